@@ -1,0 +1,103 @@
+import { oneLine, plain } from '../base/text.ts';
+import { BOX } from './line.ts';
+import { indentOf } from './markdown.ts';
+import { type Backlog, type NewTask, NOTE_KEYS, type NoteKey, type Status, type Task } from './task.ts';
+
+export interface Edit {
+  task: Task;
+  status?: Status;
+  /** Replaces the task's diagnosis; an empty one removes it. */
+  diagnosis?: string;
+  /** Added to its details. */
+  details?: string;
+  /** New tasks to put right below it. */
+  after?: NewTask[];
+}
+
+/** Changes only the lines of the edited tasks, and keeps every other byte. */
+export function editBacklog(backlog: Backlog, edits: Edit[], appended: NewTask[] = [], heading?: string): string {
+  const lines = [...backlog.lines];
+  const eol = /\r\n|\r|\n/.exec(backlog.text)?.[0] ?? '\n';
+  const added = (before: string, rows: string[]) =>
+    rows.length ? (/^$|[\r\n]$/.test(before) ? before : before + eol) + rows.join(eol) + eol : before;
+  for (const { task, status, diagnosis, details, after = [] } of edits) {
+    const pad = ' '.repeat(indentOf(backlog.lines[task.line] ?? ''));
+    if (status) lines[task.line] = withStatus(lines[task.line] ?? '', task, status);
+    if (diagnosis !== undefined) for (const line of task.diagnosisLines) lines[line] = '';
+    const rows = [...noteLines('details', details), ...noteLines('diagnosis', diagnosis), ...after.flatMap(taskLines)];
+    let last = task.end - 1;
+    while (!lines[last]) last--;
+    lines[last] = added(
+      lines[last] ?? '',
+      rows.map((row) => pad + row),
+    );
+  }
+  const title = heading && appended.length ? ['', `## ${inert(oneLine(heading))}`, ''] : [];
+  return added(lines.join(''), [...title, ...appended.flatMap(taskLines)]);
+}
+
+function withStatus(line: string, task: Task, status: Status): string {
+  const text = line.trimEnd();
+  const [, start = '', , rest = ''] = BOX.exec(text) ?? [];
+  const field = /(\|\s*status\s*:\s*)[^|\s]*/gi;
+  let body = rest.replace(field, `$1${status}`);
+  if (!field.test(rest) && (status === 'blocked' || status === 'proposed')) {
+    // With a field on the line, a prefix such as "docs:" would turn into the id. Writing the id keeps the task itself.
+    const prefixed = /^\S+ ?:\s/.test(task.title) && !rest.includes(task.id);
+    body = `${prefixed ? ` ${task.id}:` : ''}${rest} | status: ${status}`;
+  }
+  return `${start}${status === 'done' ? 'x' : ' '}]${body}${line.slice(text.length)}`;
+}
+
+/** A task as backlog lines. No text of it can become a field, a note, a task or a comment. */
+function taskLines(task: NewTask): string[] {
+  const fields = {
+    priority: task.priority,
+    status: task.status,
+    by: task.by,
+    deps: task.deps.join(','),
+    phase: task.phase,
+    req: task.req.join(','),
+    parent: task.parent,
+  };
+  const written = Object.entries(fields).flatMap(([key, value]) =>
+    value || value === 0 ? [` | ${key}: ${cleanTitle(String(value))}`] : [],
+  );
+  return [
+    `- [${task.status === 'done' ? 'x' : ' '}] ${cleanId(task.id)}: ${cleanTitle(task.title)}${written.join('')}`,
+    ...NOTE_KEYS.flatMap((key) => noteLines(key, task.notes[key])),
+  ];
+}
+
+const LOOKS_LIKE_NOTE = new RegExp(`^((?:[-*+]\\s+)?(?:\\*\\*)?(?:${NOTE_KEYS.join('|')})(?:\\*\\*)?)\\s*:`, 'i');
+
+function noteLines(key: NoteKey, text = ''): string[] {
+  const [first, ...rest] = plain(text)
+    .split('\n')
+    .map((line) => inert(line.trim()))
+    .filter(Boolean);
+  const continued = (line: string) =>
+    line
+      .replace(/^(`{3,}|~{3,})/, "'''")
+      .replace(LOOKS_LIKE_NOTE, '$1 -')
+      .replace(BOX, (box) => box.replaceAll('|', '/'));
+  return first ? [`  ${key}: ${first}`, ...rest.map((line) => `    ${continued(line)}`)] : [];
+}
+
+const inert = (text: string): string => text.replaceAll('<!--', '<! --');
+
+export const cleanTitle = (title: string): string =>
+  inert(oneLine(title.replaceAll('\u200b', ''), 200)).replaceAll('|', '/');
+
+export const cleanId = (id: string): string =>
+  id
+    .replace(/[^\p{L}\p{N}_.#/-]+/gu, '-')
+    .replace(/^-+|-+$/g, '')
+    .slice(0, 80) || 'task';
+
+/** The id itself if it is free, else with the first free number after it. */
+export function freeId(id: string, isTaken: (id: string) => boolean): string {
+  let free = id;
+  for (let n = 2; isTaken(free); n++) free = `${id}-${n}`;
+  return free;
+}

@@ -1,0 +1,25 @@
+import { join } from 'node:path';
+import { type Encoding, encode } from '../base/encoding.ts';
+import { KelixError } from '../base/errors.ts';
+import { readText } from '../base/files.ts';
+import { parseBacklog } from './parse.ts';
+import type { Backlog } from './task.ts';
+
+export interface BacklogFile extends Backlog {
+  encoding: Encoding;
+}
+
+export function readBacklog(root: string, file: string): BacklogFile | undefined {
+  const content = readText(join(root, file));
+  return content && { ...parseBacklog(content.text), encoding: content.encoding };
+}
+
+export function requireBacklog(root: string, file: string): BacklogFile {
+  const backlog = readBacklog(root, file);
+  if (!backlog) throw new KelixError(`there is no backlog at ${join(root, file)}. Run \`kelix init\` first.`);
+  return backlog;
+}
+
+/** For the run branch. Agents' tools and git's diffs cannot read UTF-16. */
+export const bytesForBranch = (text: string, encoding: Encoding): Buffer =>
+  encode({ text, encoding: encoding.startsWith('utf16') ? 'utf8' : encoding });

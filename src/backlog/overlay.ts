@@ -1,0 +1,112 @@
+import { type Edit, editBacklog, freeId } from './edit.ts';
+import { parseBacklog } from './parse.ts';
+import { type Backlog, keyOf, type NewTask, type Task, wordingOf } from './task.ts';
+
+/** What a run did to one task. */
+export type TaskChange =
+  | { kind: 'done'; key: string }
+  | { kind: 'blocked'; key: string; diagnosis: string; wording: string }
+  | { kind: 'reopened'; key: string; note?: string }
+  | { kind: 'filed'; task: NewTask };
+
+export interface Outcomes {
+  ended: Map<string, Extract<TaskChange, { kind: 'done' | 'blocked' }>>;
+  filed: NewTask[];
+  /** How many changes made it, and the newest of them. */
+  revision: number;
+  last?: TaskChange;
+}
+
+export const noOutcomes = (): Outcomes => ({ ended: new Map(), filed: [], revision: 0 });
+
+export function applyChange(outcomes: Outcomes, change: TaskChange): void {
+  outcomes.revision++;
+  outcomes.last = change;
+  if (change.kind === 'filed') outcomes.filed.push(change.task);
+  else if (change.kind === 'reopened') outcomes.ended.delete(change.key);
+  else outcomes.ended.set(change.key, change);
+}
+
+/** The owner's backlog with a run's outcomes laid over it. Steering, resuming, status and merging all use this. */
+export function overlay(owners: Backlog, { ended, filed }: Outcomes, more: TaskChange[] = []): Backlog {
+  if (more.length) {
+    const outcomes = { ended: new Map(ended), filed: [...filed], revision: 0 };
+    for (const change of more) applyChange(outcomes, change);
+    return overlay(owners, outcomes);
+  }
+  const backlog = withFiled(owners, filed);
+  const edits = backlog.tasks.flatMap((task): Edit[] => {
+    const outcome = ended.get(keyOf(task));
+    if (!outcome || task.status === 'done' || task.broken) return [];
+    if (outcome.kind === 'done') return [{ task, status: 'done' }];
+    // An owner who rewrites a blocked task has answered it.
+    return outcome.wording === wordingOf(task) ? [{ task, status: 'blocked', diagnosis: outcome.diagnosis }] : [];
+  });
+  return edits.length ? parseBacklog(editBacklog(backlog, edits)) : backlog;
+}
+
+function withFiled(backlog: Backlog, filed: NewTask[]): Backlog {
+  if (filed.length === 0) return backlog;
+  const ids = new Set(backlog.byId.keys());
+  const renamed = new Map<string, string>();
+  const edits = new Map<Task, NewTask[]>();
+  const appended: NewTask[] = [];
+  for (const task of filed) {
+    if (backlog.byId.get(task.id)?.title === task.title) continue;
+    const parentId = task.parent && (renamed.get(task.parent) ?? task.parent);
+    if (parentId && !ids.has(parentId)) continue;
+    // The owner may since have used the id, or removed a dependency.
+    const id = freeId(task.id, (taken) => ids.has(taken));
+    const deps = task.deps.map((dep) => renamed.get(dep) ?? dep).filter((dep) => ids.has(dep));
+    const placed = { ...task, id, deps, parent: parentId };
+    ids.add(id);
+    renamed.set(task.id, id);
+    const parent = backlog.byId.get(parentId ?? '');
+    if (parent) edits.set(parent, [...(edits.get(parent) ?? []), placed]);
+    else appended.push(placed);
+  }
+  return parseBacklog(
+    editBacklog(
+      backlog,
+      [...edits].map(([task, after]) => ({ task, after })),
+      appended,
+    ),
+  );
+}
+
+/** What the owner did to the backlog by committing on the run branch, or by moving that branch. */
+export function changesBetween(before: Backlog, after: Backlog): TaskChange[] {
+  const old = new Map(before.tasks.map((task) => [keyOf(task), task]));
+  const kept = new Set(after.tasks.map(keyOf));
+  const dropped = [...old.keys()].filter((key) => !kept.has(key)).map((key): TaskChange => ({ kind: 'reopened', key }));
+  const changed = after.tasks.flatMap((task): TaskChange[] => {
+    const key = keyOf(task);
+    const was = old.get(key);
+    if (!was) return [{ kind: 'filed', task: detached(task) }];
+    if (was.status === task.status) return [];
+    if (task.status === 'done') return [{ kind: 'done', key }];
+    return task.status === 'blocked' ? [block(task, task.notes.diagnosis ?? '')] : [{ kind: 'reopened', key }];
+  });
+  return [...dropped, ...changed];
+}
+
+export const block = (task: NewTask, diagnosis: string): TaskChange => ({
+  kind: 'blocked',
+  key: keyOf(task),
+  diagnosis,
+  wording: wordingOf(task),
+});
+
+/** A task without its place in a file. */
+export const detached = ({ id, title, status, priority, by, deps, req, phase, parent, notes }: NewTask): NewTask => ({
+  id,
+  title,
+  status,
+  priority,
+  by,
+  deps,
+  req,
+  phase,
+  parent,
+  notes,
+});

@@ -1,0 +1,69 @@
+import { clip, oneLine } from '../base/text.ts';
+import { cleanId, cleanTitle, freeId } from './edit.ts';
+import { type Backlog, keyOf, type NewTask, newTask, type Task } from './task.ts';
+
+/** All that an agent may say through the backlog. Every other edit is dropped. */
+export interface AgentEdits {
+  claimed: boolean;
+  /** Its diagnosis or question, if it blocked its task. */
+  blocked?: string;
+  subtasks: NewTask[];
+  proposed: NewTask[];
+}
+
+const MOST_FILED = 50;
+
+/** Compares the backlog that an agent was given with the one that it left. */
+export function readAgentEdits(given: Backlog, left: Backlog, task: NewTask): AgentEdits {
+  const known = new Set(given.tasks.map(keyOf));
+  const renamed = new Set(given.tasks.filter(({ id }) => !left.byId.has(id)).map(({ title }) => title));
+  const isReworded = (other: Task) => given.byId.has(other.id) && left.byId.get(other.id) === other;
+  // A task without an id gets a new one when a field is added to its line.
+  const own =
+    left.byId.get(task.id) ??
+    left.tasks.find(({ id, title }) => title === task.title || `${id}: ${title}` === task.title);
+  const fresh = left.tasks.filter(
+    (other) => other !== own && !known.has(keyOf(other)) && !isReworded(other) && !renamed.has(other.title),
+  );
+  const isSubtask = (other: Task) => other.parent === task.id && !task.parent;
+
+  const ids = new Map<string, string>();
+  const subtasks: NewTask[] = [];
+  const proposed: NewTask[] = [];
+  for (const other of fresh.slice(0, MOST_FILED)) {
+    const id = freeId(cleanId(other.id), (taken) => given.byId.has(taken) || [...ids.values()].includes(taken));
+    const { details, rationale, paths } = other.notes;
+    const notes = {
+      details: details && clip(details, 4000),
+      rationale: rationale && clip(rationale, 1000),
+      paths: paths && oneLine(paths),
+    };
+    const common = { id, title: cleanTitle(other.title) || 'Untitled', notes };
+    // Only tasks that exist already can be dependencies, so no cycle can be filed.
+    const deps = other.deps.map((dep) => ids.get(dep) ?? dep);
+    if (isSubtask(other)) {
+      const { status, priority, by, phase, req } = task;
+      const siblings = deps.filter((dep) => subtasks.some((sibling) => sibling.id === dep));
+      subtasks.push({ ...common, status, priority, by, phase, req, deps: siblings, parent: task.id });
+    } else {
+      const existing = deps.filter((dep) => given.byId.has(dep) || [...ids.values()].includes(dep));
+      proposed.push(
+        newTask({
+          ...common,
+          status: 'proposed',
+          by: 'kelix',
+          priority: other.priority,
+          deps: existing,
+          phase: other.phase,
+          req: other.req,
+        }),
+      );
+    }
+    ids.set(other.id, id);
+  }
+  const blocked =
+    own?.status === 'blocked' && !own.broken
+      ? oneLine(own.notes.diagnosis ?? '', 2000) || 'The agent gave no diagnosis.'
+      : undefined;
+  return { claimed: own?.status === 'done' && subtasks.length === 0, blocked, subtasks, proposed };
+}

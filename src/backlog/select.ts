@@ -1,0 +1,47 @@
+import type { Backlog, Task } from './task.ts';
+
+export interface Preference {
+  autonomy: 'normal' | 'high';
+  phase?: string;
+}
+
+/** The tasks that can be worked on now, best first. */
+export function selectable(backlog: Backlog, preference: Preference): Task[] {
+  const split = new Set(backlog.tasks.filter(({ status }) => status !== 'done').map(({ parent }) => parent));
+  const canStart = (task: Task | undefined) =>
+    task !== undefined &&
+    isWanted(task, preference) &&
+    task.deps.every((dep) => backlog.byId.get(dep)?.status === 'done');
+  return backlog.tasks
+    .filter(
+      (task) => canStart(task) && !split.has(task.id) && (!task.parent || canStart(backlog.byId.get(task.parent))),
+    )
+    .sort((a, b) => compareStanding(a, b, preference));
+}
+
+/** Zero for tasks that only their place in the file tells apart. */
+export function compareStanding(a: Task, b: Task, { phase }: Preference): number {
+  const phaseRank = (task: Task) => (!phase || task.phase === phase ? 0 : task.phase ? 2 : 1);
+  return (
+    Number(b.by === 'owner') - Number(a.by === 'owner') ||
+    Number(b.status === 'ready') - Number(a.status === 'ready') ||
+    phaseRank(a) - phaseRank(b) ||
+    b.priority - a.priority
+  );
+}
+
+const isWanted = (task: Task, { autonomy }: Preference): boolean =>
+  !task.broken && (task.status === 'ready' || (task.status === 'proposed' && autonomy === 'high'));
+
+/** The tasks that keep a backlog from being finished. */
+export const unfinished = (backlog: Backlog, preference: Preference): Task[] =>
+  backlog.tasks.filter((task) => task.status === 'blocked' || isWanted(task, preference));
+
+/** The parent that is finished when this task is. */
+export function parentFinishedBy(backlog: Backlog, task: Pick<Task, 'id' | 'parent'>): Task | undefined {
+  if (!task.parent) return undefined;
+  const waiting = backlog.tasks.some(
+    ({ id, parent, status }) => parent === task.parent && id !== task.id && status !== 'done',
+  );
+  return waiting ? undefined : backlog.byId.get(task.parent);
+}

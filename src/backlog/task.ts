@@ -1,0 +1,95 @@
+import { hash } from '../base/text.ts';
+
+export const STATUSES = ['ready', 'proposed', 'blocked', 'done'] as const;
+export type Status = (typeof STATUSES)[number];
+
+export const NOTE_KEYS = ['rationale', 'details', 'diagnosis', 'verify', 'allow', 'paths'] as const;
+export type NoteKey = (typeof NOTE_KEYS)[number];
+
+export interface NewTask {
+  id: string;
+  title: string;
+  status: Status;
+  priority: number;
+  by: string;
+  deps: string[];
+  req: string[];
+  phase?: string;
+  parent?: string;
+  notes: Partial<Record<NoteKey, string>>;
+}
+
+export interface Task extends NewTask {
+  /** Its lines in `Backlog.lines` are [line, end). */
+  line: number;
+  end: number;
+  /** The lines that hold its diagnosis. */
+  diagnosisLines: number[];
+  /** Its line has an error, so it is never selected. */
+  broken: boolean;
+}
+
+export interface Finding {
+  level: 'error' | 'warning';
+  rule: string;
+  /** From 1. */
+  line: number;
+  task?: string;
+  message: string;
+  fix: string;
+}
+
+export interface Backlog {
+  text: string;
+  /** Each with its own line end. */
+  lines: string[];
+  tasks: Task[];
+  /** The first task of each id. */
+  byId: Map<string, Task>;
+  findings: Finding[];
+}
+
+const keys = new Map<string, string>();
+
+/** Tasks match by id and title, so that a reused id is a new task. */
+export function keyOf({ id, title }: Pick<NewTask, 'id' | 'title'>): string {
+  const name = `${id} ${title}`;
+  const key = keys.get(name) ?? hash(name, 16);
+  keys.set(name, key);
+  return key;
+}
+
+/** Changes when the owner rewrites what the task asks for or allows. */
+export const wordingOf = ({ notes }: NewTask): string =>
+  hash(JSON.stringify([notes.details, notes.verify, notes.allow]));
+
+/** The entries of an `allow:` or `paths:` note. */
+export const pathsIn = (note = ''): string[] =>
+  note
+    .split(/[,\n]/)
+    .flatMap((part) => (/\s/.test(part.trim()) ? [part, ...part.split(/\s+/)] : [part]))
+    .map((path) =>
+      path
+        .trim()
+        .replace(/^[`"']|[`"']$/g, '')
+        .replace(/^\.?\/|\/$/g, ''),
+    )
+    .filter(Boolean);
+
+export const newTask = (task: Pick<NewTask, 'id' | 'title'> & Partial<NewTask>): NewTask => ({
+  status: 'ready',
+  priority: 50,
+  by: 'owner',
+  deps: [],
+  req: [],
+  notes: {},
+  ...task,
+});
+
+/** One command for each `verify:` note. Markdown's backticks would make a shell run the command's output. */
+export const checksOf = (task: NewTask | undefined): string[] =>
+  (task?.notes.verify ?? '')
+    .split('\n\n')
+    .map((note) => note.trim().replace(/^(?:`{3,}\w*\n(.*)\n`{3,}|`([^`]+)`)$/s, '$1$2'))
+    .filter(Boolean)
+    .map((script) => (script.includes('\n') ? `set -e\n${script}` : script));

@@ -1,0 +1,124 @@
+import fs from 'node:fs';
+import { delimiter, dirname, join, resolve, sep } from 'node:path';
+import { decode, type Text } from './encoding.ts';
+import { codeOf, KelixError, messageOf } from './errors.ts';
+
+export const MB = 1024 * 1024;
+
+/** Reads a file that a person saved, in whatever encoding. Undefined when it does not exist. */
+export function readText(path: string, limit = 20 * MB): Text | undefined {
+  try {
+    const stat = fs.statSync(path);
+    if (!stat.isFile()) throw new KelixError(`${path} is not a file. Put a text file in its place.`);
+    if (stat.size > limit)
+      throw new KelixError(`${path} is over the limit of ${limit / MB} MB. Move part of it to another file.`);
+    return decode(fs.readFileSync(path));
+  } catch (error) {
+    if (codeOf(error) === 'ENOENT' || codeOf(error) === 'ENOTDIR') return undefined;
+    throw error instanceof KelixError ? error : new KelixError(`cannot read ${path}: ${messageOf(error)}`);
+  }
+}
+
+/** Reads a file that an agent could have left: a link, a pipe or a huge file counts as missing. */
+export function readUntrusted(root: string, path: string, limit = 20 * MB): string | undefined {
+  try {
+    const full = join(fs.realpathSync.native(root), path);
+    return fs.realpathSync.native(full) === full ? readText(full, limit)?.text : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+export function readIfThere(path: string): string | undefined {
+  try {
+    return fs.readFileSync(path, 'utf8');
+  } catch {
+    return undefined;
+  }
+}
+
+export function parseJson<T>(text: string | undefined): T | undefined {
+  try {
+    const value = text ? JSON.parse(text) : undefined;
+    return typeof value === 'object' && value !== null ? value : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+export function writeFile(path: string, content: string | Buffer, mode?: number): void {
+  fs.mkdirSync(dirname(path), { recursive: true });
+  fs.writeFileSync(path, content, { mode });
+}
+
+/** Readers see the old content or the new, never part of either. Keeps the file's mode and a link to it. */
+export function writeAtomic(path: string, content: string | Buffer): void {
+  const old = fs.statSync(path, { throwIfNoEntry: false });
+  const target = old ? fs.realpathSync(path) : path;
+  const temporary = `${target}.${process.pid}.tmp`;
+  fs.mkdirSync(dirname(target), { recursive: true });
+  try {
+    fs.writeFileSync(temporary, content, { mode: old?.mode, flush: true });
+    fs.renameSync(temporary, target);
+  } finally {
+    remove(temporary);
+  }
+}
+
+export const writeJson = (path: string, value: object): void =>
+  writeAtomic(path, `${JSON.stringify(value, null, 2)}\n`);
+
+export function remove(path: string): void {
+  try {
+    fs.rmSync(path, { recursive: true, force: true, maxRetries: 2 });
+  } catch (error) {
+    if (codeOf(error) === 'ENOTDIR') return;
+    if (codeOf(error) !== 'EACCES' && codeOf(error) !== 'EPERM') throw error;
+    // Go's module cache, among others, leaves read-only folders.
+    unlockFolders(path);
+    fs.rmSync(path, { recursive: true, force: true });
+  }
+}
+
+function unlockFolders(path: string): void {
+  if (!fs.lstatSync(path).isDirectory()) return;
+  fs.chmodSync(path, 0o700);
+  for (const name of fs.readdirSync(path)) unlockFolders(join(path, name));
+}
+
+export function namesIn(folder: string): string[] {
+  try {
+    return fs.readdirSync(folder).sort();
+  } catch {
+    return [];
+  }
+}
+
+/** Regular files at any depth below root/folder, as sorted paths from root. Links are not followed. */
+export function filesUnder(root: string, folder: string): string[] {
+  if (!fs.statSync(join(root, folder), { throwIfNoEntry: false })?.isDirectory()) return [];
+  return fs
+    .readdirSync(join(root, folder), { withFileTypes: true })
+    .flatMap((entry) => {
+      const path = join(folder, entry.name);
+      if (entry.isDirectory()) return filesUnder(root, path);
+      return entry.isFile() ? [path] : [];
+    })
+    .sort();
+}
+
+export const isWithin = (folder: string, path: string): boolean => path === folder || path.startsWith(folder + sep);
+
+export function isExecutable(path: string): boolean {
+  try {
+    fs.accessSync(path, fs.constants.X_OK);
+    return fs.statSync(path).isFile();
+  } catch {
+    return false;
+  }
+}
+
+export function findExecutable(name: string, cwd = '.'): string | undefined {
+  const folders = name.includes('/') ? [cwd] : (process.env.PATH ?? '').split(delimiter).filter(Boolean);
+  return folders.map((folder) => resolve(folder, name)).find(isExecutable);
+}

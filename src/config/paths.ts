@@ -1,0 +1,67 @@
+import { existsSync, realpathSync, statSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { basename, dirname, isAbsolute, join } from 'node:path';
+import { KelixError } from '../base/errors.ts';
+import { hash } from '../base/text.ts';
+
+/** Where things are, from the root of a checkout or worktree. */
+export const PATHS = {
+  kelix: '.kelix',
+  config: '.kelix/kelix.toml',
+  fleet: '.kelix/fleet.toml',
+  backlog: '.kelix/backlog.md',
+  roadmap: '.kelix/roadmap.md',
+  state: '.kelix/STATE.md',
+  phases: '.kelix/phases',
+  prompts: '.kelix/prompts',
+  skills: '.kelix/skills',
+  memory: '.kelix/memory/project.md',
+  episodes: '.kelix/memory/episodes.jsonl',
+  metrics: '.kelix/memory/loop-metrics.json',
+  mailbox: '.kelix/fleet/mailbox',
+  runs: '.kelix/runs',
+  stop: '.kelix/STOP',
+} as const;
+
+/** Ignore rules, from within .kelix/, for what the runner writes and git never holds. */
+export const RUNTIME_RULES = [
+  '/runs/',
+  '/worktrees/',
+  '/fleet/',
+  '/STOP',
+  '/shell-audit.log',
+  '/memory/*.json',
+  '/memory/*.jsonl',
+  '/memory/diagnosis-*.md',
+];
+
+export const isRuntimePath = (path: string): boolean =>
+  /^\.kelix\/((runs|worktrees|fleet)\/|STOP$|shell-audit\.log$|memory\/([^/]*\.jsonl?|diagnosis-[^/]*\.md)$)/.test(
+    path,
+  );
+
+export const isKelixPath = (path: string): boolean => path === '.kelix' || path.startsWith('.kelix/');
+
+/** The top of the repository around `start`; outside a repository, the nearest folder with a .kelix. */
+export function findRoot(start: string): string {
+  if (!statSync(start, { throwIfNoEntry: false })?.isDirectory())
+    throw new KelixError(`--path ${start} is not a folder. Name your project's folder.`);
+  const real = realpathSync(start);
+  return upTo(real, '.git') ?? upTo(real, PATHS.kelix) ?? real;
+}
+
+function upTo(folder: string, name: string): string | undefined {
+  if (existsSync(join(folder, name))) return folder;
+  return dirname(folder) === folder ? undefined : upTo(dirname(folder), name);
+}
+
+export const runFolder = (root: string, runId: string): string => join(root, PATHS.runs, runId);
+
+export const numbered = (iteration: number): string => String(iteration).padStart(3, '0');
+
+/** Holds this checkout's run repositories and worktrees. */
+export function stateFolder(root: string): string {
+  const configured = process.env.XDG_STATE_HOME;
+  const home = configured && isAbsolute(configured) ? configured : join(homedir(), '.local/state');
+  return join(home, 'kelix', `${basename(root).replace(/[^\w.-]/g, '_')}-${hash(root)}`);
+}

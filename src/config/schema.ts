@@ -1,0 +1,91 @@
+import * as z from 'zod';
+import { KelixError } from '../base/errors.ts';
+
+export const ADAPTER_NAMES = ['kiro', 'claude', 'codex', 'cursor', 'gemini', 'opencode', 'cmd', 'mock'] as const;
+export type AdapterName = (typeof ADAPTER_NAMES)[number];
+
+export function adapterNamed(name: string): AdapterName {
+  const known = ADAPTER_NAMES.find((adapter) => adapter === name.toLowerCase());
+  if (!known) throw new KelixError(`there is no agent "${name}". Use one of ${ADAPTER_NAMES.join(', ')}.`);
+  return known;
+}
+
+const text = (fallback: string, about: string) => z.string().default(fallback).describe(about);
+const flag = (fallback: boolean, about: string) => z.boolean().default(fallback).describe(about);
+const whole = (fallback: number, about: string, least = 0) => z.int().min(least).default(fallback).describe(about);
+const strings = z.array(z.string().regex(/\S/, 'must not be empty'));
+const list = (about: string) => strings.default([]).describe(about);
+const table = <Shape extends z.ZodRawShape>(shape: Shape) => z.strictObject(shape).prefault({} as never);
+const inRepository = (fallback: string, about: string) =>
+  z
+    .string()
+    .regex(/^(?!\/|(.*\/)?\.\.(\/|$)).+/, 'must be a path inside the repository, from its root')
+    .overwrite((path) => path.replace(/^(\.\/)+/, ''))
+    .default(fallback)
+    .describe(about);
+
+export const configSchema = z.strictObject({
+  agent: table({
+    adapter: z.enum(ADAPTER_NAMES).default('kiro').describe('The agent CLI to run.'),
+    command: text('', "For `cmd`, the command line; for a preset, a replacement for Kelix's own."),
+    kiro_args: list('Extra arguments for Kiro alone.'),
+    timeout_seconds: whole(1800, 'Longest agent call; 0 for no limit.'),
+    inactivity_timeout_seconds: whole(300, 'Longest time without output or a changed file; 0 for no limit.'),
+    mock_dir: text('', 'For `mock`, the folder of scripts to run in turn.'),
+  }),
+  loop: table({
+    max_iterations: whole(25, 'Iterations for each `kelix run`.', 1),
+    circuit_breaker_threshold: whole(3, 'Failed iterations in a row that stop a worker. `init` writes 5.', 1),
+    max_attempts: whole(2, 'Refused or empty iterations that block a task.', 1),
+    max_steps_per_task: whole(5, 'Landed steps without a claim that block a task.', 1),
+    plan_file: inRepository('.kelix/backlog.md', 'The backlog.'),
+    prompt_file: text('.kelix/prompts/iteration.md', 'The iteration prompt; the built-in one if the file is absent.'),
+    diagnose_transcript_chars: whole(50_000, 'Transcript text that `diagnose` sends.'),
+    diagnose_default_runs: whole(3, 'Failed runs that `diagnose` looks at.', 1),
+  }),
+  verify: table({
+    commands: list('Shell commands that every commit must pass.'),
+    timeout_seconds: whole(600, 'Longest verify or setup command; 0 for no limit.'),
+    retries: whole(0, 'Extra tries for a failed check. One that needs them is reported as flaky.'),
+    protect: list('Globs that an agent may not change.'),
+    keep: list("Ignored paths that stay in the gate's worktree, such as build caches."),
+  }),
+  worktree: table({
+    setup: strings.optional().describe('Commands that install dependencies. Detected from the lockfile when absent.'),
+    copy: list('Ignored files or globs to copy from your checkout, such as `.env`.'),
+  }),
+  memory: table({
+    enabled: flag(true, 'Write episodes, and put memory and skills into prompts.'),
+    context_share: z
+      .number()
+      .min(0)
+      .max(1)
+      .default(0.5)
+      .describe('The share of the six caps below that one prompt may use.'),
+    state_max_chars: whole(1200, 'Cap on STATE.md in a prompt.'),
+    phase_context_max_chars: whole(2000, "Cap on the phase's CONTEXT.md."),
+    digest_max_chars: whole(8000, 'Cap on episodes.'),
+    project_max_chars: whole(4000, 'Cap on project memory.'),
+    skills_max_chars: whole(6000, 'Cap on the list of skills.'),
+    mailbox_max_chars: whole(2000, 'Cap on mail.'),
+    episodes_in_digest: whole(10, 'Most episodes in one prompt.'),
+    distill_skills: flag(true, 'After a run that landed work, one more agent call proposes skills.'),
+  }),
+  autonomy: table({
+    level: z.enum(['normal', 'high']).default('normal').describe('`high` also works on `proposed` tasks.'),
+  }),
+  security: table({
+    deny_extra: list('Regular expressions for more commands to deny.'),
+    allow_only: list('If set, the only command prefixes that may run.'),
+    scrub_transcripts: flag(true, '`false` leaves secrets in transcripts. Everything else is always scrubbed.'),
+  }),
+  git: table({
+    branch_prefix: text('kelix/', 'Put before the names of the branches that Kelix makes.'),
+    isolation: z
+      .enum(['worktree', 'branch', 'none'])
+      .default('worktree')
+      .describe('At the end, `branch` switches your checkout to the run branch, and `none` fast-forwards your branch.'),
+  }),
+});
+
+export type Config = z.infer<typeof configSchema>;

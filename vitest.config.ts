@@ -1,0 +1,19 @@
+import { defineConfig } from 'vitest/config';
+
+const project = (name: string, include: string, exclude: string[] = []) => ({
+  test: { name, include: [include], exclude, testTimeout: 120_000, hookTimeout: 60_000, maxConcurrency: 2 },
+});
+
+export default defineConfig({
+  test: {
+    globalSetup: 'tests/support/build.ts',
+    maxWorkers: 3,
+    projects: [
+      project('core', 'tests/**/*.test.ts', ['tests/real-agents/**', 'tests/system/**']),
+      // The real agent CLIs, against a scripted model.
+      project('agents', 'tests/real-agents/*.test.ts'),
+      // What needs more than Node and git: the npm registry, bubblewrap, Chromium, actionlint.
+      project('system', 'tests/system/*.test.ts'),
+    ],
+  },
+});

@@ -1,0 +1,133 @@
+import type { TaskChange } from '../backlog/overlay.ts';
+import type { AgentEdits } from '../backlog/reconcile.ts';
+
+export type EndStatus =
+  | 'completed'
+  | 'max_iterations'
+  | 'budget'
+  | 'blocked'
+  | 'circuit_breaker'
+  | 'killed'
+  | 'interrupted'
+  | 'spec_gate'
+  | 'error';
+export type RunStatus = EndStatus | 'running' | 'waiting';
+
+export interface End {
+  status: EndStatus;
+  reason: string;
+}
+
+export interface TaskRef {
+  id: string;
+  title: string;
+  key: string;
+}
+
+export interface Check {
+  command: string;
+  exitCode: number;
+  durationMs: number;
+  timedOut: boolean;
+  /** It passed, but not at the first try. */
+  flaky: boolean;
+}
+
+export type Outcome =
+  | 'done'
+  | 'progress'
+  | 'split'
+  /** The agent blocked its task, and left nothing to land. */
+  | 'blocked'
+  | 'refused'
+  | 'conflict'
+  | 'empty'
+  | 'crashed'
+  | 'interrupted'
+  /** The provider never served the agent: a limit, an outage or a bad key. */
+  | 'unserved';
+
+export interface Attempt {
+  commit: string;
+  /** Undefined when it holds a secret, and so stays out of the owner's repository. */
+  ref?: string;
+  /** Paths that the next iteration does not inherit. */
+  restore: string[];
+  /** Set when the agent had finished but the gate had not: it is judged without another agent call. */
+  finished?: AgentEdits;
+}
+
+export interface IterationStarted {
+  type: 'iteration_started';
+  iteration: number;
+  worker: string;
+  task: TaskRef;
+  /** The tip that it works on, and the tree that its files began as. */
+  from: string;
+  tree: string;
+}
+
+export interface IterationEnded {
+  type: 'iteration_ended';
+  iteration: number;
+  worker: string;
+  task: TaskRef;
+  outcome: Outcome;
+  reason: string;
+  durationMs: number;
+  changes: TaskChange[];
+  /** The end of the failing output, or the diff that conflicted. */
+  output?: string;
+  rationale?: string;
+  agentExit?: number;
+  sentinel?: boolean;
+  /** The new tip, if the candidate landed. */
+  commit?: string;
+  verified?: boolean;
+  changedCode?: boolean;
+  attempt?: Attempt;
+  checks?: Check[];
+  flags?: string[];
+}
+
+export type RunEvent =
+  | { type: 'run_started'; id: string; branch: string; base: string; baseBranch: string | null; goal?: string }
+  /** One invocation of `kelix run` or `kelix fleet`. */
+  | {
+      type: 'session_started';
+      workers: { id: string; role?: string; adapter: string }[];
+      maxIterations: number;
+      commands: string[];
+      continued: boolean;
+    }
+  | { type: 'warning'; message: string }
+  /** What a worker, or the run, is busy with. Shown live and not stored. */
+  | { type: 'activity'; worker?: string; doing: string }
+  | { type: 'baseline'; commit: string; ok: boolean; checks: Check[]; output: string }
+  | IterationStarted
+  | IterationEnded
+  | {
+      type: 'tip_moved';
+      commit: string;
+      why: string;
+      changes?: TaskChange[];
+      owner?: { head: string; snapshot: string };
+      adopted?: string;
+    }
+  | { type: 'published'; commit: string; parked: boolean }
+  | { type: 'tasks_changed'; changes: TaskChange[] }
+  | ({ type: 'session_ended' } & End)
+  /** What follows, up to the session's end, was recorded after its runner had died. */
+  | { type: 'recovering' }
+  | { type: 'merged'; commit: string };
+
+export type Stored<Event extends RunEvent = RunEvent> = Event & { v: 1; at: number };
+export type EventOf<Type extends RunEvent['type']> = Stored<Extract<RunEvent, { type: Type }>>;
+
+export const eventsOf = <Type extends RunEvent['type']>(events: Stored[], type: Type): EventOf<Type>[] =>
+  events.filter((event): event is EventOf<Type> & Stored => event.type === type);
+
+export const isFailure = (outcome: Outcome): boolean =>
+  outcome === 'refused' || outcome === 'empty' || outcome === 'crashed';
+
+export const isCutShort = (outcome: Outcome): boolean => outcome === 'interrupted' || outcome === 'unserved';

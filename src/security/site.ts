@@ -1,0 +1,68 @@
+import { findExecutable } from '../base/files.ts';
+import { plain, tail } from '../base/text.ts';
+import type { Config } from '../config/schema.ts';
+import { createTail, type Log } from '../process/log.ts';
+import { type Command, type Ending, type Supervision, supervise } from '../process/supervise.ts';
+import { withoutGitLocation } from './environment.ts';
+import { scrub } from './secrets.ts';
+
+/** Where, and under which guards, the agent's code may run. Agents, checks and setup all start through it. */
+export interface Site {
+  root: string;
+  config: Config;
+  /** Marks every process started here. */
+  owner: string;
+  /** Ends whatever is running. */
+  signal: AbortSignal;
+}
+
+export interface Access {
+  /** Folders that it may change. */
+  writable: string[];
+}
+
+export async function launch(
+  site: Site,
+  command: Command,
+  _access: Access,
+  supervision: Omit<Supervision, 'owner'>,
+): Promise<Ending> {
+  const env = { ...withoutGitLocation(process.env), ...command.env };
+  return supervise({ ...command, env }, { ...supervision, owner: site.owner });
+}
+
+export interface ShellResult extends Ending {
+  command: string;
+  /** The end of what it printed, scrubbed. */
+  output: string;
+}
+
+const OUTPUT_CHARS = 4000;
+let shell: string | undefined;
+
+/** Runs a verify or setup command. */
+export async function runShell(
+  site: Site,
+  command: string,
+  where: Access & { cwd: string; log: Log },
+): Promise<ShellResult> {
+  // People try their commands in bash, where `source` and `[[` work.
+  shell ??= findExecutable('bash') ?? '/bin/sh';
+  const end = createTail(8 * OUTPUT_CHARS);
+  const seconds = site.config.verify.timeout_seconds;
+  const onLines = (text: string) => {
+    end.push(text);
+    where.log.write(text);
+  };
+  where.log.write(`$ ${command}\n`);
+  // CI keeps test runners out of watch mode, and installers from asking.
+  const env = { CI: process.env.CI ?? 'true' };
+  const ending = await launch(site, { file: shell, args: ['-c', command], cwd: where.cwd, env }, where, {
+    signal: site.signal,
+    timeoutMs: seconds * 1000,
+    onLines,
+  });
+  if (ending.how === 'timeout') onLines(`[ended after verify.timeout_seconds = ${seconds}]\n`);
+  where.log.write(`[exit ${ending.exitCode}]\n`);
+  return { ...ending, command, output: tail(scrub(plain(end.text())), OUTPUT_CHARS).trimEnd() };
+}

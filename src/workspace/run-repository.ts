@@ -1,0 +1,104 @@
+import { existsSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { filesUnder, readIfThere, remove, writeFile } from '../base/files.ts';
+import { PATHS } from '../config/paths.ts';
+import type { Checkout } from './checkout.ts';
+import { runGit } from './git.ts';
+import { Repository } from './repository.ts';
+
+const CARRIED = /^(core\.(autocrlf|eol|attributesfile)|filter\..+)$/;
+
+/** A bare repository without remotes that borrows the checkout's objects. Only the runner writes to it. */
+export class RunRepository extends Repository {
+  readonly source: Checkout;
+  /** What a worktree's own git folder is made from. */
+  readonly seed: Record<string, string>;
+
+  private constructor(gitDir: string, source: Checkout, seed: Record<string, string>) {
+    super(gitDir, source.author);
+    this.source = source;
+    this.seed = seed;
+  }
+
+  /** Creates it, or brings an existing one up to date with the checkout's settings. */
+  static async open(gitDir: string, source: Checkout): Promise<RunRepository> {
+    // Written anew, so that nothing an agent may have put there in an earlier night still holds.
+    for (const name of ['config', 'config.lock', 'HEAD', 'HEAD.lock']) remove(join(gitDir, name));
+    const format = source.settings.get('extensions.objectformat') ?? 'sha1';
+    await runGit(['init', '-q', '--bare', '--template=', `--object-format=${format}`, gitDir], {
+      env: { GIT_DEFAULT_REF_FORMAT: 'files' },
+    });
+    const carried = [...source.settings].filter(([key]) => CARRIED.test(key));
+    const config =
+      (readIfThere(join(gitDir, 'config')) ?? '') +
+      configText([
+        ...carried,
+        ['user.name', source.author.name],
+        ['user.email', source.author.email],
+        ['commit.gpgsign', 'false'],
+        ['tag.gpgsign', 'false'],
+      ]);
+    const objects = `${join(source.commonDir, 'objects')}\n`;
+    const shallow = readIfThere(join(source.commonDir, 'shallow'));
+    const shared = {
+      'info/attributes': readIfThere(join(source.commonDir, 'info/attributes')) ?? '',
+      ...(shallow ? { shallow } : {}),
+    };
+    const own = {
+      ...shared,
+      // A landed commit is of no use to the owner without its large files.
+      config:
+        config + configText([['lfs.storage', source.settings.get('lfs.storage') ?? join(source.commonDir, 'lfs')]]),
+      'info/attributes': `${shared['info/attributes']}\n/${PATHS.memory} merge=union\n`,
+      'objects/info/alternates': objects,
+    };
+    for (const [name, text] of Object.entries(own)) writeFile(join(gitDir, name), text);
+    const seed = {
+      ...shared,
+      config: config.replace('bare = true', 'bare = false'),
+      'objects/info/alternates': `${join(gitDir, 'objects')}\n${objects}`,
+    };
+    return new RunRepository(gitDir, source, seed);
+  }
+
+  /** Copies a commit into the owner's repository. A ref with a leading + may be moved anywhere; any other only forward. */
+  async publish(commit: string, ref: string): Promise<void> {
+    const refspec = ref.replace(/^\+?/, `$&${commit}:`);
+    await this.source.git([
+      'fetch',
+      '--no-tags',
+      '--no-prune',
+      '--no-write-fetch-head',
+      '--no-recurse-submodules',
+      '--no-auto-gc',
+      '--no-write-commit-graph',
+      this.gitDir,
+      refspec,
+    ]);
+  }
+
+  /** After a power cut git would take an empty object file for the object. */
+  dropTornObjects(): void {
+    for (const path of filesUnder(this.gitDir, 'objects')) {
+      if (statSync(join(this.gitDir, path)).size === 0) remove(join(this.gitDir, path));
+    }
+  }
+
+  async isWhole(commit: string, since: string): Promise<boolean> {
+    return (await this.git(['rev-list', '--quiet', '--objects', commit, `^${since}`], { accept: [128] })).code === 0;
+  }
+
+  hasSubmodule(path: string): boolean {
+    return existsSync(join(this.source.root, path, '.git'));
+  }
+}
+
+function configText(settings: [string, string][]): string {
+  const quoted = (text: string) => `"${text.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n')}"`;
+  return settings
+    .map(([key, value]) => {
+      const [, section, subsection, name] = /^([^.]+)(?:\.(.*))?\.([^.]+)$/.exec(key) ?? [];
+      return `[${section}${subsection ? ` ${quoted(subsection)}` : ''}]\n\t${name} = ${quoted(value)}\n`;
+    })
+    .join('');
+}

@@ -1,0 +1,121 @@
+import { mkdtempSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { remove } from '../base/files.ts';
+import { oneLine, plain, tail } from '../base/text.ts';
+import { changedSince } from '../process/activity.ts';
+import { createTail } from '../process/log.ts';
+import type { Ending } from '../process/supervise.ts';
+import { scrub } from '../security/secrets.ts';
+import { launch, type Site } from '../security/site.ts';
+import { openTranscript } from './transcript.ts';
+import type { Agent, AgentEvent, Failure, Usage } from './types.ts';
+
+export interface Request {
+  prompt: string;
+  worktree: { path: string; writable: string[] };
+  /** The transcript's path, without ".log". */
+  transcript: string;
+  env?: Record<string, string>;
+}
+
+export interface Answer extends Ending {
+  final: string;
+  rationale?: string;
+  failure?: Failure;
+  /** The end of its transcript. */
+  output: string;
+  usage: Usage;
+  model?: string;
+}
+
+const UNKNOWN: Usage = { input: null, output: null, cacheRead: null, cacheWrite: null, costUsd: null };
+const LINGER_MS = 15_000;
+
+/** Every agent call goes through here, so each gets the same supervision, guards and scrubbing. */
+export async function callAgent(site: Site, agent: Agent, request: Request): Promise<Answer> {
+  const { prompt, worktree } = request;
+  const scratch = mkdtempSync(join(tmpdir(), 'kelix-'));
+  const call = { prompt, cwd: worktree.path, scratch };
+  const reader = agent.reader(call);
+  const transcript = openTranscript(
+    request.transcript,
+    prompt,
+    reader.structured,
+    site.config.security.scrub_transcripts,
+  );
+  const said = createTail(16_000);
+  const heard: Pick<Answer, 'final' | 'rationale' | 'failure' | 'usage' | 'model'> = { final: '', usage: UNKNOWN };
+  const stop = new AbortController();
+  const end = () => stop.abort();
+  let linger: NodeJS.Timeout | undefined;
+
+  const hear = (event: AgentEvent) => {
+    said.push(transcript.write(event));
+    if (event.type === 'text' || event.type === 'tool' || event.type === 'final') clearTimeout(linger);
+    if (event.type === 'text') heard.rationale ??= rationaleIn(event.text);
+    else if (event.type === 'usage') heard.usage = event.usage;
+    else if (event.type === 'model') heard.model = event.model;
+    else if (event.type === 'final') {
+      Object.assign(heard, { final: event.text, failure: undefined });
+      linger = setTimeout(end, LINGER_MS);
+    } else if (event.type === 'failure') {
+      heard.failure = event.failure;
+      if (event.hopeless) end();
+    }
+  };
+  const onLines = (text: string, stream: 'stdout' | 'stderr') => {
+    transcript.raw(text);
+    for (const event of reader.lines(text, stream)) if (!stop.signal.aborted || event.type === 'usage') hear(event);
+  };
+
+  if (site.signal.aborted) end();
+  site.signal.addEventListener('abort', end);
+  try {
+    const { env, ...command } = agent.launch(call);
+    const { timeout_seconds, inactivity_timeout_seconds } = site.config.agent;
+    const idle = {
+      ms: inactivity_timeout_seconds * 1000,
+      activeSince: (time: number) => changedSince(worktree.path, time),
+    };
+    const ending = await launch(site, { ...command, cwd: worktree.path, env: { ...env, ...request.env } }, worktree, {
+      signal: stop.signal,
+      timeoutMs: timeout_seconds * 1000,
+      idle,
+      onLines,
+    });
+    if (!stop.signal.aborted)
+      for (const event of reader.end(ending.how === 'exit' ? ending.exitCode : undefined)) hear(event);
+    const output = tail(scrub(plain(said.text())), 2000).trimEnd();
+    if (ending.how === 'unstartable')
+      heard.failure = {
+        kind: 'setup',
+        message: `${oneLine(output)}. Check [agent] in kelix.toml; a script of your own must be committed and executable.`,
+      };
+    // Ending an agent that had said all that it had to say is no interruption.
+    const own =
+      ending.how === 'aborted' && !site.signal.aborted ? { how: 'exit' as const, exitCode: heard.failure ? 1 : 0 } : {};
+    return { ...ending, ...own, ...heard, output };
+  } finally {
+    clearTimeout(linger);
+    site.signal.removeEventListener('abort', end);
+    remove(scratch);
+    transcript.close();
+  }
+}
+
+function rationaleIn(text: string): string | undefined {
+  const line = text.includes('RATIONALE:')
+    ? /^[*\s]{0,4}RATIONALE:\**(?! <task id>)(.+)/m.exec(plain(text))?.[1]
+    : undefined;
+  return line && oneLine(scrub(line), 300);
+}
+
+/** Why a call went wrong, in a few words. Undefined if it did not. */
+export function troubleOf({ how, exitCode, failure }: Answer): string | undefined {
+  if (how === 'timeout') return 'the agent ran past agent.timeout_seconds';
+  if (how === 'idle') return 'the agent was inactive for longer than agent.inactivity_timeout_seconds';
+  if (how === 'aborted') return 'the agent was stopped';
+  if (!exitCode && !failure) return undefined;
+  return `the agent ${exitCode ? `exited with ${exitCode}` : 'failed'}${failure?.message ? `: ${oneLine(failure.message, 200)}` : ''}`;
+}

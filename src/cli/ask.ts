@@ -1,0 +1,30 @@
+import { KelixError } from '../base/errors.ts';
+import { plain } from '../base/text.ts';
+
+interface Choice<Value> {
+  value: Value;
+  label: string;
+  hint?: string;
+}
+
+function answered<T>(answer: T | symbol): T {
+  if (typeof answer === 'symbol') throw new KelixError('cancelled.', 1);
+  return answer;
+}
+
+export async function choose<Value extends string>(
+  question: string,
+  choices: Choice<Value>[],
+  initialValue: Value,
+): Promise<Value> {
+  const { select } = await import('@clack/prompts');
+  const options = choices.map(({ value, label, hint }) => ({ value: value as string, label: plain(label), hint }));
+  return answered<string>(await select({ message: plain(question), options, initialValue })) as Value;
+}
+
+export async function type(question: string, placeholder: string): Promise<string> {
+  const { text } = await import('@clack/prompts');
+  return (
+    answered<string | undefined>(await text({ message: plain(question), placeholder, defaultValue: '' })) ?? ''
+  ).trim();
+}

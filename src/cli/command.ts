@@ -1,0 +1,61 @@
+import { type Command, InvalidArgumentError } from 'commander';
+import { findRoot } from '../config/paths.ts';
+
+export interface Spec {
+  /** The name and arguments, as commander reads them. */
+  usage: string;
+  summary: string;
+  /** More about it, for its own --help. */
+  details?: string;
+  examples: string[];
+}
+
+/** Gets the project's root, the options and the arguments. Returns the exit code, or nothing for 0. */
+type Action<Options> = (root: string, options: Options, args: string[]) => Promise<number | undefined> | Promise<void>;
+
+/** Declares a command. Actions import their code when they run, so that start-up stays quick. */
+export function define<Options>(
+  parent: Command,
+  { usage, summary, details, examples }: Spec,
+  action: Action<Options>,
+): Command {
+  const command = parent
+    .command(usage)
+    .summary(summary)
+    .description([`${summary.charAt(0).toUpperCase()}${summary.slice(1)}.`, details].filter(Boolean).join(' '))
+    .option('--path <dir>', 'a folder in the project (default: the current one)')
+    .addHelpText('after', `\nExamples:\n${examples.map((example) => `  ${example}`).join('\n')}`);
+  return command.action(async () => {
+    const options = command.opts<Options & { path?: string }>();
+    const code = await action(findRoot(options.path ?? '.'), options, command.args);
+    process.exitCode = typeof code === 'number' ? code : 0;
+  });
+}
+
+export const wholeNumber =
+  (least: number, most = 1_000_000_000) =>
+  (value: string): number => {
+    if (/^\d+$/.test(value.trim()) && Number(value) >= least && Number(value) <= most) return Number(value);
+    throw new InvalidArgumentError(`Give a whole number from ${least} to ${most.toLocaleString('en-US')}.`);
+  };
+
+/** Scripts written for the Python Kelix may shorten a flag to any prefix that only it has. */
+export function expandFlags(program: Command, argv: string[]): string[] {
+  let command = program;
+  let isValue = false;
+  const end = argv.includes('--') ? argv.indexOf('--') : argv.length;
+  return argv.map((word, index) => {
+    const wasValue = isValue;
+    isValue = false;
+    if (wasValue || index >= end) return word;
+    command = command.commands.find((sub) => sub.name() === word) ?? command;
+    const [, flag, value = ''] = /^(--[\w-]+)(=.*)?$/s.exec(word) ?? [];
+    const near = flag ? command.options.filter(({ long }) => long?.startsWith(flag)) : [];
+    // --max was short for --max-iterations before the budgets came.
+    const option =
+      near.find(({ long }) => long === flag) ??
+      (near.length === 1 ? near[0] : near.find(({ long }) => long === '--max-iterations'));
+    isValue = option?.required === true && !value;
+    return option?.long ? option.long + value : word;
+  });
+}

@@ -1,0 +1,48 @@
+import { count } from '../base/text.ts';
+import { readRun } from '../journal/journal.ts';
+import { exitCodeOf } from '../loop/decide.ts';
+import { Halt } from '../loop/halt.ts';
+import { handOver } from '../loop/isolation.ts';
+import { openRun } from '../loop/open.ts';
+import { runLoop } from '../loop/run.ts';
+import type { Plan } from '../loop/types.ts';
+import { writeRecords } from '../report/records.ts';
+import { receiptRows } from '../report/status-text.ts';
+import { landings } from '../report/summary.ts';
+import { loadView } from '../report/view.ts';
+import { scrub } from '../security/secrets.ts';
+import { withLock } from '../workspace/lock.ts';
+import { print, say } from './output.ts';
+import { openProgress } from './progress.ts';
+import { haltOnSignals } from './signals.ts';
+
+/** Runs a checked plan from the lock to the receipt, for `run`, `fleet` and `demo`. Returns the exit code. */
+export function runNight(plan: Plan, command: string): Promise<number> {
+  const { root } = plan.checkout;
+  return withLock(root, command, async (nameRun) => {
+    const halt = new Halt();
+    haltOnSignals(halt, true);
+    const progress = await openProgress();
+    try {
+      const { journal, continued } = await openRun(plan, { clean: scrub, listener: progress.show });
+      const { id, branch } = journal.state;
+      nameRun(id);
+      const crew =
+        plan.workers.length > 1
+          ? `${count(plan.workers.length, 'worker')}, each`
+          : `${plan.workers[0]?.agent.name} agent,`;
+      say(
+        'info',
+        `${continued ? 'Continuing' : 'Starting'} ${branch}: ${crew} at most ${count(plan.maxIterations, 'iteration')}`,
+      );
+      const end = await runLoop(plan, journal, continued, halt);
+      await handOver(plan, journal);
+      progress.close();
+      const view = await loadView(root, readRun(root, id), true);
+      if (view.run) print(receiptRows(view, view.run, writeRecords(view, view.run)));
+      return exitCodeOf(end, landings(view.run?.session ?? []).length > 0);
+    } finally {
+      progress.close();
+    }
+  });
+}

@@ -1,0 +1,37 @@
+import { Command } from 'commander';
+import { version } from '../../package.json';
+import { addDemo } from './commands/demo.ts';
+import { addInit } from './commands/init.ts';
+import { addLint } from './commands/lint.ts';
+import { addMerge } from './commands/merge.ts';
+import { addRun } from './commands/run.ts';
+import { addStatus } from './commands/status.ts';
+import { addStop } from './commands/stop.ts';
+
+const GROUPS: Record<string, ((program: Command) => void)[]> = {
+  'Every night:': [addInit, addRun, addStatus, addStop],
+  'In the morning:': [addMerge],
+  'Getting work in:': [addLint],
+  'More:': [addDemo],
+};
+
+export function createProgram(): Command {
+  const program = new Command('kelix')
+    .description(
+      'Works through a backlog overnight with a coding agent, and keeps only what passes your checks on a clean checkout.',
+    )
+    .version(`kelix ${version}`)
+    .configureHelp({ subcommandTerm: (command) => command.name() })
+    .showHelpAfterError('Add --help for the usage.')
+    .addHelpText(
+      'after',
+      '\nStart with `kelix demo` to see a night, or `kelix init` in your repository.\nEvery command has examples in its --help.',
+    )
+    .helpCommand(false)
+    .exitOverride();
+  for (const [heading, commands] of Object.entries(GROUPS)) {
+    program.commandsGroup(heading);
+    for (const add of commands) add(program);
+  }
+  return program;
+}

@@ -1,0 +1,67 @@
+import { installedAgents } from '../agents/registry.ts';
+import { KelixError } from '../base/errors.ts';
+import { detectSetup, detectVerify } from '../config/detect.ts';
+import { configFile } from '../config/load.ts';
+import { PATHS } from '../config/paths.ts';
+import { ADAPTER_NAMES, type AdapterName, adapterNamed } from '../config/schema.ts';
+import { initProject } from '../planning/init.ts';
+import { gitDirOf } from '../workspace/checkout.ts';
+import { choose, type } from './ask.ts';
+import { isInteractive, say } from './output.ts';
+
+/** The conversation of `kelix init`. It asks only on a terminal. */
+export async function setUp(root: string, named: string | undefined): Promise<void> {
+  const given = named === undefined ? undefined : adapterNamed(named);
+  const existing = configFile(root);
+  const adapter = given ?? (existing ? 'cmd' : await chooseAgent());
+  const verify = detectVerify(root).commands;
+  if (!existing && verify.length === 0 && isInteractive()) {
+    const typed = await type('Which command checks your project? Leave it empty to set it later.', 'make test');
+    if (typed) verify.push(typed);
+  }
+  const written = initProject(root, adapter, verify);
+  say(
+    'ok',
+    written.length
+      ? `Wrote ${written.length === 1 ? written[0] : `${written.length} files`} in ${root}/${PATHS.kelix}`
+      : 'Kelix is already set up here. Nothing was changed.',
+  );
+  if (!gitDirOf(root))
+    say('warn', 'This is not a git repository yet. Run `git init` and commit your files before `kelix run`.');
+  if (existing) {
+    if (given) say('info', `${existing} was kept. To change the agent, edit [agent] adapter there.`);
+    return;
+  }
+  say(
+    'plain',
+    [
+      `  Agent:  ${adapter}`,
+      `  Checks: ${verify.join(', ') || 'none found'}`,
+      `  Setup:  ${detectSetup(root).join(', ') || 'none needed so far'}`,
+      '',
+    ].join('\n'),
+  );
+  const steps = [
+    adapter === 'cmd' && `Set [agent] command in ${PATHS.config}.`,
+    verify.length === 0 && `Set [verify] commands in ${PATHS.config}.`,
+    `Write tasks into ${PATHS.backlog}, one "- [ ] title" each.`,
+    'Run `kelix run`.',
+  ].filter(Boolean);
+  say('heading', 'Next');
+  say('plain', steps.map((step, index) => `  ${index + 1}. ${step}`).join('\n'));
+}
+
+async function chooseAgent(): Promise<AdapterName> {
+  const installed = installedAgents();
+  if (isInteractive()) {
+    const hints: Partial<Record<AdapterName, string>> = { cmd: 'any command of yours', mock: 'scripts, for testing' };
+    const options = ADAPTER_NAMES.map((value) => ({
+      value,
+      label: installed.includes(value) ? `${value} (installed)` : value,
+      hint: hints[value],
+    }));
+    return choose('Which agent should Kelix run?', options, installed[0] ?? 'kiro');
+  }
+  if (installed[0]) return installed[0];
+  throw new KelixError(`no agent was found on PATH. Name one with --agent: ${ADAPTER_NAMES.join(', ')}.`);
+}

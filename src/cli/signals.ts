@@ -1,0 +1,15 @@
+import type { Halt } from '../loop/halt.ts';
+import { warn } from './output.ts';
+
+/** The first Ctrl-C lets the iteration finish. The second, SIGTERM and SIGHUP end the agent. */
+export function haltOnSignals(halt: Halt, patient: boolean): void {
+  let interrupted = !patient;
+  const request = (name: string, when: 'after-iteration' | 'now') =>
+    halt.request({ status: 'interrupted', reason: `the runner got ${name}` }, when);
+  process.on('SIGINT', () => {
+    request('SIGINT', interrupted ? 'now' : 'after-iteration');
+    if (!interrupted) warn('Finishing this iteration. Press Ctrl-C again to stop now.');
+    interrupted = true;
+  });
+  for (const name of ['SIGTERM', 'SIGHUP']) process.on(name, () => request(name, 'now'));
+}

@@ -1,0 +1,89 @@
+import { createAgent, requireInstalled } from '../agents/registry.ts';
+import { readBacklog, requireBacklog } from '../backlog/file.ts';
+import { KelixError } from '../base/errors.ts';
+import { count, some } from '../base/text.ts';
+import { loadConfig } from '../config/load.ts';
+import { isKelixPath } from '../config/paths.ts';
+import type { Config } from '../config/schema.ts';
+import { loadIterationTemplate } from '../prompt/iteration.ts';
+import { Checkout, requireRecentGit } from '../workspace/checkout.ts';
+import type { Plan } from './types.ts';
+
+export interface RunOptions {
+  maxIterations?: number;
+  role?: string;
+  goal?: string;
+  force?: boolean;
+  fresh?: boolean;
+  verify?: boolean;
+}
+
+/** Everything that can be refused before a run exists. */
+export async function preflight(root: string, options: RunOptions): Promise<Plan> {
+  const config = loadConfig(root);
+  const [checkout] = await Promise.all([Checkout.open(root), requireRecentGit()]);
+  await checkout.head();
+  const { goal, role } = options;
+  const backlog = goal ? readBacklog(root, config.loop.plan_file) : requireBacklog(root, config.loop.plan_file);
+  const workers = [{ id: 'solo', agent: createAgent(root, config), role: role ? { prompt: role } : undefined }];
+  for (const { agent } of workers) requireInstalled(agent, root);
+  const commands = options.verify === false ? [] : config.verify.commands;
+  if (commands.length === 0 && options.verify !== false) {
+    throw new KelixError(
+      'there are no checks to verify work with. Set [verify] commands in .kelix/kelix.toml, such as ["npm test"], or run with --no-verify.',
+    );
+  }
+  const notices = await checkCheckout(checkout, config);
+  if (commands.length === 0) notices.push('--no-verify: work lands without your checks, and none of it is verified.');
+  const maxIterations = options.maxIterations || config.loop.max_iterations;
+  const template = loadIterationTemplate(root, config);
+  return {
+    checkout,
+    config,
+    template,
+    backlog,
+    workers,
+    maxIterations,
+    commands,
+    goal,
+    notices,
+    force: options.force ?? false,
+    fresh: options.fresh ?? false,
+  };
+}
+
+async function checkCheckout(checkout: Checkout, { git, loop }: Config): Promise<string[]> {
+  const [branch, changed, name] = await Promise.all([
+    checkout.branch(),
+    checkout.uncommitted(),
+    checkout.git(['check-ref-format', '--branch', `${git.branch_prefix}run-0`], { accept: [1, 128] }),
+  ]);
+  if (name.code)
+    throw new KelixError(
+      `git.branch_prefix "${git.branch_prefix}" does not make a valid branch name. Use something like "kelix/".`,
+    );
+  const folder = git.branch_prefix.split('/').slice(0, -1).join('/');
+  if (folder && (await checkout.tipOf(folder)))
+    throw new KelixError(
+      `a branch named ${folder} keeps git from making ${git.branch_prefix}… branches. Rename it, or change git.branch_prefix.`,
+    );
+  const uncommitted = changed.filter((path) => !isKelixPath(path) && path !== loop.plan_file && path !== 'kelix.toml');
+  if (git.isolation === 'none' && (!branch || branch === 'main' || branch === 'master')) {
+    throw new KelixError(
+      `git.isolation = "none" would move ${branch ?? 'a detached HEAD'} unattended. Switch to another branch, or use "worktree".`,
+    );
+  }
+  if (git.isolation !== 'worktree' && uncommitted.length) {
+    throw new KelixError(
+      `git.isolation = "${git.isolation}" needs a clean tree. Commit or stash ${some(uncommitted)}.`,
+    );
+  }
+  return [
+    uncommitted.length
+      ? `The run leaves out ${count(uncommitted.length, 'uncommitted file')}: ${some(uncommitted)}.`
+      : '',
+    checkout.hasIdentity
+      ? ''
+      : 'git has no user.name or user.email here, so commits are made as "Kelix <kelix@localhost>".',
+  ].filter(Boolean);
+}

@@ -1,0 +1,128 @@
+import { describeFinding, isError, structureFindings } from '../backlog/lint.ts';
+import { unfinished } from '../backlog/select.ts';
+import { KelixError, messageOf } from '../base/errors.ts';
+import { count } from '../base/text.ts';
+import { BranchDeleted } from '../gate/branch.ts';
+import { Gate } from '../gate/gate.ts';
+import type { End } from '../journal/events.ts';
+import type { Journal } from '../journal/journal.ts';
+import { Dependencies } from '../workspace/dependencies.ts';
+import { openRunRepository, processOwner, removeWorktrees, workerTree, worktreeIn } from '../workspace/layout.ts';
+import { Board } from './board.ts';
+import { conclude, finished } from './decide.ts';
+import type { Halt } from './halt.ts';
+import { takeInOwner } from './open.ts';
+import { closeOpenIterations } from './recover.ts';
+import { Schedule } from './schedule.ts';
+import { obeyStopFile } from './stop-file.ts';
+import type { Plan, Run } from './types.ts';
+import { runWorker } from './worker.ts';
+
+/** One night of a run: N workers and one gate. It prints nothing; all that happens is an event in the journal. */
+export async function runLoop(plan: Plan, journal: Journal, continued: boolean, halt: Halt): Promise<End> {
+  const { checkout, config, maxIterations, commands } = plan;
+  const workers = plan.workers.map(({ id, role, agent }) => ({ id, role: role?.name, adapter: agent.name }));
+  journal.emit({ type: 'session_started', workers, maxIterations, commands, continued });
+  for (const message of plan.notices) journal.emit({ type: 'warning', message });
+  const watch = setInterval(() => obeyStopFile(checkout.root, halt), 200);
+  let end: End;
+  try {
+    obeyStopFile(checkout.root, halt);
+    end = halt.end ?? specGate(plan, journal) ?? (await work(await assemble(plan, journal, halt)));
+  } catch (error) {
+    end = endFor(error);
+  } finally {
+    clearInterval(watch);
+  }
+  if (journal.state.open.size)
+    await closeOpenIterations(await openRunRepository(checkout, journal.state.id), journal, config.loop.plan_file);
+  journal.emit({ type: 'session_ended', ...end });
+  removeWorktrees(checkout.root, journal.state.id);
+  return end;
+}
+
+function endFor(error: unknown): End {
+  if (error instanceof BranchDeleted) return { status: 'killed', reason: error.message };
+  // The next run can go on from a full disk as from a crash.
+  return {
+    status: /ENOSPC|EDQUOT|No space left|quota exceeded/.test(messageOf(error)) ? 'interrupted' : 'error',
+    reason: messageOf(error),
+  };
+}
+
+function specGate({ backlog, config, force, goal }: Plan, journal: Journal): End | undefined {
+  const file = config.loop.plan_file;
+  const findings = backlog && !goal ? structureFindings(backlog) : [];
+  const errors = force ? [] : findings.filter(isError);
+  if (errors.length) {
+    const listed = errors.slice(0, 10).map((finding) => describeFinding(file, finding));
+    return {
+      status: 'spec_gate',
+      reason: [
+        `the backlog has ${count(errors.length, 'error')}. Fix that, or use --force to work around it.`,
+        ...listed,
+      ].join('\n'),
+    };
+  }
+  for (const { line, message, fix } of findings.slice(0, 10))
+    journal.emit({ type: 'warning', message: `${file}:${line}: ${message}; ${fix}` });
+  return undefined;
+}
+
+async function assemble(plan: Plan, journal: Journal, halt: Halt): Promise<Run> {
+  const { checkout, config, commands } = plan;
+  const site = { root: checkout.root, config, owner: processOwner(checkout.root), signal: halt.now };
+  const repository = await openRunRepository(checkout, journal.state.id);
+  removeWorktrees(checkout.root, journal.state.id);
+  await takeInOwner(repository, journal, config.loop.plan_file);
+  const board = new Board(checkout, journal, config, plan.backlog);
+  const gate = new Gate({
+    site,
+    journal,
+    repository,
+    commands,
+    worktree: worktreeIn(repository, 'gate'),
+    runnerFiles: (changes) => board.files(changes),
+  });
+  return { plan, site, halt, journal, repository, board, gate, schedule: new Schedule(plan, board, journal.state) };
+}
+
+async function work(run: Run): Promise<End> {
+  const { plan, site, halt, journal, repository, board, gate, schedule } = run;
+  await board.steer();
+  await gate.keepBooks();
+  if (schedule.open.length) await baseline(run);
+  const ends = await Promise.all(
+    plan.workers.map((planned) => {
+      const worktree = workerTree(repository, planned.id);
+      return runWorker(run, { ...planned, worktree, dependencies: new Dependencies(site, worktree) }).catch((error) => {
+        halt.request(endFor(error), 'now');
+        return endFor(error);
+      });
+    }),
+  );
+  const nothingLeft = schedule.open.length
+    ? undefined
+    : finished(plan.goal ? [] : unfinished(board.current, board.preference));
+  const end = conclude(ends, halt.end, nothingLeft);
+  if (end.status !== 'completed' || !journal.state.hasCode || !plan.commands.length) return end;
+  // The owner's commits may have come in since the last check.
+  if (!journal.state.health) await baseline(run);
+  if (journal.state.health?.ok) return end;
+  return (
+    halt.end ?? {
+      status: 'blocked',
+      reason: 'no task is left, but the checks fail on the run branch. Add a task that fixes them',
+    }
+  );
+}
+
+async function baseline({ gate, journal, halt }: Run): Promise<void> {
+  journal.emit({ type: 'activity', doing: 'running setup and the checks on a clean checkout' });
+  const { failure } = await gate.baseline();
+  if (failure?.stage === 'setup' && !halt.now.aborted)
+    throw new KelixError(
+      `${failure.reason}. Fix it, or [worktree] setup in kelix.toml. It printed:\n${failure.output}`,
+      1,
+    );
+}

@@ -1,0 +1,53 @@
+import type { Agent } from '../agents/types.ts';
+import type { BacklogFile } from '../backlog/file.ts';
+import type { Config } from '../config/schema.ts';
+import type { Gate } from '../gate/gate.ts';
+import type { Journal } from '../journal/journal.ts';
+import type { Site } from '../security/site.ts';
+import type { Checkout } from '../workspace/checkout.ts';
+import type { Dependencies } from '../workspace/dependencies.ts';
+import type { RunRepository } from '../workspace/run-repository.ts';
+import type { Worktree } from '../workspace/worktree.ts';
+import type { Board } from './board.ts';
+import type { Halt } from './halt.ts';
+import type { Schedule } from './schedule.ts';
+
+export interface WorkerPlan {
+  id: string;
+  agent: Agent;
+  role?: { name?: string; prompt: string };
+}
+
+/** All that is settled, and checked, before a run exists. */
+export interface Plan {
+  checkout: Checkout;
+  config: Config;
+  template: string;
+  backlog: BacklogFile | undefined;
+  workers: WorkerPlan[];
+  /** For each worker. */
+  maxIterations: number;
+  /** Empty under --no-verify. */
+  commands: string[];
+  goal?: string;
+  force: boolean;
+  fresh: boolean;
+  notices: string[];
+}
+
+/** The parts that the workers share. */
+export interface Run {
+  plan: Plan;
+  site: Site;
+  halt: Halt;
+  journal: Journal;
+  repository: RunRepository;
+  board: Board;
+  gate: Gate;
+  schedule: Schedule;
+}
+
+export interface Worker extends WorkerPlan {
+  worktree: Worktree;
+  dependencies: Dependencies;
+}

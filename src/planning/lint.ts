@@ -1,0 +1,26 @@
+import { readBacklog } from '../backlog/file.ts';
+import { lintBacklog } from '../backlog/lint.ts';
+import type { Finding } from '../backlog/task.ts';
+import { loadConfig } from '../config/load.ts';
+
+export type FileFinding = Finding & { file: string };
+
+export function lintProject(root: string): { findings: FileFinding[]; tasks: number } {
+  const file = loadConfig(root).loop.plan_file;
+  const backlog = readBacklog(root, file);
+  if (!backlog)
+    return {
+      tasks: 0,
+      findings: [
+        {
+          file,
+          level: 'error',
+          rule: 'backlog_missing',
+          line: 1,
+          message: 'the file does not exist',
+          fix: 'run `kelix init`',
+        },
+      ],
+    };
+  return { tasks: backlog.tasks.length, findings: lintBacklog(backlog).map((finding) => ({ ...finding, file })) };
+}

@@ -1,0 +1,100 @@
+import { checksOf, type NewTask } from '../backlog/task.ts';
+import { tail } from '../base/text.ts';
+import type { Config } from '../config/schema.ts';
+import type { TaskWork } from '../journal/state.ts';
+import { fill, loadTemplate, type Slot } from './template.ts';
+
+export interface Assignment {
+  task: NewTask;
+  parent?: NewTask;
+  /** The task is the owner's goal, and is in no backlog. */
+  isGoal: boolean;
+  work: TaskWork;
+  role?: string;
+  commands: string[];
+  /** What the checks print, while they fail on the tip. */
+  redTip?: string;
+}
+
+const TASK_CAP = 8000;
+const GOAL_CAP = 40_000;
+const FEEDBACK_CAP = 8000;
+const ROLE_CAP = 4000;
+
+/** A custom template that lacks a slot which the loop depends on gets that block appended. */
+export function loadIterationTemplate(root: string, config: Config): string {
+  const template = loadTemplate(root, 'iteration', config.loop.prompt_file);
+  const missing = ['TASK', 'FEEDBACK'].filter((slot) => !template.includes(`{{${slot}}}`));
+  const blocks = missing.map((slot) => `<${slot.toLowerCase()}>\n{{${slot}}}\n</${slot.toLowerCase()}>\n`);
+  return blocks.length ? [template, loadTemplate(root, 'appendix'), ...blocks].join('\n') : template;
+}
+
+export function iterationPrompt(
+  template: string,
+  config: Config,
+  assignment: Assignment,
+  context: Record<string, Slot>,
+): string {
+  const { task, isGoal } = assignment;
+  return fill(template, {
+    ...context,
+    ROLE: { text: assignment.role ?? '', cap: ROLE_CAP, trusted: true },
+    TASK: {
+      text: describeTask(assignment, config.loop.plan_file),
+      cap: isGoal ? GOAL_CAP : TASK_CAP,
+      trusted: task.by === 'owner' && !task.parent,
+    },
+    FEEDBACK: { text: describeFeedback(assignment), cap: FEEDBACK_CAP },
+  });
+}
+
+function describeTask({ task, parent, isGoal, work, commands }: Assignment, planFile: string): string {
+  const checks = [...commands, ...checksOf(task)].map((command) => `check: ${command}`);
+  if (isGoal) return ['kind: goal', ...checks, `goal: ${task.notes.details}`].join('\n');
+  const { details, rationale, paths } = task.notes;
+  const fields = {
+    id: task.id,
+    title: task.title,
+    backlog: planFile,
+    "owner's answer": work.answer,
+    'steps already landed': work.steps,
+    'may change': task.notes.allow ?? parent?.notes.allow,
+    paths,
+    'part of': parent && `${parent.id}: ${parent.title}`,
+    rationale,
+  };
+  const lines = Object.entries(fields).flatMap(([name, value]) => (value ? `${name}: ${value}` : []));
+  return [
+    ...lines,
+    ...checks,
+    details && `details: ${details}`,
+    parent?.notes.details && `details of the whole: ${parent.notes.details}`,
+  ]
+    .filter(Boolean)
+    .join('\n');
+}
+
+function describeFeedback({ work, redTip }: Assignment): string {
+  const parts = work.setbacks.toReversed().map(({ iteration, outcome, reason, output }, index) => {
+    const room = index === 0 ? 4000 : 1200;
+    const shown =
+      outcome === 'conflict'
+        ? `Its diff:\n${output?.slice(0, room + 1000)}`
+        : output && `Its output ended:\n${tail(output, room)}`;
+    return [`Iteration ${iteration} on this task did not land (${outcome}): ${reason}`, shown]
+      .filter(Boolean)
+      .join('\n');
+  });
+  const restored = work.carry?.restore.length ? ', except the paths that broke a rule' : '';
+  if (parts.length)
+    parts.unshift(
+      work.carry
+        ? `The worktree holds the earlier attempt's files${restored}.`
+        : 'The worktree starts from the newest landed commit.',
+    );
+  if (redTip)
+    parts.push(
+      `The checks already fail on the commit that you start from, and nothing lands until they pass:\n${tail(redTip, parts.length ? 1200 : 4200)}`,
+    );
+  return parts.join('\n\n');
+}

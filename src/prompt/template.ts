@@ -1,0 +1,37 @@
+import { resolve } from 'node:path';
+import { asset } from '../base/assets.ts';
+import { normalised } from '../base/encoding.ts';
+import { MB, readText } from '../base/files.ts';
+import { PATHS } from '../config/paths.ts';
+import { asData, flagInjections } from '../security/untrusted.ts';
+
+export interface Slot {
+  text: string;
+  cap: number;
+  /** The owner wrote it, so nothing in it is marked as an injection. */
+  trusted?: boolean;
+}
+
+const TAGS = ['task', 'feedback', 'role', 'state', 'phase_context', 'episodes', 'project_memory', 'skills', 'mailbox'];
+
+/** The owner's version of a prompt, else the one that ships with Kelix. */
+export function loadTemplate(root: string, name: string, file = `${PATHS.prompts}/${name}.md`): string {
+  const own = readText(resolve(root, file), MB)?.text;
+  return own?.trim() ? normalised(own) : asset(`.kelix-template/prompts/${name}.md`);
+}
+
+/** Fills every slot in one pass, so that no slot's text can fill another. Unknown slots stay as they are. */
+export function fill(template: string, slots: Record<string, Slot>): string {
+  const tags = [...TAGS, ...[...template.matchAll(/<\/([a-z][\w-]*)>/gi)].map((match) => match[1] ?? '')];
+  return template.replace(/\{\{([A-Z_]+)\}\}/g, (whole, name: string) => {
+    const slot = slots[name];
+    if (!slot) return whole;
+    const data = asData(slot.text.slice(0, 2 * slot.cap + 1000), tags).trim();
+    return capped(slot.trusted ? data : flagInjections(data), slot.cap) || '(none)';
+  });
+}
+
+const CUT = '\n[cut to fit]';
+
+const capped = (text: string, cap: number): string =>
+  text.length <= cap ? text : cap > CUT.length ? text.slice(0, cap - CUT.length) + CUT : '';

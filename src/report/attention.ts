@@ -1,0 +1,80 @@
+import { isError, structureFindings } from '../backlog/lint.ts';
+import { count, shellQuote, short } from '../base/text.ts';
+import { eventsOf } from '../journal/events.ts';
+import { parkedRef } from '../workspace/standing.ts';
+import type { RunView, View } from './view.ts';
+
+/** One thing that the owner should know or do. */
+export interface Attention {
+  kind: 'error' | 'blocked' | 'flag' | 'denied' | 'flaky' | 'warning';
+  text: string;
+  task?: string;
+  /** A command that deals with it. */
+  next?: string;
+}
+
+/** Most urgent first. Status, the receipt and the reports all lead with this. */
+export function needsAttention(view: View): Attention[] {
+  const { run, backlog, planFile } = view;
+  const errors = structureFindings(backlog).filter(isError).length;
+  const open = run?.standing === 'open' ? run : undefined;
+  const items: (Attention | false | undefined)[] = [
+    ...view.problems.map((text) => ({ kind: 'error' as const, text })),
+    errors > 0 && { kind: 'error', text: `${planFile} has ${count(errors, 'error')}.`, next: 'kelix lint' },
+    view.stopped && {
+      kind: 'warning',
+      text: 'The kill switch is set, so no run will start.',
+      next: 'kelix stop --clear',
+    },
+    ...backlog.tasks
+      .filter(({ status, broken }) => status === 'blocked' && !broken)
+      .map(({ id, notes }) => ({
+        kind: 'blocked' as const,
+        task: id,
+        text: `${id} is blocked: ${notes.diagnosis ?? 'no diagnosis was given'}`,
+        next: `kelix retry ${shellQuote(id)} --note "…"`,
+      })),
+    ...(run ? fromRun(run) : []),
+    open?.parked && {
+      kind: 'warning',
+      text: `You have ${open.state.branch} checked out, so it was not moved. The newest work is at ${parkedRef(open.state.id)}.`,
+      next: `git merge ${parkedRef(open.state.id)}`,
+    },
+  ];
+  return items.filter((item): item is Attention => Boolean(item));
+}
+
+function fromRun({ events, session, state }: RunView): Attention[] {
+  const iterations = eventsOf(events, 'iteration_ended');
+  const landed = iterations.filter(({ commit }) => commit);
+  const unverified = landed.filter(({ verified }) => !verified).length;
+  const flaky = [...eventsOf(events, 'baseline'), ...iterations].flatMap(({ checks = [] }) =>
+    checks.filter((check) => check.flaky).map(({ command }) => command),
+  );
+  const red =
+    state.health?.ok === false
+      ? [`The checks fail on the run's tip, and did before any agent worked: ${state.health.output.split('\n')[0]}`]
+      : [];
+  return [
+    ...red.map((text) => ({ kind: 'error' as const, text })),
+    ...(unverified
+      ? [{ kind: 'flag' as const, text: `${count(unverified, 'commit')} landed unverified, under --no-verify.` }]
+      : []),
+    ...landed.flatMap(({ task, flags = [], commit = '' }) =>
+      flags.map((flag) => ({
+        kind: 'flag' as const,
+        task: task.id,
+        text: `${task.id} ${flag}`,
+        next: `git show ${short(commit)}`,
+      })),
+    ),
+    ...[...new Set(flaky)].map((command) => ({
+      kind: 'flaky' as const,
+      text: `The check \`${command}\` is flaky: it passed only on a retry, ${count(flaky.filter((other) => other === command).length, 'time')}.`,
+    })),
+    ...[...new Set(eventsOf(session, 'warning').map(({ message }) => message))].map((text) => ({
+      kind: 'warning' as const,
+      text,
+    })),
+  ];
+}

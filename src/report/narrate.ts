@@ -1,0 +1,46 @@
+import { count, duration, indent, lastLines } from '../base/text.ts';
+import { isFailure, type Stored } from '../journal/events.ts';
+import type { Row } from './status-text.ts';
+import { describeOutcome } from './summary.ts';
+
+/** The lines that tell of an event as it happens, for `run` and `watch`. */
+export function narrate(event: Stored): Row[] {
+  const say = (tone: Row['tone'], text: string): Row[] => [{ tone, text }];
+  const who = 'worker' in event && event.worker && event.worker !== 'solo' ? `[${event.worker}] ` : '';
+  switch (event.type) {
+    case 'warning':
+      return say('warn', event.message);
+    case 'baseline':
+      if (!event.ok)
+        return say(
+          'fail',
+          `The checks FAIL before any agent has worked, and nothing can land until a task fixes them:\n${indent(lastLines(event.output, 1 + 12))}`,
+        );
+      return event.checks.length ? say('ok', `${count(event.checks.length, 'check')} green on a clean checkout`) : [];
+    case 'iteration_started':
+      return say('progress', `${who}#${event.iteration} ${event.task.id}: ${event.task.title}`);
+    case 'iteration_ended': {
+      const tone = event.commit || event.outcome === 'split' ? 'ok' : isFailure(event.outcome) ? 'fail' : 'warn';
+      const ignored =
+        event.sentinel && !event.commit && event.task.id !== 'goal'
+          ? say('dim', '  It said KELIX COMPLETE, which ends nothing while tasks are open.')
+          : [];
+      const output =
+        event.outcome === 'refused' && event.output ? say('dim', indent(lastLines(event.output, 4), '    ')) : [];
+      return [
+        ...say(
+          tone,
+          `${who}#${event.iteration} ${event.task.id} ${describeOutcome(event)} (${duration(event.durationMs)})`,
+        ),
+        ...output,
+        ...ignored,
+      ];
+    }
+    case 'tip_moved':
+      return event.adopted || event.why.endsWith('commits') ? say('info', `The run ${event.why}.`) : [];
+    case 'recovering':
+      return say('warn', 'The last runner died. Keeping what it left.');
+    default:
+      return [];
+  }
+}

@@ -1,0 +1,42 @@
+import { eventsOf } from '../journal/events.ts';
+import { needsAttention } from './attention.ts';
+import { iterationCount, landings } from './summary.ts';
+import type { View } from './view.ts';
+
+/** What `kelix status --json` prints. Fields may be added, never removed or changed. */
+export function statusJson(view: View) {
+  const { run, backlog } = view;
+  const commits = new Map(
+    landings(run && run.standing !== 'discarded' ? run.events : []).map(({ task, commit }) => [
+      `${task.id} ${task.title}`,
+      commit,
+    ]),
+  );
+  return {
+    run: run
+      ? {
+          id: run.state.id,
+          status: run.status,
+          reason: run.reason,
+          branch: run.state.branch,
+          standing: run.standing,
+          iterations: iterationCount(run.events),
+          started_at: new Date(eventsOf(run.events, 'run_started')[0]?.at ?? 0).toISOString(),
+          cost_usd: null,
+        }
+      : null,
+    stop: view.stopped,
+    attention: needsAttention(view),
+    tasks: backlog.tasks.map(({ id, title, status, deps, priority, by, parent, notes }) => ({
+      id,
+      title,
+      status,
+      deps,
+      priority,
+      by,
+      parent: parent ?? null,
+      diagnosis: status === 'blocked' ? (notes.diagnosis ?? null) : null,
+      commit: commits.get(`${id} ${title}`) ?? null,
+    })),
+  };
+}

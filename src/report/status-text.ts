@@ -1,0 +1,132 @@
+import { selectable } from '../backlog/select.ts';
+import { count, duration, oneLine } from '../base/text.ts';
+import { eventsOf } from '../journal/events.ts';
+import { type Attention, needsAttention } from './attention.ts';
+import { describeCounts, describeEffort, nextSteps } from './summary.ts';
+import type { RunView, View } from './view.ts';
+
+export type Tone = 'ok' | 'info' | 'warn' | 'fail' | 'progress' | 'heading' | 'dim' | 'plain';
+
+/** A line of output before it has colour. Its text is never trusted. */
+export interface Row {
+  tone: Tone;
+  text: string;
+}
+
+const row = (tone: Tone, text: string): Row => ({ tone, text });
+const section = (title: string, rows: Row[]): Row[] =>
+  rows.length ? [row('plain', ''), row('heading', title), ...rows] : [];
+
+const MOST_TASKS = 12;
+const MOST_ATTENTION = 15;
+
+export function statusRows(view: View): Row[] {
+  const { run } = view;
+  const head = run ? runRows(run) : [row('info', 'No run yet.')];
+  return [
+    ...head,
+    ...attentionRows(needsAttention(view)),
+    ...section('Workers', run?.live ? workerRows(run) : []),
+    ...taskRows(view),
+    ...nextRows(view),
+  ];
+}
+
+/** What a run prints last. It has just shown its warnings, and speaks of this night's work. */
+export function receiptRows(view: View, run: RunView, files: string[]): Row[] {
+  const done = eventsOf(run.session, 'iteration_ended').filter(({ outcome }) => outcome === 'done');
+  return [
+    row('plain', ''),
+    ...runRows(run),
+    ...files.map((file) => row('dim', `  ${file}`)),
+    ...attentionRows(needsAttention(view).filter(({ kind }) => kind !== 'warning')),
+    ...section(
+      `Tasks: ${describeCounts(view)}`,
+      limited(
+        done.map(({ task }) => row('ok', `${task.id}: ${task.title}`)),
+        MOST_TASKS,
+        'more done',
+      ),
+    ),
+    ...nextRows(view),
+  ];
+}
+
+function runRows({ state, status, reason, standing, events, live }: RunView): Row[] {
+  const tone = live
+    ? 'progress'
+    : status === 'completed'
+      ? 'ok'
+      : status === 'max_iterations' || status === 'budget'
+        ? 'info'
+        : 'fail';
+  const fate = { open: '', merged: ' (merged)', discarded: ' (deleted, so the run is discarded)' }[standing];
+  return [
+    row(tone, `Run ${state.id}: ${status}`),
+    ...(reason ? [row('plain', `  ${reason.charAt(0).toUpperCase()}${reason.slice(1).replaceAll('\n', '\n  ')}`)] : []),
+    row('plain', `  ${describeEffort(events)}`),
+    ...(state.published ? [row('plain', `  Branch ${state.branch}${fate}`)] : []),
+  ];
+}
+
+function attentionRows(items: Attention[]): Row[] {
+  const rows = items.map(({ kind, text, next }) =>
+    row(
+      kind === 'error' || kind === 'blocked' ? 'fail' : 'warn',
+      `${kind === 'error' ? text : oneLine(text, 400)}${next ? `\n  → ${next}` : ''}`,
+    ),
+  );
+  return section('Needs you', limited(rows, MOST_ATTENTION, 'more in `kelix status --json`'));
+}
+
+export function workerRows({ session, state }: Pick<RunView, 'session' | 'state'>): Row[] {
+  const workers = eventsOf(session, 'session_started')[0]?.workers ?? [];
+  const width = Math.max(...workers.map(({ id }) => id.length));
+  return workers.map(({ id, role }) => {
+    const now = [...state.open.values()].find(({ worker }) => worker === id);
+    const done = eventsOf(session, 'iteration_ended').filter(
+      ({ worker, outcome }) => worker === id && outcome === 'done',
+    ).length;
+    const doing = now ? `${now.task.id}: ${oneLine(now.task.title, 36)} (${duration(Date.now() - now.at)})` : 'idle';
+    return row(now ? 'progress' : 'info', `${id.padEnd(width)}  ${role ? `${role}, ` : ''}${done} done, ${doing}`);
+  });
+}
+
+function taskRows(view: View): Row[] {
+  const { backlog, run } = view;
+  if (backlog.tasks.length === 0) return section('Tasks: none', [row('plain', `  Add some to ${view.planFile}.`)]);
+  const next = new Set(selectable(backlog, { autonomy: 'normal' }));
+  const rest = backlog.tasks.filter(
+    (task) => !next.has(task) && (task.status === 'ready' || task.status === 'proposed'),
+  );
+  const done = eventsOf(run?.standing === 'open' ? run.events : [], 'iteration_ended').filter(
+    ({ outcome, task }) => outcome === 'done' && backlog.byId.get(task.id)?.status === 'done',
+  );
+  const open = [...next, ...rest].map((task) => {
+    const waits = task.deps.filter((dep) => backlog.byId.get(dep)?.status !== 'done');
+    const note =
+      task.status === 'proposed' ? ' (proposed)' : waits.length ? ` (after ${waits.slice(0, 3).join(', ')})` : '';
+    return { tone: 'info' as const, text: `${task.id}: ${task.title}${note}` };
+  });
+  const rows = [
+    ...limited(
+      done.map(({ task }) => row('ok', `${task.id}: ${task.title}`)),
+      MOST_TASKS,
+      'more done',
+    ),
+    ...limited(open, MOST_TASKS, 'more open'),
+  ];
+  return [row('plain', ''), row('heading', `Tasks: ${describeCounts(view)}`), ...rows];
+}
+
+function nextRows(view: View): Row[] {
+  const steps = nextSteps(view);
+  const width = Math.max(...steps.map(([command]) => command.length));
+  return section(
+    'Next',
+    steps.map(([command, purpose]) => row('plain', `  ${command.padEnd(width)}  # ${purpose}`)),
+  );
+}
+
+const limited = (rows: Row[], most: number, what: string): Row[] =>
+  rows.length > most ? [...rows.slice(0, most), row('dim', `  and ${count(rows.length - most, what, what)}`)] : rows;

@@ -1,0 +1,82 @@
+import { STATUSES, type Status } from '../backlog/task.ts';
+import { count, duration, oneLine, short } from '../base/text.ts';
+import { type EventOf, eventsOf, type IterationEnded, type Stored } from '../journal/events.ts';
+import type { RunView, View } from './view.ts';
+
+/** A call that the provider never served is not an iteration. */
+export const iterationCount = (events: Stored[]): number =>
+  eventsOf(events, 'iteration_started').length -
+  eventsOf(events, 'iteration_ended').filter(({ outcome }) => outcome === 'unserved').length;
+
+export const landings = (events: Stored[]): EventOf<'iteration_ended'>[] =>
+  eventsOf(events, 'iteration_ended').filter(({ commit }) => commit);
+
+export function taskCounts({ backlog }: View): Record<Status, number> {
+  const counts = { done: 0, ready: 0, blocked: 0, proposed: 0 };
+  for (const { status } of backlog.tasks) counts[status]++;
+  return counts;
+}
+
+export function describeCounts(view: View): string {
+  const counts = taskCounts(view);
+  const present = (['done', ...STATUSES.slice(0, 3)] as const).filter((status) => counts[status]);
+  return present.map((status) => `${counts[status].toLocaleString('en-US')} ${status}`).join(', ') || 'none';
+}
+
+/** What came of an iteration, in one line. */
+export function describeOutcome({ outcome, reason, commit, verified, changes }: IterationEnded): string {
+  const landed = commit ? `, ${verified ? 'verified' : 'unverified'} as ${short(commit)}` : '';
+  const blocks =
+    outcome !== 'blocked' && changes.some(({ kind }) => kind === 'blocked') ? '. The task is now blocked' : '';
+  return `${outcome}${landed}${reason && `${commit ? ', though' : ':'} ${oneLine(reason, 300)}`}${blocks}`;
+}
+
+export function describeEffort(events: Stored[]): string {
+  const commits = landings(events).length;
+  return `${count(iterationCount(events), 'iteration')}, ${count(commits, 'commit')} landed, ${duration(activeTime(events))}`;
+}
+
+/** Leaves out the days between one night and the next. */
+export const activeTime = (events: Stored[]): number =>
+  nights(events).reduce((sum, night) => sum + (night.at(-1)?.at ?? 0) - (night[0]?.at ?? 0), 0);
+
+/** The events of each invocation, without what later commands added to the journal. */
+export function nights(events: Stored[]): Stored[][] {
+  const all: Stored[][] = [];
+  let night: Stored[] | undefined;
+  for (const event of events) {
+    if (event.type === 'session_started') {
+      night = [];
+      all.push(night);
+    }
+    const addedLater = event.type === 'recovering';
+    if (!addedLater) night?.push(event);
+    if (addedLater || event.type === 'session_ended') night = undefined;
+  }
+  return all;
+}
+
+export const hasWorkToMerge = ({ standing, state, events }: RunView): boolean =>
+  standing === 'open' && (landings(events).length > 0 || state.outcomes.revision > 0);
+
+/** The commands that the owner will most likely want now, each with what it is for. */
+export function nextSteps(view: View): [command: string, purpose: string][] {
+  const { run } = view;
+  const { ready } = taskCounts(view);
+  if (run?.live)
+    return [
+      ['kelix watch', 'follow the run'],
+      ['kelix stop', 'end it after this iteration'],
+    ];
+  const steps: [string, string][] = [];
+  if (run && hasWorkToMerge(run) && landings(run.events).length) {
+    steps.push(
+      [`git log -p ..${run.state.branch}`, 'read the work'],
+      ['kelix merge', `take it into ${run.state.baseBranch ?? 'your checkout'}`],
+    );
+  }
+  if (view.stopped) steps.push(['kelix stop --clear', 'lift the kill switch']);
+  if (ready && run?.status !== 'blocked' && run?.status !== 'spec_gate')
+    steps.push(['kelix run', run?.standing === 'open' ? 'go on with this run' : 'work through the backlog']);
+  return steps;
+}

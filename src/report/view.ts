@@ -1,0 +1,100 @@
+import { readBacklog } from '../backlog/file.ts';
+import { overlay, type TaskChange } from '../backlog/overlay.ts';
+import { parseBacklog } from '../backlog/parse.ts';
+import type { Backlog } from '../backlog/task.ts';
+import { messageOf } from '../base/errors.ts';
+import { loadConfig } from '../config/load.ts';
+import { PATHS } from '../config/paths.ts';
+import { backlogChanges } from '../gate/branch.ts';
+import { eventsOf, type RunStatus, type Stored } from '../journal/events.ts';
+import { newestRun, type RunRecord } from '../journal/journal.ts';
+import { readInbox, readStop } from '../journal/requests.ts';
+import { Checkout, gitDirOf } from '../workspace/checkout.ts';
+import { liveRunner } from '../workspace/lock.ts';
+import { type Standing, standingOf } from '../workspace/standing.ts';
+
+export interface RunView extends RunRecord {
+  status: RunStatus;
+  reason: string;
+  standing: Standing['kind'];
+  live: boolean;
+  /** The tip is beside the branch, because the owner has the branch checked out. */
+  parked: boolean;
+  /** The events of the newest invocation. */
+  session: Stored[];
+}
+
+/** What is true now: a run, and the owner's backlog with that run's outcomes laid over it. */
+export interface View {
+  root: string;
+  planFile: string;
+  backlog: Backlog;
+  run?: RunView;
+  stopped: boolean;
+  /** Files that could not be read. None of them keeps the rest from being shown. */
+  problems: string[];
+}
+
+/** `ended` is for the runner itself, which still holds the lock when it writes its reports. */
+export async function loadView(root: string, record = newestRun(root), ended = false): Promise<View> {
+  const problems: string[] = [];
+  const attempt = <T>(read: () => T): T | undefined => {
+    try {
+      return read();
+    } catch (error) {
+      problems.push(messageOf(error));
+      return undefined;
+    }
+  };
+  const planFile = attempt(() => loadConfig(root).loop.plan_file) ?? PATHS.backlog;
+  const owners = attempt(() => readBacklog(root, planFile)) ?? parseBacklog('');
+  const view = { root, planFile, problems, backlog: owners, stopped: readStop(root) !== undefined };
+  if (!record || !gitDirOf(root)) return view;
+
+  const { state, events } = record;
+  const checkout = await Checkout.open(root);
+  const standing = await standingOf(checkout, state, planFile);
+  const live = !ended && liveRunner(root)?.runId === state.id;
+  const session = events.slice(
+    Math.max(
+      0,
+      events.findLastIndex(({ type }) => type === 'session_started'),
+    ),
+  );
+  const end = state.end ?? {
+    status: 'interrupted' as const,
+    reason: 'the runner died. The next `kelix run` carries on',
+  };
+  const parked =
+    standing.kind === 'open' &&
+    standing.branchTip !== state.tip &&
+    eventsOf(events, 'published').at(-1)?.parked === true;
+  const run = {
+    ...record,
+    ...(live ? { status: 'running' as const, reason: '' } : end),
+    standing: standing.kind,
+    live,
+    parked,
+    session,
+  };
+  if (standing.kind !== 'open') return { ...view, run };
+  const pending = readInbox(record.folder).map(({ change }) => change);
+  const corrections = await differencesOnBranch(checkout, run, standing.branchTip, planFile);
+  return { ...view, run, backlog: overlay(owners, state.outcomes, [...corrections, ...pending]) };
+}
+
+/** Where the branch and the journal disagree, the branch is right. */
+async function differencesOnBranch(
+  checkout: Checkout,
+  { state, events, live }: RunView,
+  branchTip: string | undefined,
+  planFile: string,
+): Promise<TaskChange[]> {
+  if (!branchTip || branchTip === state.tip) return [];
+  if (state.published && branchTip !== state.published)
+    return backlogChanges(checkout, planFile, state.published, branchTip);
+  const unpublished = live ? [] : events.slice(events.findLastIndex(({ type }) => type === 'published') + 1);
+  return eventsOf(unpublished, 'iteration_ended').flatMap(({ changes }) =>
+    changes.flatMap((change) => (change.kind === 'done' ? [{ ...change, kind: 'reopened' as const }] : [])),
+  );
+}

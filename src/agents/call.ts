@@ -3,13 +3,15 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { remove } from '../base/files.ts';
 import { oneLine, plain, tail } from '../base/text.ts';
+import type { AgentCalled } from '../journal/events.ts';
+import { UNKNOWN_USAGE, type Usage } from '../journal/ledger.ts';
 import { changedSince } from '../process/activity.ts';
 import { createTail } from '../process/log.ts';
 import type { Ending } from '../process/supervise.ts';
 import { scrub } from '../security/secrets.ts';
 import { launch, type Site } from '../security/site.ts';
 import { openTranscript } from './transcript.ts';
-import type { Agent, AgentEvent, Failure, Usage } from './types.ts';
+import type { Agent, AgentEvent, Failure } from './types.ts';
 
 export interface Request {
   prompt: string;
@@ -17,6 +19,10 @@ export interface Request {
   /** The transcript's path, without ".log". */
   transcript: string;
   env?: Record<string, string>;
+  /** Its row in the cost ledger, and where that goes. */
+  ledger: Pick<AgentCalled, 'purpose' | 'worker' | 'iteration' | 'task'> & { record: (event: AgentCalled) => void };
+  budget?: { maxCostUsd?: number; isSpentBy: (usage: Usage) => boolean };
+  onTool?: (description: string) => void;
 }
 
 export interface Answer extends Ending {
@@ -29,14 +35,13 @@ export interface Answer extends Ending {
   model?: string;
 }
 
-const UNKNOWN: Usage = { input: null, output: null, cacheRead: null, cacheWrite: null, costUsd: null };
 const LINGER_MS = 15_000;
 
 /** Every agent call goes through here, so each gets the same supervision, guards and scrubbing. */
 export async function callAgent(site: Site, agent: Agent, request: Request): Promise<Answer> {
   const { prompt, worktree } = request;
   const scratch = mkdtempSync(join(tmpdir(), 'kelix-'));
-  const call = { prompt, cwd: worktree.path, scratch };
+  const call = { prompt, cwd: worktree.path, scratch, maxCostUsd: request.budget?.maxCostUsd };
   const reader = agent.reader(call);
   const transcript = openTranscript(
     request.transcript,
@@ -45,16 +50,28 @@ export async function callAgent(site: Site, agent: Agent, request: Request): Pro
     site.config.security.scrub_transcripts,
   );
   const said = createTail(16_000);
-  const heard: Pick<Answer, 'final' | 'rationale' | 'failure' | 'usage' | 'model'> = { final: '', usage: UNKNOWN };
+  const heard: Pick<Answer, 'final' | 'rationale' | 'failure' | 'usage' | 'model'> = {
+    final: '',
+    usage: UNKNOWN_USAGE,
+  };
   const stop = new AbortController();
   const end = () => stop.abort();
   let linger: NodeJS.Timeout | undefined;
 
   const hear = (event: AgentEvent) => {
     said.push(transcript.write(event));
-    if (event.type === 'text' || event.type === 'tool' || event.type === 'final') clearTimeout(linger);
+    if (event.type === 'text' || event.type === 'tool' || event.type === 'final') {
+      clearTimeout(linger);
+      linger = undefined;
+    }
     if (event.type === 'text') heard.rationale ??= rationaleIn(event.text);
-    else if (event.type === 'usage') heard.usage = event.usage;
+    else if (event.type === 'tool') {
+      request.onTool?.(
+        oneLine(`${event.name === 'shell' ? '$' : event.name} ${scrub(event.detail.slice(0, 2000))}`, 200),
+      );
+      if (request.budget?.isSpentBy(heard.usage))
+        hear({ type: 'failure', failure: { kind: 'budget', message: 'the budget is spent' }, hopeless: true });
+    } else if (event.type === 'usage') heard.usage = event.usage;
     else if (event.type === 'model') heard.model = event.model;
     else if (event.type === 'final') {
       Object.assign(heard, { final: event.text, failure: undefined });
@@ -62,6 +79,7 @@ export async function callAgent(site: Site, agent: Agent, request: Request): Pro
     } else if (event.type === 'failure') {
       heard.failure = event.failure;
       if (event.hopeless) end();
+      else linger ??= setTimeout(end, LINGER_MS);
     }
   };
   const onLines = (text: string, stream: 'stdout' | 'stderr') => {
@@ -72,18 +90,23 @@ export async function callAgent(site: Site, agent: Agent, request: Request): Pro
   if (site.signal.aborted) end();
   site.signal.addEventListener('abort', end);
   try {
-    const { env, ...command } = agent.launch(call);
+    const { env, file = agent.program ?? '', ...command } = agent.launch(call);
     const { timeout_seconds, inactivity_timeout_seconds } = site.config.agent;
     const idle = {
       ms: inactivity_timeout_seconds * 1000,
       activeSince: (time: number) => changedSince(worktree.path, time),
     };
-    const ending = await launch(site, { ...command, cwd: worktree.path, env: { ...env, ...request.env } }, worktree, {
-      signal: stop.signal,
-      timeoutMs: timeout_seconds * 1000,
-      idle,
-      onLines,
-    });
+    const ending = await launch(
+      site,
+      { ...command, file, cwd: worktree.path, env: { ...env, ...request.env } },
+      worktree,
+      {
+        signal: stop.signal,
+        timeoutMs: timeout_seconds * 1000,
+        idle,
+        onLines,
+      },
+    );
     if (!stop.signal.aborted)
       for (const event of reader.end(ending.how === 'exit' ? ending.exitCode : undefined)) hear(event);
     const output = tail(scrub(plain(said.text())), 2000).trimEnd();
@@ -95,6 +118,15 @@ export async function callAgent(site: Site, agent: Agent, request: Request): Pro
     // Ending an agent that had said all that it had to say is no interruption.
     const own =
       ending.how === 'aborted' && !site.signal.aborted ? { how: 'exit' as const, exitCode: heard.failure ? 1 : 0 } : {};
+    const { record, ...row } = request.ledger;
+    record({
+      type: 'agent_called',
+      ...row,
+      adapter: agent.name,
+      model: heard.model || agent.model || null,
+      usage: heard.usage,
+      durationMs: ending.durationMs,
+    });
     return { ...ending, ...own, ...heard, output };
   } finally {
     clearTimeout(linger);
@@ -118,4 +150,16 @@ export function troubleOf({ how, exitCode, failure }: Answer): string | undefine
   if (how === 'aborted') return 'the agent was stopped';
   if (!exitCode && !failure) return undefined;
   return `the agent ${exitCode ? `exited with ${exitCode}` : 'failed'}${failure?.message ? `: ${oneLine(failure.message, 200)}` : ''}`;
+}
+
+/** For a failure that no wait will mend: what happened, and what the owner can do. */
+export function adviceFor({ name, account }: Agent, { kind, message }: Failure): string {
+  const key = account?.keys.find((variable) => process.env[variable]);
+  const login = account
+    ? `${key ? `Check ${key}, or unset it and` : `Set ${account.keys[0]}, or`} log in with \`${account.login}\`.`
+    : 'Check its API key or login.';
+  if (kind === 'auth') return `${name} could not authenticate: ${message}\n${login}`;
+  if (kind === 'billing')
+    return `${name}'s account cannot pay: ${message}\nAdd credit or raise its spending limit with the provider.`;
+  return `${name} cannot work: ${message}`;
 }

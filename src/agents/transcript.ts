@@ -35,6 +35,8 @@ function describe(event: AgentEvent): string {
   switch (event.type) {
     case 'text':
       return event.text.endsWith('\n') ? event.text : `${event.text}\n`;
+    case 'aside':
+      return `(${brief(event.text, 1000)})\n`;
     case 'tool':
       return `${event.name === 'shell' ? '$' : `[${event.name}]`} ${brief(event.detail, 2000)}\n`;
     case 'tool_result': {

@@ -1,13 +1,5 @@
 import type { AdapterName } from '../config/schema.ts';
-
-/** Null is "not reported", which is never the same as zero. */
-export interface Usage {
-  input: number | null;
-  output: number | null;
-  cacheRead: number | null;
-  cacheWrite: number | null;
-  costUsd: number | null;
-}
+import type { Usage } from '../journal/ledger.ts';
 
 export type FailureKind = 'limit' | 'outage' | 'auth' | 'billing' | 'setup' | 'budget' | 'session' | 'other';
 
@@ -20,6 +12,8 @@ export interface Failure {
 
 export type AgentEvent =
   | { type: 'text'; text: string }
+  /** A line from the CLI itself, not from the model. */
+  | { type: 'aside'; text: string }
   | { type: 'tool'; name: string; detail: string }
   | { type: 'tool_result'; ok: boolean; output: string }
   /** The totals so far. */
@@ -43,31 +37,51 @@ export interface Call {
   cwd: string;
   /** A folder outside the worktree, deleted after the call. */
   scratch: string;
+  /** The most that this call may cost, for a CLI that can stop itself. */
+  maxCostUsd?: number;
 }
 
 export interface Launch {
-  file: string;
+  /** The adapter's program, if absent. */
+  file?: string;
   args: string[];
   input?: string;
   env?: Record<string, string>;
 }
 
 export interface AgentSettings {
-  adapter: AdapterName;
   root: string;
   command: string;
   args: string[];
+  /** Empty for the CLI's default. */
+  model: string;
   mockDir: string;
+  allowOverage: boolean;
 }
 
 /** Builds a command and reads its output. Everything else is the same for every agent. */
 export interface Adapter {
   /** The executable that has to exist before a run starts. */
   program: string | undefined;
+  reports?: ('cost' | 'tokens')[];
   launch(call: Call): Launch;
   reader(call: Call): Reader;
 }
 
+/** How an agent CLI is paid for, whichever way it is started. */
+export interface Account {
+  /** The variables that hold its own key, the preferred one first. */
+  keys: string[];
+  /** Where it keeps a login. */
+  logins: string[];
+  /** The command that logs in. */
+  login: string;
+}
+
 export interface Agent extends Adapter {
   name: AdapterName;
+  /** Its name and model. Agents with the same label share a usage limit. */
+  label: string;
+  model: string;
+  account?: Account;
 }

@@ -76,7 +76,7 @@ export function parseTaskLine(line: string): TaskLine | undefined {
     hasFields: fields.size > 0,
     status: status ?? 'blocked',
     priority: Number.isFinite(priority) ? priority : 50,
-    by: fields.get('by')?.toLowerCase() || 'owner',
+    by: list('by')[0]?.toLowerCase() ?? 'owner',
     deps: list('deps'),
     req: list('req'),
     phase: fields.get('phase') || undefined,

@@ -29,6 +29,13 @@ export function readUntrusted(root: string, path: string, limit = 20 * MB): stri
   }
 }
 
+/** The same, but a link is followed as long as it stays inside the root. */
+export function readLinked(root: string, path: string): string | undefined {
+  if (!fs.existsSync(join(root, path))) return undefined;
+  const [top, real] = [fs.realpathSync(root), fs.realpathSync(join(root, path))];
+  return isWithin(top, real) ? readUntrusted(top, real.slice(top.length + 1), MB) : undefined;
+}
+
 export function readIfThere(path: string): string | undefined {
   try {
     return fs.readFileSync(path, 'utf8');

@@ -21,7 +21,7 @@ export function runNight(plan: Plan, command: string): Promise<number> {
   const { root } = plan.checkout;
   return withLock(root, command, async (nameRun) => {
     const halt = new Halt();
-    haltOnSignals(halt, true);
+    haltOnSignals(halt);
     const progress = await openProgress();
     try {
       const { journal, continued } = await openRun(plan, { clean: scrub, listener: progress.show });
@@ -30,7 +30,7 @@ export function runNight(plan: Plan, command: string): Promise<number> {
       const crew =
         plan.workers.length > 1
           ? `${count(plan.workers.length, 'worker')}, each`
-          : `${plan.workers[0]?.agent.name} agent,`;
+          : `${plan.workers[0]?.agents[0].label} agent,`;
       say(
         'info',
         `${continued ? 'Continuing' : 'Starting'} ${branch}: ${crew} at most ${count(plan.maxIterations, 'iteration')}`,

@@ -1,6 +1,7 @@
 import { Command } from 'commander';
 import { version } from '../../package.json';
 import { addDemo } from './commands/demo.ts';
+import { addDoctor } from './commands/doctor.ts';
 import { addInit } from './commands/init.ts';
 import { addLint } from './commands/lint.ts';
 import { addMerge } from './commands/merge.ts';
@@ -12,7 +13,7 @@ const GROUPS: Record<string, ((program: Command) => void)[]> = {
   'Every night:': [addInit, addRun, addStatus, addStop],
   'In the morning:': [addMerge],
   'Getting work in:': [addLint],
-  'More:': [addDemo],
+  'More:': [addDoctor, addDemo],
 };
 
 export function createProgram(): Command {

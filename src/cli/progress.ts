@@ -35,6 +35,13 @@ export async function openProgress(): Promise<Progress> {
         busy.set(worker, { what: `${event.task.id} `, doing: 'the agent is working', since: event.at });
       else if (event.type === 'activity')
         busy.set(worker, { what: '', since: event.at, ...busy.get(worker), doing: event.doing });
+      else if (event.type === 'waiting')
+        busy.set(worker, {
+          what: '',
+          since: event.at,
+          ...busy.get(worker),
+          doing: event.until ? 'waiting' : 'the agent is working',
+        });
       else if (event.type === 'iteration_ended') busy.delete(worker);
       else if (event.type === 'session_ended') busy.clear();
       if (event.type !== 'activity' && event.type !== 'warning') busy.delete('');

@@ -2,8 +2,8 @@ import type { Halt } from '../loop/halt.ts';
 import { warn } from './output.ts';
 
 /** The first Ctrl-C lets the iteration finish. The second, SIGTERM and SIGHUP end the agent. */
-export function haltOnSignals(halt: Halt, patient: boolean): void {
-  let interrupted = !patient;
+export function haltOnSignals(halt: Halt): void {
+  let interrupted = false;
   const request = (name: string, when: 'after-iteration' | 'now') =>
     halt.request({ status: 'interrupted', reason: `the runner got ${name}` }, when);
   process.on('SIGINT', () => {
@@ -12,4 +12,11 @@ export function haltOnSignals(halt: Halt, patient: boolean): void {
     interrupted = true;
   });
   for (const name of ['SIGTERM', 'SIGHUP']) process.on(name, () => request(name, 'now'));
+}
+
+/** For a command outside a run: any of these signals ends its agent at once. */
+export function abortOnSignals(): AbortSignal {
+  const controller = new AbortController();
+  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.once(name, () => controller.abort());
+  return controller.signal;
 }

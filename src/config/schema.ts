@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { KelixError } from '../base/errors.ts';
+import { nextClockTime, parseDuration } from '../base/time.ts';
 
 export const ADAPTER_NAMES = ['kiro', 'claude', 'codex', 'cursor', 'gemini', 'opencode', 'cmd', 'mock'] as const;
 export type AdapterName = (typeof ADAPTER_NAMES)[number];
@@ -16,6 +17,12 @@ const whole = (fallback: number, about: string, least = 0) => z.int().min(least)
 const strings = z.array(z.string().regex(/\S/, 'must not be empty'));
 const list = (about: string) => strings.default([]).describe(about);
 const table = <Shape extends z.ZodRawShape>(shape: Shape) => z.strictObject(shape).prefault({} as never);
+const timeSpan = z
+  .union([z.number().min(0), z.string()], 'must be a length of time, such as "8h"')
+  .refine(
+    (value) => parseDuration(String(value)) !== undefined,
+    'must be a length of time, such as "8h", "90m" or "1h30m"',
+  );
 const inRepository = (fallback: string, about: string) =>
   z
     .string()
@@ -28,6 +35,22 @@ export const configSchema = z.strictObject({
   agent: table({
     adapter: z.enum(ADAPTER_NAMES).default('kiro').describe('The agent CLI to run.'),
     command: text('', "For `cmd`, the command line; for a preset, a replacement for Kelix's own."),
+    model: text('', "The model; the CLI's own default if empty."),
+    args: list('Extra arguments for the agent CLI.'),
+    bin: text('', "The agent CLI's executable, if it is not on PATH under its usual name."),
+    fallback: z
+      .array(
+        z
+          .string()
+          .regex(
+            new RegExp(`^(${ADAPTER_NAMES.join('|')})(:.+)?$`),
+            'must list agents, such as ["codex", "claude:sonnet"]',
+          ),
+      )
+      .default([])
+      .describe('Agents that take over during a limit, as `name` or `name:model`.'),
+    max_wait: timeSpan.default('6h').describe('Longest wait for a usage limit to end.'),
+    allow_overage: flag(false, 'Go on when a subscription starts to charge for extra usage.'),
     kiro_args: list('Extra arguments for Kiro alone.'),
     timeout_seconds: whole(1800, 'Longest agent call; 0 for no limit.'),
     inactivity_timeout_seconds: whole(300, 'Longest time without output or a changed file; 0 for no limit.'),
@@ -42,6 +65,16 @@ export const configSchema = z.strictObject({
     prompt_file: text('.kelix/prompts/iteration.md', 'The iteration prompt; the built-in one if the file is absent.'),
     diagnose_transcript_chars: whole(50_000, 'Transcript text that `diagnose` sends.'),
     diagnose_default_runs: whole(3, 'Failed runs that `diagnose` looks at.', 1),
+  }),
+  budget: table({
+    max_cost: z.number().gt(0).optional().describe('US dollars for each invocation.'),
+    max_tokens: z.int().min(1).optional().describe('Tokens of all four kinds for each invocation.'),
+    max_time: timeSpan.optional().describe('Longest invocation, such as `"8h"`.'),
+    until: z
+      .string()
+      .refine((value) => nextClockTime(value) !== undefined, 'must be a time of day, such as "07:00"')
+      .optional()
+      .describe('The local time at which a run ends, such as `"07:00"`.'),
   }),
   verify: table({
     commands: list('Shell commands that every commit must pass.'),

@@ -55,7 +55,7 @@ function describe(issue: z.core.$ZodIssue, schema: z.ZodType): { path: Path; mes
 function expectation(issue: z.core.$ZodIssue): string {
   const got = JSON.stringify(issue.input);
   if (issue.code === 'invalid_value') return `must be one of ${issue.values.join(', ')}, not ${got}`;
-  if (issue.code === 'too_small') return `must be at least ${issue.minimum}`;
+  if (issue.code === 'too_small') return `must be ${issue.inclusive ? 'at least' : 'more than'} ${issue.minimum}`;
   if (issue.code === 'too_big') return `must be at most ${issue.maximum}`;
   if (issue.code !== 'invalid_type') return issue.message;
   if (issue.input === undefined) return 'is missing. Add it';

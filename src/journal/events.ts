@@ -1,5 +1,6 @@
 import type { TaskChange } from '../backlog/overlay.ts';
 import type { AgentEdits } from '../backlog/reconcile.ts';
+import type { Usage } from './ledger.ts';
 
 export type EndStatus =
   | 'completed'
@@ -90,6 +91,20 @@ export interface IterationEnded {
   flags?: string[];
 }
 
+/** One row of the cost ledger. */
+export interface AgentCalled {
+  type: 'agent_called';
+  purpose: string;
+  adapter: string;
+  model: string | null;
+  usage: Usage;
+  durationMs: number;
+  worker?: string;
+  iteration?: number;
+  /** The task's key. */
+  task?: string;
+}
+
 export type RunEvent =
   | { type: 'run_started'; id: string; branch: string; base: string; baseBranch: string | null; goal?: string }
   /** One invocation of `kelix run` or `kelix fleet`. */
@@ -104,6 +119,9 @@ export type RunEvent =
   /** What a worker, or the run, is busy with. Shown live and not stored. */
   | { type: 'activity'; worker?: string; doing: string }
   | { type: 'baseline'; commit: string; ok: boolean; checks: Check[]; output: string }
+  | AgentCalled
+  /** A usage limit or an outage. Without `until`, the wait is over. */
+  | { type: 'waiting'; worker: string; until?: number; reason: string }
   | IterationStarted
   | IterationEnded
   | {

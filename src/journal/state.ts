@@ -1,5 +1,6 @@
 import { applyChange, noOutcomes, type Outcomes, type TaskChange } from '../backlog/overlay.ts';
 import type { Attempt, End, EventOf, IterationEnded, Stored } from './events.ts';
+import { addUsage, UNKNOWN_USAGE, type Usage } from './ledger.ts';
 
 /** What the runner remembers of one unfinished task. */
 export interface TaskWork {
@@ -32,6 +33,9 @@ export interface RunState {
   /** The checks' verdict on the tip's code, while it is known. */
   health?: { ok: boolean; output: string };
   lastIteration: number;
+  /** What the newest invocation has used. */
+  spent: Usage;
+  waiting: Map<string, { until: number; reason: string }>;
   open: Map<number, EventOf<'iteration_started'>>;
   outcomes: Outcomes;
   work: Map<string, TaskWork>;
@@ -48,7 +52,14 @@ export function initialState({
   baseBranch,
   goal,
 }: Omit<EventOf<'run_started'>, 'v' | 'at'>): RunState {
-  const progress = { hasOwnCommits: false, hasCode: false, lastIteration: 0, merged: false };
+  const progress = {
+    hasOwnCommits: false,
+    hasCode: false,
+    lastIteration: 0,
+    spent: UNKNOWN_USAGE,
+    waiting: new Map(),
+    merged: false,
+  };
   return {
     id,
     branch,
@@ -73,8 +84,14 @@ export const costsAnAttempt = (work: TaskWork, outcome: IterationEnded['outcome'
 export function fold(state: RunState, event: Stored): void {
   switch (event.type) {
     case 'session_started':
-      state.end = undefined;
-      state.health = undefined;
+      Object.assign(state, { end: undefined, health: undefined, spent: UNKNOWN_USAGE, waiting: new Map() });
+      break;
+    case 'agent_called':
+      state.spent = addUsage(state.spent, event.usage);
+      break;
+    case 'waiting':
+      if (event.until) state.waiting.set(event.worker, { until: event.until, reason: event.reason });
+      else state.waiting.delete(event.worker);
       break;
     case 'baseline':
       state.health = { ok: event.ok, output: event.output };

@@ -48,7 +48,8 @@ export function finished(unfinished: Task[]): End {
 export function conclude(ends: End[], halt: End | undefined, nothingLeft: End | undefined): End {
   const first = (status: End['status']) => ends.find((end) => end.status === status);
   const breaker = first('circuit_breaker');
-  if (halt) return halt;
+  // A budget that runs out with the last task has cut nothing short.
+  if (halt) return halt.status === 'budget' ? (nothingLeft ?? halt) : halt;
   if (breaker && ends.every(({ status }) => status === 'circuit_breaker')) return breaker;
   return nothingLeft ?? first('budget') ?? first('max_iterations') ?? breaker ?? finished([]);
 }

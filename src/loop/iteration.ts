@@ -1,5 +1,4 @@
 import { join } from 'node:path';
-import { type Answer, callAgent } from '../agents/call.ts';
 import { parseBacklog } from '../backlog/parse.ts';
 import { type AgentEdits, readAgentEdits } from '../backlog/reconcile.ts';
 import { keyOf, type Task } from '../backlog/task.ts';
@@ -13,6 +12,7 @@ import { gatherContext } from '../prompt/context.ts';
 import { iterationPrompt } from '../prompt/iteration.ts';
 import { saysComplete } from '../security/untrusted.ts';
 import { resumeAttempt } from './attempt.ts';
+import { serve } from './serve.ts';
 import { settle } from './settle.ts';
 import type { Run, Worker } from './types.ts';
 
@@ -45,25 +45,29 @@ export async function runIteration(run: Run, worker: Worker, task: Task, iterati
     commands: plan.commands,
     redTip: health?.ok === false ? health.output : undefined,
   };
-  const prompt = iterationPrompt(
-    plan.template,
-    plan.config,
-    assignment,
-    gatherContext(worker.worktree.path, plan.config),
-  );
+  const context = gatherContext(worker.worktree.path, plan.config);
+  let prompt = '';
   const env = {
     KELIX_TASK_ID: task.id,
     KELIX_RUN_ID: journal.state.id,
     KELIX_ITERATION: String(iteration),
     KELIX_AGENT_ID: worker.id,
   };
-  const answer: Answer = await callAgent(run.site, worker.agent, {
-    prompt,
-    worktree: worker.worktree,
-    env,
-    transcript: join(journal.folder, `iter-${numbered(iteration)}`),
+  const readEdits = () => (plan.goal ? NO_EDITS : readAgentEdits(given, readBacklog(), task));
+  const answer = await serve(run, worker, {
+    ledger: { purpose: 'iteration', iteration, task: ref.key },
+    isFinished: () => readEdits().claimed,
+    ask(_, again) {
+      prompt = iterationPrompt(plan.template, plan.config, { ...assignment, again }, context);
+      return {
+        prompt,
+        worktree: worker.worktree,
+        env,
+        transcript: join(journal.folder, `iter-${numbered(iteration)}`),
+      };
+    },
   });
-  const edits = plan.goal ? NO_EDITS : readAgentEdits(given, readBacklog(), task);
+  const edits = readEdits();
   return settle(run, worker, {
     started,
     began,

@@ -1,4 +1,4 @@
-import { createAgent, requireInstalled } from '../agents/registry.ts';
+import { type AgentChoice, createAgents } from '../agents/registry.ts';
 import { readBacklog, requireBacklog } from '../backlog/file.ts';
 import { KelixError } from '../base/errors.ts';
 import { count, some } from '../base/text.ts';
@@ -7,9 +7,10 @@ import { isKelixPath } from '../config/paths.ts';
 import type { Config } from '../config/schema.ts';
 import { loadIterationTemplate } from '../prompt/iteration.ts';
 import { Checkout, requireRecentGit } from '../workspace/checkout.ts';
+import { type BudgetOptions, planBudget } from './budget.ts';
 import type { Plan } from './types.ts';
 
-export interface RunOptions {
+export interface RunOptions extends AgentChoice, BudgetOptions {
   maxIterations?: number;
   role?: string;
   goal?: string;
@@ -25,8 +26,14 @@ export async function preflight(root: string, options: RunOptions): Promise<Plan
   await checkout.head();
   const { goal, role } = options;
   const backlog = goal ? readBacklog(root, config.loop.plan_file) : requireBacklog(root, config.loop.plan_file);
-  const workers = [{ id: 'solo', agent: createAgent(root, config), role: role ? { prompt: role } : undefined }];
-  for (const { agent } of workers) requireInstalled(agent, root);
+  const workers = [
+    { id: 'solo', agents: createAgents(root, config, options), role: role ? { prompt: role } : undefined },
+  ];
+  const budget = planBudget(
+    config,
+    options,
+    workers.flatMap(({ agents }) => agents),
+  );
   const commands = options.verify === false ? [] : config.verify.commands;
   if (commands.length === 0 && options.verify !== false) {
     throw new KelixError(
@@ -45,6 +52,7 @@ export async function preflight(root: string, options: RunOptions): Promise<Plan
     workers,
     maxIterations,
     commands,
+    budget,
     goal,
     notices,
     force: options.force ?? false,

@@ -9,6 +9,7 @@ import type { Journal } from '../journal/journal.ts';
 import { Dependencies } from '../workspace/dependencies.ts';
 import { openRunRepository, processOwner, removeWorktrees, workerTree, worktreeIn } from '../workspace/layout.ts';
 import { Board } from './board.ts';
+import { spentBudget } from './budget.ts';
 import { conclude, finished } from './decide.ts';
 import type { Halt } from './halt.ts';
 import { takeInOwner } from './open.ts';
@@ -21,10 +22,14 @@ import { runWorker } from './worker.ts';
 /** One night of a run: N workers and one gate. It prints nothing; all that happens is an event in the journal. */
 export async function runLoop(plan: Plan, journal: Journal, continued: boolean, halt: Halt): Promise<End> {
   const { checkout, config, maxIterations, commands } = plan;
-  const workers = plan.workers.map(({ id, role, agent }) => ({ id, role: role?.name, adapter: agent.name }));
+  const workers = plan.workers.map(({ id, role, agents }) => ({ id, role: role?.name, adapter: agents[0].label }));
   journal.emit({ type: 'session_started', workers, maxIterations, commands, continued });
   for (const message of plan.notices) journal.emit({ type: 'warning', message });
-  const watch = setInterval(() => obeyStopFile(checkout.root, halt), 200);
+  const watch = setInterval(() => {
+    obeyStopFile(checkout.root, halt);
+    const late = spentBudget({ deadline: plan.budget.deadline }, journal.state.spent);
+    if (late) halt.request(late, 'now');
+  }, 200);
   let end: End;
   try {
     obeyStopFile(checkout.root, halt);
@@ -84,7 +89,17 @@ async function assemble(plan: Plan, journal: Journal, halt: Halt): Promise<Run> 
     worktree: worktreeIn(repository, 'gate'),
     runnerFiles: (changes) => board.files(changes),
   });
-  return { plan, site, halt, journal, repository, board, gate, schedule: new Schedule(plan, board, journal.state) };
+  return {
+    plan,
+    site,
+    halt,
+    journal,
+    repository,
+    board,
+    gate,
+    rests: new Map(),
+    schedule: new Schedule(plan, board, journal.state),
+  };
 }
 
 async function work(run: Run): Promise<End> {

@@ -129,6 +129,8 @@ async function collect(worker: Worker, started: IterationStarted, planFile: stri
 function endingOf(answer: Answer | undefined): Evidence['ending'] {
   if (!answer) return 'clean';
   if (answer.how === 'aborted') return 'stopped';
+  // It was at work when the money ran out, so that was an iteration.
+  if (answer.failure?.kind === 'budget') return 'broke';
   if (answer.failure && answer.failure.kind !== 'other') return 'unserved';
   return troubleOf(answer) ? 'crashed' : 'clean';
 }

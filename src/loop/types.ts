@@ -1,4 +1,4 @@
-import type { Agent } from '../agents/types.ts';
+import type { Agent, Failure } from '../agents/types.ts';
 import type { BacklogFile } from '../backlog/file.ts';
 import type { Config } from '../config/schema.ts';
 import type { Gate } from '../gate/gate.ts';
@@ -9,12 +9,17 @@ import type { Dependencies } from '../workspace/dependencies.ts';
 import type { RunRepository } from '../workspace/run-repository.ts';
 import type { Worktree } from '../workspace/worktree.ts';
 import type { Board } from './board.ts';
+import type { Budget } from './budget.ts';
 import type { Halt } from './halt.ts';
 import type { Schedule } from './schedule.ts';
 
+/** Until when each agent is not to be called, and why. */
+type Rests = Map<string, { until: number; failure: Failure }>;
+
 export interface WorkerPlan {
   id: string;
-  agent: Agent;
+  /** Its own agent, then the fallbacks. */
+  agents: [Agent, ...Agent[]];
   role?: { name?: string; prompt: string };
 }
 
@@ -29,6 +34,7 @@ export interface Plan {
   maxIterations: number;
   /** Empty under --no-verify. */
   commands: string[];
+  budget: Budget;
   goal?: string;
   force: boolean;
   fresh: boolean;
@@ -45,6 +51,7 @@ export interface Run {
   board: Board;
   gate: Gate;
   schedule: Schedule;
+  rests: Rests;
 }
 
 export interface Worker extends WorkerPlan {

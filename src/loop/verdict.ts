@@ -10,7 +10,7 @@ export interface Evidence {
   hasOwnCheck: boolean;
   hasMail: boolean;
   /** How the agent's process ended. */
-  ending: 'clean' | 'crashed' | 'stopped' | 'unserved';
+  ending: 'clean' | 'crashed' | 'stopped' | 'broke' | 'unserved';
 }
 
 export type Course = { kind: 'gate' } | { kind: 'end'; outcome: Outcome; reason?: string };
@@ -31,6 +31,7 @@ export function courseOf({
     if (changedCode || landedBefore || hasOwnCheck || hasMail || edits.proposed.length) return { kind: 'gate' };
     return end('empty', 'it ticked the task, but changed nothing that shows it to be done');
   }
+  if (ending === 'broke') return end('interrupted', 'the budget ran out');
   if (ending === 'unserved') return end('unserved');
   if (changedCode && touched) return { kind: 'gate' };
   if (edits.blocked) return end('blocked', edits.blocked);

@@ -1,5 +1,6 @@
 import { unfinished } from '../backlog/select.ts';
 import { type End, isFailure } from '../journal/events.ts';
+import { spentBudget } from './budget.ts';
 import { decide } from './decide.ts';
 import { runIteration } from './iteration.ts';
 import { obeyStopFile } from './stop-file.ts';
@@ -18,6 +19,7 @@ export async function runWorker(run: Run, worker: Worker): Promise<End> {
     const task = schedule.pick(open, worker);
     const decision = decide({
       halt: halt.end,
+      spent: spentBudget(plan.budget, run.journal.state.spent),
       workLeft: open.length > 0,
       canStart: task !== undefined,
       othersBusy: schedule.isBusy,

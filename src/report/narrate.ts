@@ -1,4 +1,5 @@
 import { count, duration, indent, lastLines } from '../base/text.ts';
+import { clockTime } from '../base/time.ts';
 import { isFailure, type Stored } from '../journal/events.ts';
 import type { Row } from './status-text.ts';
 import { describeOutcome } from './summary.ts';
@@ -17,6 +18,13 @@ export function narrate(event: Stored): Row[] {
           `The checks FAIL before any agent has worked, and nothing can land until a task fixes them:\n${indent(lastLines(event.output, 1 + 12))}`,
         );
       return event.checks.length ? say('ok', `${count(event.checks.length, 'check')} green on a clean checkout`) : [];
+    case 'waiting':
+      return event.until
+        ? say(
+            'warn',
+            `${who}Waiting ${duration(event.until - event.at)}, until ${clockTime(event.until)}, for ${event.reason}`,
+          )
+        : [];
     case 'iteration_started':
       return say('progress', `${who}#${event.iteration} ${event.task.id}: ${event.task.title}`);
     case 'iteration_ended': {

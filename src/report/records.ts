@@ -3,10 +3,11 @@ import { remove, writeAtomic, writeJson } from '../base/files.ts';
 import { duration } from '../base/text.ts';
 import { numbered } from '../config/paths.ts';
 import { type EndStatus, eventsOf, isFailure } from '../journal/events.ts';
+import { describeSpend } from '../journal/ledger.ts';
 import { scrub } from '../security/secrets.ts';
 import { needsAttention } from './attention.ts';
 import { codeBlock, literal, part, table } from './markdown.ts';
-import { describeCounts, describeEffort, describeOutcome, landings } from './summary.ts';
+import { describeCounts, describeEffort, describeOutcome, landings, spendOf } from './summary.ts';
 import type { RunView, View } from './view.ts';
 
 const ADVICE: Partial<Record<EndStatus, string>> = {
@@ -50,6 +51,7 @@ function retrospective(view: View, { state, status, reason, events }: RunView): 
       `- Why it ended: ${literal(reason)}`,
       `- Branch: \`${state.branch}\``,
       `- Work: ${describeEffort(events)}`,
+      `- Spent: ${describeSpend(spendOf(events))}`,
       `- Tasks: ${describeCounts(view)}`,
     ].join('\n'),
     ...part(

@@ -1,6 +1,8 @@
+import { keyOf } from '../backlog/task.ts';
 import { eventsOf } from '../journal/events.ts';
+import { type Total, tokensOf } from '../journal/ledger.ts';
 import { needsAttention } from './attention.ts';
-import { iterationCount, landings } from './summary.ts';
+import { iterationCount, landings, spendByTask, spendOf } from './summary.ts';
 import type { View } from './view.ts';
 
 /** What `kelix status --json` prints. Fields may be added, never removed or changed. */
@@ -12,6 +14,7 @@ export function statusJson(view: View) {
       commit,
     ]),
   );
+  const spend = spendByTask(run?.events ?? []);
   return {
     run: run
       ? {
@@ -22,7 +25,7 @@ export function statusJson(view: View) {
           standing: run.standing,
           iterations: iterationCount(run.events),
           started_at: new Date(eventsOf(run.events, 'run_started')[0]?.at ?? 0).toISOString(),
-          cost_usd: null,
+          ...spendJson(spendOf(run.events)),
         }
       : null,
     stop: view.stopped,
@@ -37,6 +40,19 @@ export function statusJson(view: View) {
       parent: parent ?? null,
       diagnosis: status === 'blocked' ? (notes.diagnosis ?? null) : null,
       commit: commits.get(`${id} ${title}`) ?? null,
+      ...spendJson(spend.size ? spend.get(keyOf({ id, title })) : undefined),
     })),
+  };
+}
+
+function spendJson(total: Total | undefined) {
+  const tokens =
+    total && tokensOf(total) !== null
+      ? { input: total.input, output: total.output, cache_read: total.cacheRead, cache_write: total.cacheWrite }
+      : null;
+  return {
+    cost_usd: typeof total?.costUsd === 'number' ? Number(total.costUsd.toFixed(8)) : null,
+    unpriced_calls: total?.unpriced ?? 0,
+    tokens,
   };
 }

@@ -1,8 +1,10 @@
 import { selectable } from '../backlog/select.ts';
 import { count, duration, oneLine } from '../base/text.ts';
-import { eventsOf } from '../journal/events.ts';
+import { clockTime } from '../base/time.ts';
+import { eventsOf, type IterationEnded } from '../journal/events.ts';
+import { describeSpend, tokensOf } from '../journal/ledger.ts';
 import { type Attention, needsAttention } from './attention.ts';
-import { describeCounts, describeEffort, nextSteps } from './summary.ts';
+import { describeCounts, describeEffort, nextSteps, spendByTask, spendOf } from './summary.ts';
 import type { RunView, View } from './view.ts';
 
 export type Tone = 'ok' | 'info' | 'warn' | 'fail' | 'progress' | 'heading' | 'dim' | 'plain';
@@ -40,14 +42,7 @@ export function receiptRows(view: View, run: RunView, files: string[]): Row[] {
     ...runRows(run),
     ...files.map((file) => row('dim', `  ${file}`)),
     ...attentionRows(needsAttention(view).filter(({ kind }) => kind !== 'warning')),
-    ...section(
-      `Tasks: ${describeCounts(view)}`,
-      limited(
-        done.map(({ task }) => row('ok', `${task.id}: ${task.title}`)),
-        MOST_TASKS,
-        'more done',
-      ),
-    ),
+    ...section(`Tasks: ${describeCounts(view)}`, limited(doneRows(done, run), MOST_TASKS, 'more done')),
     ...nextRows(view),
   ];
 }
@@ -65,6 +60,7 @@ function runRows({ state, status, reason, standing, events, live }: RunView): Ro
     row(tone, `Run ${state.id}: ${status}`),
     ...(reason ? [row('plain', `  ${reason.charAt(0).toUpperCase()}${reason.slice(1).replaceAll('\n', '\n  ')}`)] : []),
     row('plain', `  ${describeEffort(events)}`),
+    ...(spendOf(events).calls ? [row('plain', `  ${describeSpend(spendOf(events)).replace('cost', 'Cost')}`)] : []),
     ...(state.published ? [row('plain', `  Branch ${state.branch}${fate}`)] : []),
   ];
 }
@@ -87,7 +83,12 @@ export function workerRows({ session, state }: Pick<RunView, 'session' | 'state'
     const done = eventsOf(session, 'iteration_ended').filter(
       ({ worker, outcome }) => worker === id && outcome === 'done',
     ).length;
-    const doing = now ? `${now.task.id}: ${oneLine(now.task.title, 36)} (${duration(Date.now() - now.at)})` : 'idle';
+    const until = state.waiting.get(id)?.until;
+    const doing = until
+      ? `waiting until ${clockTime(until)}`
+      : now
+        ? `${now.task.id}: ${oneLine(now.task.title, 36)} (${duration(Date.now() - now.at)})`
+        : 'idle';
     return row(now ? 'progress' : 'info', `${id.padEnd(width)}  ${role ? `${role}, ` : ''}${done} done, ${doing}`);
   });
 }
@@ -108,15 +109,19 @@ function taskRows(view: View): Row[] {
       task.status === 'proposed' ? ' (proposed)' : waits.length ? ` (after ${waits.slice(0, 3).join(', ')})` : '';
     return { tone: 'info' as const, text: `${task.id}: ${task.title}${note}` };
   });
-  const rows = [
-    ...limited(
-      done.map(({ task }) => row('ok', `${task.id}: ${task.title}`)),
-      MOST_TASKS,
-      'more done',
-    ),
-    ...limited(open, MOST_TASKS, 'more open'),
-  ];
+  const rows = [...limited(doneRows(done, run), MOST_TASKS, 'more done'), ...limited(open, MOST_TASKS, 'more open')];
   return [row('plain', ''), row('heading', `Tasks: ${describeCounts(view)}`), ...rows];
+}
+
+function doneRows(done: IterationEnded[], run: RunView | undefined): Row[] {
+  const spend = spendByTask(run?.events ?? []);
+  return done.map(({ task }) => {
+    const total = spend.get(task.key);
+    return row(
+      'ok',
+      `${task.id}: ${task.title}${total && tokensOf(total) !== null ? ` (${describeSpend(total)})` : ''}`,
+    );
+  });
 }
 
 function nextRows(view: View): Row[] {

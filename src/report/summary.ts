@@ -1,6 +1,7 @@
 import { STATUSES, type Status } from '../backlog/task.ts';
 import { count, duration, oneLine, short } from '../base/text.ts';
 import { type EventOf, eventsOf, type IterationEnded, type Stored } from '../journal/events.ts';
+import { type Total, totalOf } from '../journal/ledger.ts';
 import type { RunView, View } from './view.ts';
 
 /** A call that the provider never served is not an iteration. */
@@ -80,3 +81,13 @@ export function nextSteps(view: View): [command: string, purpose: string][] {
     steps.push(['kelix run', run?.standing === 'open' ? 'go on with this run' : 'work through the backlog']);
   return steps;
 }
+
+/** The ledger's totals for each task, by its key. */
+export function spendByTask(events: Stored[]): Map<string, Total> {
+  const calls = new Map<string, EventOf<'agent_called'>[]>();
+  for (const call of eventsOf(events, 'agent_called'))
+    if (call.task) calls.set(call.task, [...(calls.get(call.task) ?? []), call]);
+  return new Map([...calls].map(([key, own]) => [key, totalOf(own)]));
+}
+
+export const spendOf = (events: Stored[]): Total => totalOf(eventsOf(events, 'agent_called'));

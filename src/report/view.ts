@@ -3,6 +3,7 @@ import { overlay, type TaskChange } from '../backlog/overlay.ts';
 import { parseBacklog } from '../backlog/parse.ts';
 import type { Backlog } from '../backlog/task.ts';
 import { messageOf } from '../base/errors.ts';
+import { clockTime } from '../base/time.ts';
 import { loadConfig } from '../config/load.ts';
 import { PATHS } from '../config/paths.ts';
 import { backlogChanges } from '../gate/branch.ts';
@@ -71,7 +72,7 @@ export async function loadView(root: string, record = newestRun(root), ended = f
     eventsOf(events, 'published').at(-1)?.parked === true;
   const run = {
     ...record,
-    ...(live ? { status: 'running' as const, reason: '' } : end),
+    ...(live ? whileLive(record) : end),
     standing: standing.kind,
     live,
     parked,
@@ -81,6 +82,12 @@ export async function loadView(root: string, record = newestRun(root), ended = f
   const pending = readInbox(record.folder).map(({ change }) => change);
   const corrections = await differencesOnBranch(checkout, run, standing.branchTip, planFile);
   return { ...view, run, backlog: overlay(owners, state.outcomes, [...corrections, ...pending]) };
+}
+
+function whileLive({ state }: RunRecord): Pick<RunView, 'status' | 'reason'> {
+  const [first] = [...state.waiting.values()].sort((a, b) => a.until - b.until);
+  if (!first || state.waiting.size < state.open.size) return { status: 'running', reason: '' };
+  return { status: 'waiting', reason: `until ${clockTime(first.until)}, for ${first.reason}` };
 }
 
 /** Where the branch and the journal disagree, the branch is right. */

@@ -1,6 +1,7 @@
 import { type Command, Option } from 'commander';
 import type { RunOptions } from '../../loop/preflight.ts';
-import { define, wholeNumber } from '../command.ts';
+import { define } from '../command.ts';
+import { withNightOptions } from '../limits.ts';
 
 type Options = RunOptions & { goalFile?: string };
 
@@ -10,21 +11,22 @@ export function addRun(program: Command): void {
     summary: 'work through the backlog',
     details:
       'Each iteration is a fresh agent in a private worktree. Work that passes your checks lands on a kelix/run-* branch. An unmerged run is continued.',
-    examples: ['kelix run --max-iterations 25', 'kelix run --goal "Port the parser to TypeScript"'],
+    examples: [
+      'kelix run --max-iterations 25',
+      'kelix run --agent claude --max-cost 20 --until 07:00',
+      'kelix run --goal "Port the parser to TypeScript"',
+    ],
   };
-  define<Options>(program, spec, async (root, options) => {
+  const command = define<Options>(program, spec, async (root, options) => {
     const [{ preflight }, { runNight }, { readGoal }] = await Promise.all([
       import('../../loop/preflight.ts'),
       import('../night.ts'),
       import('../goal.ts'),
     ]);
     return runNight(await preflight(root, { ...options, goal: readGoal(options.goal, options.goalFile) }), 'run');
-  })
-    .option('--max-iterations <n>', 'stop after this many iterations; 0 uses the config', wholeNumber(0))
+  });
+  withNightOptions(command)
     .option('--role <text>', 'a role for the agent, put into each prompt')
     .addOption(new Option('--goal <text>', 'work toward this goal instead of the backlog').conflicts('goalFile'))
-    .option('--goal-file <file>', 'the same, read from a file')
-    .option('--fresh', 'start a new run instead of continuing the last')
-    .option('--force', 'run although the backlog has errors')
-    .option('--no-verify', 'run without your checks; nothing is then verified');
+    .option('--goal-file <file>', 'the same, read from a file');
 }

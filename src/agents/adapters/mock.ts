@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { KelixError } from '../base/errors.ts';
-import { isExecutable, namesIn } from '../base/files.ts';
-import { SENTINEL } from '../security/untrusted.ts';
-import { plainReader } from './plain.ts';
-import type { Adapter, AgentSettings } from './types.ts';
+import { KelixError } from '../../base/errors.ts';
+import { isExecutable, namesIn } from '../../base/files.ts';
+import { SENTINEL } from '../../security/untrusted.ts';
+import { plainReader } from '../plain.ts';
+import type { Adapter, AgentSettings } from '../types.ts';
 
 /** Runs the executables of a folder in name order, one for each call. After the last it only says the sentinel. */
 export function mock({ root, mockDir }: AgentSettings): Adapter {

@@ -1,9 +1,9 @@
 import { join } from 'node:path';
-import { KelixError } from '../base/errors.ts';
-import { writeFile } from '../base/files.ts';
-import { splitWords } from '../security/shell.ts';
-import { plainReader } from './plain.ts';
-import type { Adapter, AgentSettings } from './types.ts';
+import { KelixError } from '../../base/errors.ts';
+import { writeFile } from '../../base/files.ts';
+import { splitWords } from '../../security/shell.ts';
+import { plainReader } from '../plain.ts';
+import type { Adapter, AgentSettings } from '../types.ts';
 
 /** Any command. It gets the prompt through {prompt_file}, else {prompt}, else its standard input. */
 export function cmd({ command, args }: AgentSettings): Adapter {
@@ -21,11 +21,10 @@ export function cmd({ command, args }: AgentSettings): Adapter {
     program: file,
     reader: () => plainReader(),
     launch({ prompt, scratch }) {
-      if (!slot) return { file, args: [...words, ...args], input: prompt };
+      if (!slot) return { args: [...words, ...args], input: prompt };
       const promptFile = join(scratch, 'kelix-prompt-1.md');
       if (slot === '{prompt_file}') writeFile(promptFile, prompt);
       return {
-        file,
         args: [
           ...words.map((word) => word.replaceAll(slot, () => (slot === '{prompt}' ? prompt : promptFile))),
           ...args,

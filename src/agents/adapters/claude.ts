@@ -1,0 +1,167 @@
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import { readLinked, writeFile } from '../../base/files.ts';
+import { addUsage, UNKNOWN_USAGE, type Usage } from '../../journal/ledger.ts';
+import { classify } from '../failures.ts';
+import { failure, type Json, jsonReader, retrying, toolCall } from '../json.ts';
+import type { Account, Adapter, AgentEvent, AgentSettings, Failure, FailureKind } from '../types.ts';
+
+const home = () => process.env.CLAUDE_CONFIG_DIR || join(homedir(), '.claude');
+
+export const claudeAccount = (): Account => ({
+  keys: [
+    'ANTHROPIC_API_KEY',
+    'ANTHROPIC_AUTH_TOKEN',
+    'CLAUDE_CODE_OAUTH_TOKEN',
+    'AWS_BEARER_TOKEN_BEDROCK',
+    'ANTHROPIC_FOUNDRY_API_KEY',
+  ],
+  logins: [join(home(), '.credentials.json')],
+  login: 'claude auth login',
+});
+
+export function claude({ args, model, allowOverage }: AgentSettings): Adapter {
+  return {
+    program: 'claude',
+    reports: ['cost', 'tokens'],
+    launch({ prompt, cwd, scratch, maxCostUsd }) {
+      const flags = [
+        '-p',
+        '--output-format',
+        'stream-json',
+        '--verbose',
+        '--permission-mode',
+        'dontAsk',
+        '--allowedTools',
+        'Bash,Edit,Write,Read',
+      ];
+      // A repository's own settings could run hooks or redirect the key. Leaving them out drops CLAUDE.md too, so that is passed by hand.
+      flags.push('--setting-sources', 'user');
+      const guide = ['CLAUDE.md', '.claude/CLAUDE.md'].flatMap((name) => readLinked(cwd, name) ?? []).join('\n');
+      if (guide && !args.some((arg) => arg.startsWith('--append-system-prompt'))) {
+        writeFile(join(scratch, 'guide.md'), `This project's CLAUDE.md:\n\n${guide}`);
+        flags.push('--append-system-prompt-file', join(scratch, 'guide.md'));
+      }
+      flags.push('--no-session-persistence');
+      if (model) flags.push('--model', model);
+      if (maxCostUsd !== undefined) flags.push('--max-budget-usd', Math.max(maxCostUsd, 0.000001).toFixed(6));
+      // Left to give up by itself, it reports what it spent and when the limit ends. Ended from outside, it does not.
+      const env = {
+        CLAUDE_CODE_DISABLE_AUTO_MEMORY: '1',
+        CLAUDE_CODE_MAX_RETRIES: process.env.CLAUDE_CODE_MAX_RETRIES ?? '4',
+      };
+      return { args: [...flags, ...args], input: prompt, env };
+    },
+    reader: () => jsonReader(createReader(allowOverage)),
+  };
+}
+
+const ERRORS: Record<string, FailureKind> = {
+  authentication_failed: 'auth',
+  billing_error: 'billing',
+  rate_limit: 'limit',
+  server_error: 'outage',
+  model_not_found: 'setup',
+};
+
+function createReader(allowOverage: boolean): (event: Json) => AgentEvent[] {
+  let usage = UNKNOWN_USAGE;
+  let limit: Failure | undefined;
+  let errorKind: FailureKind | undefined;
+
+  // One process can print several results: a background shell starts another turn.
+  const result = (event: Json): AgentEvent[] => {
+    const own = event.items('model_usage_since_last_result');
+    if (event.at('model_usage_since_last_result').value === undefined) usage = cumulative(event);
+    else
+      usage = addUsage(
+        usage,
+        own.length ? usageOf(own) : { input: 0, output: 0, cacheRead: 0, cacheWrite: 0, costUsd: 0 },
+      );
+    const spent: AgentEvent = { type: 'usage', usage };
+    if (!event.is('is_error')) return [spent, { type: 'final', text: event.text('result') }];
+    const message =
+      event.text('result') ||
+      event
+        .items('errors')
+        .map(({ value }) => String(value))
+        .join('; ') ||
+      event.text('subtype');
+    const cause = classify(message, event.number('api_error_status') ?? undefined);
+    const kind = event.text('subtype') === 'error_max_budget_usd' ? 'budget' : (errorKind ?? cause.kind);
+    return [spent, failure({ ...cause, kind, until: kind === 'limit' ? (limit?.until ?? cause.until) : undefined })];
+  };
+
+  return (event) => {
+    switch (event.text('type') === 'system' ? event.text('subtype') : event.text('type')) {
+      case 'init':
+        return [{ type: 'model', model: event.text('model') }];
+      case 'api_retry': {
+        const cause = classify(
+          `${event.text('error')} (HTTP ${event.number('error_status') ?? 'none'})`,
+          event.number('error_status') ?? undefined,
+        );
+        const attempt = event.number('attempt') ?? 1;
+        // The first 401 of a login may only mean that its token is being refreshed.
+        if (cause.kind === 'auth' && attempt < 2 && !process.env.ANTHROPIC_API_KEY) return [];
+        return retrying(cause, attempt, event.number('retry_delay_ms') ?? 0);
+      }
+      case 'rate_limit_event': {
+        const info = event.at('rate_limit_info');
+        const paid =
+          info.is('isUsingOverage') ||
+          (info.text('status') === 'rejected' && info.text('overageStatus').startsWith('allowed'));
+        const resetsAt = info.number('resetsAt');
+        const message =
+          "the subscription's limit is reached, and further use is paid overage (agent.allow_overage accepts that)";
+        limit =
+          paid || info.text('status') === 'rejected'
+            ? { kind: 'limit', message, until: resetsAt ? resetsAt * 1000 : undefined }
+            : undefined;
+        return limit && paid && !allowOverage ? [failure(limit, true)] : [];
+      }
+      case 'assistant':
+        errorKind = ERRORS[event.text('error')];
+        return event.items('message.content').flatMap((block): AgentEvent[] => {
+          if (block.text('type') === 'tool_use') return [toolCall(block.text('name'), block.at('input'))];
+          return block.text('text') ? [{ type: 'text', text: block.text('text') }] : [];
+        });
+      case 'user':
+        return event.items('message.content').flatMap((block): AgentEvent[] => {
+          const output = block.text('content') || block.text('content.0.text');
+          return block.text('type') === 'tool_result'
+            ? [{ type: 'tool_result', ok: !block.is('is_error'), output }]
+            : [];
+        });
+      case 'result':
+        return result(event);
+      default:
+        return [];
+    }
+  };
+}
+
+const usageOf = (models: Json[]): Usage =>
+  models
+    .map((model) => ({
+      input: model.number('inputTokens'),
+      output: model.number('outputTokens'),
+      cacheRead: model.number('cacheReadInputTokens'),
+      cacheWrite: model.number('cacheCreationInputTokens'),
+      costUsd: model.number('costUSD'),
+    }))
+    .reduce(addUsage, UNKNOWN_USAGE);
+
+/** For a result without the figures of its own turn. */
+function cumulative(event: Json): Usage {
+  const models = event.items('modelUsage');
+  const tokens = models.length
+    ? usageOf(models)
+    : {
+        input: event.number('usage.input_tokens'),
+        output: event.number('usage.output_tokens'),
+        cacheRead: event.number('usage.cache_read_input_tokens'),
+        cacheWrite: event.number('usage.cache_creation_input_tokens'),
+      };
+  return { ...tokens, costUsd: event.number('total_cost_usd') };
+}

@@ -1,0 +1,102 @@
+import { mkdirSync, symlinkSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import stripJsonComments from 'strip-json-comments';
+import { namesIn, parseJson, readIfThere, writeFile } from '../../base/files.ts';
+import { classify } from '../failures.ts';
+import { failure, type Json, jsonReader, toolCall } from '../json.ts';
+import type { Account, Adapter, AgentEvent, AgentSettings } from '../types.ts';
+
+const home = () => join(process.env.GEMINI_CLI_HOME || homedir(), '.gemini');
+
+export const geminiAccount = (): Account => ({
+  keys: ['GEMINI_API_KEY', 'GOOGLE_API_KEY'],
+  logins: [join(home(), 'oauth_creds.json')],
+  login: 'gemini',
+});
+
+export function gemini({ args, model }: AgentSettings): Adapter {
+  return {
+    program: 'gemini',
+    reports: ['tokens'],
+    launch({ prompt, scratch }) {
+      borrowHome(join(scratch, '.gemini'));
+      const flags = [
+        '--output-format',
+        'stream-json',
+        '--approval-mode',
+        'yolo',
+        '--skip-trust',
+        ...(model ? ['--model', model] : []),
+      ];
+      return { args: [...flags, ...args], input: prompt, env: { GEMINI_CLI_HOME: scratch } };
+    },
+    // It exits with the HTTP status, modulo 256.
+    reader: () => jsonReader(createReader(), (code) => (code === 41 ? 401 : code > 143 ? code + 256 : undefined)),
+  };
+}
+
+/** A home for one call, with the owner's login and settings. What Gemini decides to remember is deleted with it. */
+function borrowHome(folder: string): void {
+  mkdirSync(folder);
+  for (const name of namesIn(home())) {
+    if (name === 'GEMINI.md') writeFile(join(folder, name), readIfThere(join(home(), name)) ?? '');
+    else if (!/^(settings\.json.*|tmp|history|projects\.json)$/.test(name))
+      symlinkSync(join(home(), name), join(folder, name));
+  }
+  const settings =
+    parseJson<Record<string, object>>(stripJsonComments(readIfThere(join(home(), 'settings.json')) ?? '')) ?? {};
+  writeFile(join(folder, 'settings.json'), JSON.stringify(settings));
+}
+
+function createReader(): (event: Json) => AgentEvent[] {
+  // Text comes in pieces, which may split a word or a secret. The prompt is echoed too, as the user's message.
+  let said = '';
+  const flush = (): AgentEvent[] => {
+    const text = said;
+    said = '';
+    return text ? [{ type: 'text', text }] : [];
+  };
+  return (event) => {
+    switch (event.text('type')) {
+      case 'init':
+        return [{ type: 'model', model: event.text('model') }];
+      case 'message':
+        if (event.text('role') === 'assistant') said += event.text('content');
+        return said.length > 1_000_000 ? flush() : [];
+      case 'tool_use':
+        return [...flush(), toolCall(event.text('tool_name'), event.at('parameters'))];
+      case 'tool_result':
+        return [
+          {
+            type: 'tool_result',
+            ok: event.text('status') === 'success',
+            output: event.text('output') || event.text('error.message'),
+          },
+        ];
+      case 'error':
+        return [{ type: 'aside', text: event.text('message') }];
+      case 'result': {
+        const [all, cacheRead] = [event.number('stats.input_tokens'), event.number('stats.cached')];
+        const usage = {
+          input: all === null ? null : Math.max(0, all - (cacheRead ?? 0)),
+          output: event.number('stats.output_tokens'),
+          cacheRead,
+          cacheWrite: null,
+          costUsd: null,
+        };
+        const cause = classify(event.text('error.message'));
+        // An error that its text does not explain is left to the exit code.
+        const ending: AgentEvent[] =
+          event.text('status') === 'success'
+            ? [{ type: 'final', text: said }]
+            : cause.kind === 'other'
+              ? [{ type: 'aside', text: cause.message }]
+              : [failure(cause)];
+        return [...flush(), { type: 'usage', usage }, ...ending];
+      }
+      default:
+        return [];
+    }
+  };
+}

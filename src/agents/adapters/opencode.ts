@@ -1,0 +1,109 @@
+import { existsSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { asset } from '../../base/assets.ts';
+import { parseJson, writeFile } from '../../base/files.ts';
+import { addUsage, UNKNOWN_USAGE } from '../../journal/ledger.ts';
+import { classify } from '../failures.ts';
+import { failure, type Json, jsonReader, retrying, toolCall } from '../json.ts';
+import type { Account, Adapter, AgentEvent, AgentSettings } from '../types.ts';
+
+const folder = (variable: string, fallback: string) =>
+  join(process.env[variable] || join(homedir(), fallback), 'opencode');
+
+export const opencodeAccount = (model: string): Account => {
+  const provider = model.split('/')[0]?.toUpperCase().replace(/\W/g, '_');
+  const google = ['GOOGLE_GENERATIVE_AI_API_KEY', 'GEMINI_API_KEY'];
+  const usual = ['OPENCODE_API_KEY', 'ANTHROPIC_API_KEY', 'OPENAI_API_KEY', 'OPENROUTER_API_KEY', ...google];
+  const keys = provider === 'GOOGLE' ? google : provider ? [`${provider}_API_KEY`] : usual;
+  return { keys, logins: [join(folder('XDG_DATA_HOME', '.local/share'), 'auth.json')], login: 'opencode auth login' };
+};
+
+export function opencode({ args, model }: AgentSettings): Adapter {
+  return {
+    program: 'opencode',
+    reports: ['cost', 'tokens'],
+    launch({ prompt, cwd, scratch }) {
+      const plugin = join(scratch, 'kelix-plugin.mjs');
+      writeFile(plugin, asset('assets/opencode-plugin.mjs'));
+      const own = parseJson<{ plugin?: string[]; instructions?: string[] }>(process.env.OPENCODE_CONFIG_CONTENT) ?? {};
+      const guide = ['AGENTS.md', 'CLAUDE.md']
+        .map((name) => join(cwd, name))
+        .filter(existsSync)
+        .slice(0, 1);
+      const config = {
+        ...own,
+        plugin: [...(own.plugin ?? []), pathToFileURL(plugin).href],
+        instructions: [...(own.instructions ?? []), ...guide],
+      };
+      // A repository's opencode.json could override the permissions, and OpenCode would write to it.
+      const env = { OPENCODE_CONFIG_CONTENT: JSON.stringify(config), OPENCODE_DISABLE_PROJECT_CONFIG: '1' };
+      // With a title it does not pay a model to think of one.
+      return {
+        args: ['run', '--format', 'json', '--auto', '--title', 'kelix', ...(model ? ['--model', model] : []), ...args],
+        input: prompt,
+        env,
+      };
+    },
+    reader: () => jsonReader(createReader()),
+  };
+}
+
+function createReader(): (event: Json) => AgentEvent[] {
+  let usage = UNKNOWN_USAGE;
+  let last = '';
+  return (event) => {
+    const part = event.at('part');
+    switch (event.text('type')) {
+      case 'text':
+        last = part.text('text');
+        return [{ type: 'text', text: last }];
+      case 'tool_use':
+        return [
+          toolCall(part.text('tool'), part.at('state.input')),
+          {
+            type: 'tool_result',
+            ok: part.text('state.status') === 'completed',
+            output: part.text('state.output') || part.text('state.error'),
+          },
+        ];
+      case 'step_finish': {
+        const [input = null, output = null, reasoning, cacheRead = null, cacheWrite = null] = [
+          'input',
+          'output',
+          'reasoning',
+          'cache.read',
+          'cache.write',
+        ].map((key) => part.number(`tokens.${key}`));
+        // It prices a model that it does not know at zero.
+        usage = addUsage(usage, {
+          input,
+          output: output === null ? null : output + (reasoning ?? 0),
+          cacheRead,
+          cacheWrite,
+          costUsd: part.number('cost') || null,
+        });
+        return [
+          { type: 'usage', usage },
+          ...(part.text('reason') === 'stop' ? [{ type: 'final' as const, text: last }] : []),
+        ];
+      }
+      case 'retry':
+        return retrying(
+          classify(event.text('message')),
+          event.number('attempt') ?? 1,
+          (event.number('next') ?? 0) - Date.now(),
+        );
+      case 'error': {
+        const cause = classify(
+          event.text('error.data.message') || event.text('error.name'),
+          event.number('error.data.statusCode') ?? undefined,
+        );
+        return [failure(event.text('error.name') === 'ProviderAuthError' ? { ...cause, kind: 'auth' } : cause)];
+      }
+      default:
+        return [];
+    }
+  };
+}

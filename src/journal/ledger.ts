@@ -1,0 +1,49 @@
+/** Null is "not reported", which is never the same as zero. */
+export interface Usage {
+  input: number | null;
+  output: number | null;
+  cacheRead: number | null;
+  cacheWrite: number | null;
+  costUsd: number | null;
+}
+
+export const UNKNOWN_USAGE: Usage = { input: null, output: null, cacheRead: null, cacheWrite: null, costUsd: null };
+
+const add = (a: number | null, b: number | null) => (a === null ? b : a + (b ?? 0));
+
+export const addUsage = (a: Usage, b: Usage): Usage => ({
+  input: add(a.input, b.input),
+  output: add(a.output, b.output),
+  cacheRead: add(a.cacheRead, b.cacheRead),
+  cacheWrite: add(a.cacheWrite, b.cacheWrite),
+  costUsd: add(a.costUsd, b.costUsd),
+});
+
+export const tokensOf = ({ input, output, cacheRead, cacheWrite }: Usage): number | null =>
+  [input, output, cacheRead, cacheWrite].reduce(add);
+
+export interface Total extends Usage {
+  calls: number;
+  /** Calls that reported no cost. If there are any, `costUsd` is a lower bound. */
+  unpriced: number;
+}
+
+export const totalOf = (calls: { usage: Usage }[]): Total => ({
+  ...calls.map(({ usage }) => usage).reduce(addUsage, UNKNOWN_USAGE),
+  calls: calls.length,
+  unpriced: calls.filter(({ usage }) => usage.costUsd === null).length,
+});
+
+export const dollars = (amount: number): string => `$${amount.toFixed(amount > 0 && amount < 0.1 ? 4 : 2)}`;
+
+export const describeCost = ({ costUsd, unpriced }: Total): string =>
+  costUsd === null ? 'unknown' : `${unpriced ? 'at least ' : ''}${dollars(costUsd)}`;
+
+export function describeSpend(total: Total): string {
+  const tokens = tokensOf(total);
+  const amount =
+    tokens === null
+      ? 'unknown'
+      : new Intl.NumberFormat('en-US', { notation: 'compact', maximumFractionDigits: 1 }).format(tokens);
+  return `cost ${describeCost(total)}, tokens ${amount}`;
+}

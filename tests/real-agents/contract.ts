@@ -1,0 +1,49 @@
+import { expect, test } from 'vitest';
+import { eventually, numbered } from '../support/project.ts';
+import { realAgent, works } from '../support/real-agent.ts';
+
+/** What every real CLI has to do through Kelix. `limit` is its provider's answer at a usage limit. */
+export function contract(name, { badKey, limit, limitEnv = {}, cost }) {
+  test('two tasks, with a red gate and its retry', async () => {
+    const agent = 'if [ $KELIX_ITERATION = 1 ]; then echo red; else echo green; fi >colour; solve';
+    const p = await realAgent(name, works, { backlog: numbered(2), agent });
+    await p.expect(0, 'run');
+    expect(p.subjects()).toEqual(['T1: make T1', 'T2: make T2']);
+    expect(p.git('diff', '--name-only', 'main', p.branch())).toBe('.kelix/backlog.md\nout/T1\nout/T2');
+    const prompts = p.requests.filter(({ turn }) => turn === 0);
+    expect(prompts.map(({ prompt }) => prompt.includes('the colour is red'))).toEqual([false, true, false]);
+    expect(JSON.stringify(prompts.map(({ body }) => body))).not.toContain('it is done');
+    expect(p.read(p.runFile('iter-001.log'))).toMatch(
+      /AGENT OUTPUT[\s\S]*^\$ bash .*agent\.sh[\s\S]*^RATIONALE: it is done/m,
+    );
+    expect(p.read(p.runFile('iter-001.raw.log'))).toContain('"type"');
+    const { run, tasks } = await p.status();
+    expect([run.tokens.output, tasks[0].tokens.output]).toEqual([120, 80]);
+    expect(run.cost_usd).toEqual(cost ? expect.any(Number) : null);
+  });
+
+  test('a bad key ends the run, names the fix and blames no task', async () => {
+    const p = await realAgent(name, () => badKey);
+    expect(await p.expect(1, 'run')).toMatch(/could not authenticate[\s\S]*log in with/);
+    expect(p.requests.length).toBeLessThan(4);
+    expect(await p.status()).toMatchObject({ run: { status: 'error', iterations: 0 }, tasks: [{ status: 'ready' }] });
+  });
+
+  test('a usage limit is a wait until the stated time, which stop ends', async () => {
+    const resets = Math.floor(Date.now() / 1000) + 3600;
+    const p = await realAgent(name, () => limit(resets), { env: limitEnv });
+    const run = p.start(['run']);
+    await eventually(() => run.seen.out.includes('Waiting') || run.exitCode !== null);
+    expect((await p.status()).run.status, run.seen.out).toBe('waiting');
+    expect(Math.abs(p.events('waiting')[0].until / 1000 - resets - 30)).toBeLessThan(90);
+    await p.expect(0, 'stop');
+    await run.ended;
+    expect((await p.status()).run).toMatchObject({ status: 'killed', iterations: 0 });
+  });
+}
+
+export const anthropicError = (status, type, message, headers = {}) => ({
+  status,
+  headers,
+  body: { type: 'error', error: { type, message } },
+});

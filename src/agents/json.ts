@@ -64,11 +64,19 @@ export function jsonReader(
         prose.push(`${line}\n`);
         return [{ type: 'aside', text: line }];
       });
-      for (const { type } of events) if (type === 'failure' || type === 'final') failed = type === 'failure';
+      for (const event of events) {
+        if (event.type === 'failure') failed = event.failure;
+        else if (event.type === 'final') failed = undefined;
+      }
       return events;
     },
-    end: (exitCode) =>
-      exitCode && !failed ? [failure(classify(lastLines(plain(prose.text()), 6), statusOf(exitCode)))] : [],
+    end(exitCode) {
+      const said = plain(prose.text());
+      if (!failed) return exitCode ? [failure(classify(lastLines(said, 6), statusOf(exitCode)))] : [];
+      // Some say when a limit ends only beside the stream.
+      const until = failed.kind === 'limit' && !failed.until && classify(said, 429).until;
+      return until ? [failure({ ...failed, until })] : [];
+    },
   };
 }
 

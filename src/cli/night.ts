@@ -1,11 +1,14 @@
 import { count } from '../base/text.ts';
 import { readRun } from '../journal/journal.ts';
 import { exitCodeOf } from '../loop/decide.ts';
+import { startDetached } from '../loop/detach.ts';
 import { Halt } from '../loop/halt.ts';
 import { handOver } from '../loop/isolation.ts';
 import { openRun } from '../loop/open.ts';
 import { runLoop } from '../loop/run.ts';
 import type { Plan } from '../loop/types.ts';
+import { keepAwake } from '../process/awake.ts';
+import { createNotifier } from '../report/notify.ts';
 import { writeRecords } from '../report/records.ts';
 import { receiptRows } from '../report/status-text.ts';
 import { landings } from '../report/summary.ts';
@@ -21,10 +24,14 @@ export function runNight(plan: Plan, command: string): Promise<number> {
   const { root } = plan.checkout;
   return withLock(root, command, async (nameRun) => {
     const halt = new Halt();
-    haltOnSignals(halt);
     const progress = await openProgress();
+    const warn = (text: string) => progress.printAbove([{ tone: 'warn', text }]);
+    haltOnSignals(halt, warn);
+    const notifier = createNotifier(root, plan.config.notify.command, warn);
+    const letSleep = keepAwake();
     try {
       const { journal, continued } = await openRun(plan, { clean: scrub, listener: progress.show });
+      journal.subscribe((event) => notifier.tell(event, journal.state));
       const { id, branch } = journal.state;
       nameRun(id);
       const crew =
@@ -43,6 +50,17 @@ export function runNight(plan: Plan, command: string): Promise<number> {
       return exitCodeOf(end, landings(view.run?.session ?? []).length > 0);
     } finally {
       progress.close();
+      letSleep();
+      await notifier.drain();
     }
   });
+}
+
+/** Starts this same command line again, in the background. */
+export async function detachNight(root: string): Promise<number> {
+  const args = process.argv.slice(2).filter((word) => !(word.length > 2 && '--detach'.startsWith(word)));
+  const { runId, log } = await startDetached(root, args, process.cwd());
+  say('ok', `Run ${runId} goes on in the background, and prints to ${log}`);
+  say('plain', '  `kelix watch` follows it, and `kelix stop` ends it.');
+  return 0;
 }

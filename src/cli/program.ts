@@ -1,19 +1,22 @@
 import { Command } from 'commander';
 import { version } from '../../package.json';
+import { addClean } from './commands/clean.ts';
 import { addDemo } from './commands/demo.ts';
 import { addDoctor } from './commands/doctor.ts';
 import { addInit } from './commands/init.ts';
 import { addLint } from './commands/lint.ts';
 import { addMerge } from './commands/merge.ts';
+import { addRetry } from './commands/retry.ts';
 import { addRun } from './commands/run.ts';
 import { addStatus } from './commands/status.ts';
 import { addStop } from './commands/stop.ts';
+import { addWatch } from './commands/watch.ts';
 
 const GROUPS: Record<string, ((program: Command) => void)[]> = {
   'Every night:': [addInit, addRun, addStatus, addStop],
-  'In the morning:': [addMerge],
+  'In the morning:': [addMerge, addRetry, addClean],
   'Getting work in:': [addLint],
-  'More:': [addDoctor, addDemo],
+  'More:': [addWatch, addDoctor, addDemo],
 };
 
 export function createProgram(): Command {

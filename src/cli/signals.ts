@@ -1,8 +1,7 @@
 import type { Halt } from '../loop/halt.ts';
-import { warn } from './output.ts';
 
 /** The first Ctrl-C lets the iteration finish. The second, SIGTERM and SIGHUP end the agent. */
-export function haltOnSignals(halt: Halt): void {
+export function haltOnSignals(halt: Halt, warn: (text: string) => void): void {
   let interrupted = false;
   const request = (name: string, when: 'after-iteration' | 'now') =>
     halt.request({ status: 'interrupted', reason: `the runner got ${name}` }, when);

@@ -104,6 +104,9 @@ export const configSchema = z.strictObject({
     episodes_in_digest: whole(10, 'Most episodes in one prompt.'),
     distill_skills: flag(true, 'After a run that landed work, one more agent call proposes skills.'),
   }),
+  notify: table({
+    command: text('', 'A shell command that gets each finish, block, limit and breaker as JSON on standard input.'),
+  }),
   autonomy: table({
     level: z.enum(['normal', 'high']).default('normal').describe('`high` also works on `proposed` tasks.'),
   }),

@@ -133,6 +133,7 @@ export type RunEvent =
       adopted?: string;
     }
   | { type: 'published'; commit: string; parked: boolean }
+  | { type: 'breaker_tripped'; worker: string; reason: string }
   | { type: 'tasks_changed'; changes: TaskChange[] }
   | ({ type: 'session_ended' } & End)
   /** What follows, up to the session's end, was recorded after its runner had died. */

@@ -16,6 +16,7 @@ export interface Journal {
   folder: string;
   state: RunState;
   emit(event: RunEvent): void;
+  subscribe(listener: (event: Stored) => void): void;
 }
 
 export const journalFile = (folder: string): string => join(folder, 'journal.jsonl');
@@ -100,9 +101,11 @@ export function openJournal(
 ): Journal {
   const file = journalFile(folder);
   let torn = /[^\n]/.test(readIfThere(file)?.at(-1) ?? '');
+  const listeners = listener ? [listener] : [];
   return {
     folder,
     state,
+    subscribe: (another) => void listeners.push(another),
     emit(event) {
       const line = JSON.stringify({ v: 1, at: Date.now(), ...event }, (_, value) =>
         typeof value === 'string' ? clean(value) : value,
@@ -116,7 +119,7 @@ export function openJournal(
       }
       const stored = JSON.parse(line) as Stored;
       fold(state, stored);
-      listener?.(stored);
+      for (const tell of listeners) tell(stored);
     },
   };
 }

@@ -23,6 +23,7 @@ export async function runIteration(run: Run, worker: Worker, task: Task, iterati
   const { plan, journal, board } = run;
   const began = Date.now();
   const ref = { id: task.id, title: task.title, key: keyOf(task) };
+  journal.emit({ type: 'activity', worker: worker.id, doing: 'preparing the worktree' });
   const { from, tree, carried } = await prepare(run, worker, ref.key);
   const started: IterationStarted = { type: 'iteration_started', iteration, worker: worker.id, task: ref, from, tree };
   const readBacklog = () => {

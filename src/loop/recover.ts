@@ -7,6 +7,7 @@ import { backlogChanges, RunBranch } from '../gate/branch.ts';
 import { collectCandidate } from '../gate/candidate.ts';
 import type { Attempt, IterationStarted } from '../journal/events.ts';
 import type { Journal } from '../journal/journal.ts';
+import { workOn } from '../journal/state.ts';
 import type { Checkout } from '../workspace/checkout.ts';
 import { openRunRepository, removeWorktrees, workerTree } from '../workspace/layout.ts';
 import type { RunRepository } from '../workspace/run-repository.ts';
@@ -95,5 +96,7 @@ async function salvage(
   const task = given.byId.get(started.task.id);
   const edits = task && readAgentEdits(given, parseBacklog(readUntrusted(worktree.path, planFile) ?? ''), task);
   const attempt = await keepAttempt(repository, journal.state.id, started, candidate, []);
-  return { ...attempt, finished: edits?.claimed ? edits : undefined };
+  // An iteration that only took finished work to the gate has no tick of its own.
+  const earlier = started.tree === started.from ? undefined : workOn(journal.state, started.task.key).carry?.finished;
+  return { ...attempt, finished: edits?.claimed ? edits : earlier };
 }

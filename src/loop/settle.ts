@@ -76,6 +76,7 @@ export async function settle(run: Run, worker: Worker, finished: Finished): Prom
 
   let refusal: Refusal | undefined;
   if (course.kind === 'gate') {
+    journal.emit({ type: 'activity', worker: worker.id, doing: 'at the gate' });
     refusal = await gate.submit({
       iteration,
       task: started.task,

@@ -29,7 +29,11 @@ export async function runWorker(run: Run, worker: Worker): Promise<End> {
       iterations,
       cap: plan.maxIterations,
     });
-    if (decision.kind === 'stop') return { status: decision.status, reason: decision.reason };
+    if (decision.kind === 'stop') {
+      const { status, reason } = decision;
+      if (status === 'circuit_breaker') run.journal.emit({ type: 'breaker_tripped', worker: worker.id, reason });
+      return { status, reason };
+    }
     if (decision.kind === 'wait' || !task) {
       await schedule.wait();
       continue;

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { KelixError } from '../base/errors.ts';
-import { type Holder, holderOf, type Lease, takeLease } from '../process/lease.ts';
+import { clockTime } from '../base/time.ts';
+import { type Holder, holderOf, takeLease } from '../process/lease.ts';
 import { commonDirOf, gitDirOf } from './checkout.ts';
 
 export interface Runner {
@@ -22,18 +23,24 @@ export async function withLock<T>(
 ): Promise<T> {
   const runner = { command, root, since: Date.now() };
   const taken = takeLease<Runner>(lockFolder(root), runner);
-  if ('holder' in taken) {
-    const { holder } = taken;
-    const what = `\`kelix ${holder.command}\` (pid ${holder.pid}${holder.runId ? `, run ${holder.runId}` : ''})`;
-    const where = holder.root === root ? 'this repository' : holder.root;
-    throw new KelixError(
-      `${what} is already running in ${where}, since ${new Date(holder.since).toLocaleString()}. Wait for it, follow it with \`kelix watch\`, or end it with \`kelix stop\`.`,
-    );
-  }
-  const lease: Lease<Runner> = taken.lease;
+  if ('holder' in taken) throw heldBy(taken.holder, root);
+  const { lease } = taken;
   try {
     return await work((runId) => lease.update({ ...runner, runId }));
   } finally {
     lease.release();
   }
+}
+
+export function requireUnlocked(root: string): void {
+  const holder = liveRunner(root);
+  if (holder) throw heldBy(holder, root);
+}
+
+function heldBy(holder: Holder<Runner>, root: string): KelixError {
+  const what = `\`kelix ${holder.command}\` (pid ${holder.pid}${holder.runId ? `, run ${holder.runId}` : ''})`;
+  const where = holder.root === root ? 'this repository' : holder.root;
+  return new KelixError(
+    `${what} has been running in ${where} since ${clockTime(holder.since)}. Wait for it, follow it with \`kelix watch\`, or end it with \`kelix stop\`.`,
+  );
 }

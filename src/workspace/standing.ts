@@ -38,7 +38,9 @@ async function contains(
 ): Promise<boolean> {
   if (await checkout.isAncestor(work, head)) return true;
   if (!state.hasCode || !(await checkout.resolve(`${work}^{commit}`))) return false;
-  if ((await checkout.git(['merge-base', head, work], { accept: [1] })).code) return false;
+  const common = await checkout.git(['merge-base', head, work], { accept: [1] });
+  // A branch that the owner merged into the run, to resolve a conflict, has taken nothing from it.
+  if (common.code || common.text === head) return false;
   // A squash leaves no trace in history, only a commit to which the run has nothing to add.
   const { text } = await checkout.git(['rev-list', '--max-count=10', `${work}..${head}`, '--', planFile]);
   for (const commit of new Set([head, ...text.split('\n').filter(Boolean)])) {

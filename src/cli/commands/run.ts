@@ -3,7 +3,7 @@ import type { RunOptions } from '../../loop/preflight.ts';
 import { define } from '../command.ts';
 import { withNightOptions } from '../limits.ts';
 
-type Options = RunOptions & { goalFile?: string };
+type Options = RunOptions & { goalFile?: string; detach?: boolean };
 
 export function addRun(program: Command): void {
   const spec = {
@@ -18,11 +18,12 @@ export function addRun(program: Command): void {
     ],
   };
   const command = define<Options>(program, spec, async (root, options) => {
-    const [{ preflight }, { runNight }, { readGoal }] = await Promise.all([
+    const [{ preflight }, { detachNight, runNight }, { readGoal }] = await Promise.all([
       import('../../loop/preflight.ts'),
       import('../night.ts'),
       import('../goal.ts'),
     ]);
+    if (options.detach) return detachNight(root);
     return runNight(await preflight(root, { ...options, goal: readGoal(options.goal, options.goalFile) }), 'run');
   });
   withNightOptions(command)

@@ -1,0 +1,27 @@
+import { KelixError } from '../base/errors.ts';
+import { readRun } from '../journal/journal.ts';
+import { follow } from '../report/follow.ts';
+import { statusRows, workerRows } from '../report/status-text.ts';
+import { loadView } from '../report/view.ts';
+import { liveRunner } from '../workspace/lock.ts';
+import { print, say } from './output.ts';
+import { openPanel } from './progress.ts';
+import { abortOnSignals } from './signals.ts';
+
+export async function watch(root: string, runId = liveRunner(root)?.runId): Promise<void> {
+  if (!runId) throw new KelixError('no run is active. `kelix status` shows the last one.', 1);
+  const record = readRun(root, runId);
+  if (!record) throw new KelixError(`there is no run ${runId}. \`kelix status\` names the newest.`, 1);
+  const signal = abortOnSignals();
+  const { run } = await loadView(root, record);
+  if (run?.live) {
+    say('info', `Watching run ${runId}. Ctrl-C leaves it running.`);
+    // The rows count what each worker has finished, so they need the events that arrive too.
+    const rows = () => workerRows(run);
+    const panel = await openPanel(rows);
+    if (!panel.isLive) print(rows());
+    await follow(root, record, signal, panel.printAbove, (event) => run.session.push(event)).finally(panel.close);
+  }
+  if (signal.aborted) say('info', 'The run goes on. `kelix stop` ends it.');
+  else print([{ tone: 'plain', text: '' }, ...statusRows(await loadView(root, readRun(root, runId)))]);
+}

@@ -1,0 +1,18 @@
+import { spawn } from 'node:child_process';
+import { findExecutable } from '../base/files.ts';
+
+const INHIBITORS = [
+  ['caffeinate', '-i', '-s'],
+  ['systemd-inhibit', '--what=idle:sleep', '--who=kelix', '--why=A run is under way'],
+];
+
+/** Keeps the machine from sleeping, where it has a way to. Returns the function that lets it sleep again. */
+export function keepAwake(): () => void {
+  const [file, ...args] = INHIBITORS.find(([name = '']) => findExecutable(name)) ?? [];
+  if (!file) return () => {};
+  // cat ends when its input closes, so the inhibitor cannot outlive a runner that is killed.
+  const child = spawn(file, [...args, 'cat'], { stdio: ['pipe', 'ignore', 'ignore'], detached: true });
+  child.on('error', () => {}).unref();
+  child.stdin.on('error', () => {});
+  return () => child.stdin.destroy();
+}

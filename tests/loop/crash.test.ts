@@ -1,0 +1,108 @@
+import { execFileSync } from 'node:child_process';
+import fs from 'node:fs';
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { isRunning, numbered, project } from '../support/project.ts';
+
+const realGit = execFileSync('sh', ['-c', 'command -v git'], { encoding: 'utf8' }).trim();
+
+// Every step of the runner is a child process, or lies between two. So each child counts two steps, one before it
+// and one after, and at the chosen step it kills the runner.
+const STEP = `step() {
+  [ -e "$SPY/fuse" ] || return 0
+  read -r left <"$SPY/fuse"; echo $((left - 1)) >"$SPY/fuse"; echo "$1" >>"$SPY/steps"
+  [ "$left" != 1 ] || { rm "$SPY/fuse"; kill -9 $PPID; exit 1; }
+}`;
+
+function fused(backlog) {
+  const p = project({
+    backlog,
+    agent: `${STEP}\nstep agent; mkdir -p out; touch out/half-$ID; step agent; solve; echo $ID >>"$SPY/solved"; step agent`,
+    checks: [`${STEP}\nstep check; sh verify.sh`],
+  });
+  p.install(
+    'git',
+    `${STEP}\ncase "$*" in *--version*|*" config "*|*" status "*|*check-ref-format*|*rev-parse*|*ls-tree*|*cat-file*) exec ${realGit} "$@";; esac\nstep "git"; ${realGit} "$@"; code=$?; step git; exit $code`,
+  );
+  return p;
+}
+
+function expectEachOnce(p, ids) {
+  expect(p.subjects()).toEqual(ids.map((id) => `${id}: make ${id}`));
+  expect(p.read(`${p.spy}/solved`).trim().split('\n')).toEqual(ids);
+  expect([p.branches().length, p.git('status', '--porcelain'), p.git('fsck', '--no-dangling')]).toEqual([1, '', '']);
+}
+
+test('killed at each step of an iteration in turn, every task lands exactly once and is paid for once', {
+  timeout: 400_000,
+}, async () => {
+  const dry = fused(numbered(1));
+  dry.write(`${dry.spy}/fuse`, '9999\n');
+  await dry.expect(0, 'run');
+  const steps = dry.read(`${dry.spy}/steps`).trim().split('\n');
+  const first = steps.indexOf('agent') - 3;
+  expect(steps.length - first).toBeGreaterThan(15);
+  for (let step = first; step <= steps.length; step++) {
+    const p = fused(numbered(1));
+    p.write(`${p.spy}/fuse`, `${step}\n`);
+    expect((await p.kelix('run')).code, `step ${step}`).toBeNull();
+    await p.expect(0, 'run');
+    expectEachOnce(p, ['T1']);
+  }
+});
+
+test('killed again and again at seeded steps, also while it recovers', async () => {
+  const p = fused(numbered(3));
+  for (const step of fc.sample(fc.noBias(fc.integer({ min: 1, max: 55 })), { seed: 11, numRuns: 7 })) {
+    p.write(`${p.spy}/fuse`, `${step}\n`);
+    await p.kelix('run');
+  }
+  fs.rmSync(`${p.spy}/fuse`, { force: true });
+  await p.expect(0, 'run');
+  expectEachOnce(p, ['T1', 'T2', 'T3']);
+});
+
+test('after kill -9, a torn journal, a reused pid and stale git locks, the next run carries on', async () => {
+  const p = project({
+    backlog: numbered(2),
+    agent: 'if [ $N = 2 ]; then touch half; echo $$ >"$SPY/pid"; hold never; fi; solve',
+  });
+  const run = p.start(['run']);
+  await p.reached('never');
+  expect(await p.expect(2, 'run')).toContain(`pid ${run.pid}`);
+  run.kill('SIGKILL');
+  await run.ended;
+  fs.appendFileSync(p.runFile('journal.jsonl'), '{"v":1,"type":"iterati');
+  p.write(
+    '.git/kelix-lock/1.json',
+    p.read('.git/kelix-lock/1.json').replace(`"pid":${run.pid}`, `"pid":${process.pid}`),
+  );
+  p.write(`.git/refs/heads/${p.branch()}.lock`, '');
+  expect(await p.status()).toMatchObject({
+    run: { status: 'interrupted' },
+    tasks: [{ status: 'done' }, { status: 'ready' }],
+  });
+  await p.expect(0, 'run');
+  expect([p.calls(), p.landed('half'), isRunning(p.read(`${p.spy}/pid`))]).toEqual([['T1', 'T2', 'T2'], '', false]);
+});
+
+test('a run goes on from its branch when its private repository is lost', async () => {
+  const p = project({ backlog: numbered(2) });
+  await p.expect(0, 'run', '--max-iterations', '1');
+  fs.rmSync(`${p.home}/.local`, { recursive: true });
+  await p.expect(0, 'run');
+  expect(p.calls()).toEqual(['T1', 'T2']);
+});
+
+test('a full disk interrupts the run, and loses nothing', async () => {
+  const p = project({ agent: 'solve; touch "$SPY/full"' });
+  p.install(
+    'git',
+    `[ -e "$SPY/full" ] && case "$*" in *" add "*|*fast-import*) echo "fatal: No space left on device" >&2; exit 128;; esac; exec ${realGit} "$@"`,
+  );
+  expect(await p.expect(1, 'run')).toMatch(/space/);
+  expect((await p.status()).run.status).toBe('interrupted');
+  fs.rmSync(`${p.spy}/full`);
+  await p.expect(0, 'run');
+  expect([p.calls(), p.subjects()]).toEqual([['T1'], ['T1: make T1']]);
+});

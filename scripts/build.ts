@@ -17,6 +17,8 @@ await build({
   define: {
     BUNDLED_ASSETS: JSON.stringify(JSON.stringify(readAssetsFromDisk())),
     'import.meta.dirname': '__dirname',
+    // Only for the helper files of sandbox-runtime, none of which Kelix uses.
+    'import.meta.url': '"file:///kelix/dist/kelix.cjs"',
   },
   logLevel: 'warning',
 });

@@ -3,13 +3,18 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { remove } from '../base/files.ts';
 import { oneLine, plain, tail } from '../base/text.ts';
-import type { AgentCalled } from '../journal/events.ts';
+import type { AgentCalled, Denied } from '../journal/events.ts';
 import { UNKNOWN_USAGE, type Usage } from '../journal/ledger.ts';
 import { changedSince } from '../process/activity.ts';
 import { createTail } from '../process/log.ts';
 import type { Ending } from '../process/supervise.ts';
+import { AGENT_EMAIL } from '../security/environment.ts';
+import { guardHint } from '../security/hints.ts';
+import { hookCommand, readDenials } from '../security/hook.ts';
+import { policyOf } from '../security/policy.ts';
 import { scrub } from '../security/secrets.ts';
 import { launch, type Site } from '../security/site.ts';
+import { lendFiles } from './lend.ts';
 import { openTranscript } from './transcript.ts';
 import type { Agent, AgentEvent, Failure } from './types.ts';
 
@@ -20,7 +25,9 @@ export interface Request {
   transcript: string;
   env?: Record<string, string>;
   /** Its row in the cost ledger, and where that goes. */
-  ledger: Pick<AgentCalled, 'purpose' | 'worker' | 'iteration' | 'task'> & { record: (event: AgentCalled) => void };
+  ledger: Pick<AgentCalled, 'purpose' | 'worker' | 'iteration' | 'task'> & {
+    record: (event: AgentCalled | Denied) => void;
+  };
   budget?: { maxCostUsd?: number; isSpentBy: (usage: Usage) => boolean };
   onTool?: (description: string) => void;
 }
@@ -36,12 +43,14 @@ export interface Answer extends Ending {
 }
 
 const LINGER_MS = 15_000;
+const DENIALS = 'denials.jsonl';
 
 /** Every agent call goes through here, so each gets the same supervision, guards and scrubbing. */
 export async function callAgent(site: Site, agent: Agent, request: Request): Promise<Answer> {
   const { prompt, worktree } = request;
   const scratch = mkdtempSync(join(tmpdir(), 'kelix-'));
-  const call = { prompt, cwd: worktree.path, scratch, maxCostUsd: request.budget?.maxCostUsd };
+  const hook = hookCommand(policyOf(site.root, site.config), join(scratch, DENIALS));
+  const call = { prompt, cwd: worktree.path, scratch, hook, maxCostUsd: request.budget?.maxCostUsd };
   const reader = agent.reader(call);
   const transcript = openTranscript(
     request.transcript,
@@ -90,25 +99,23 @@ export async function callAgent(site: Site, agent: Agent, request: Request): Pro
   if (site.signal.aborted) end();
   site.signal.addEventListener('abort', end);
   try {
-    const { env, file = agent.program ?? '', ...command } = agent.launch(call);
+    const { env, files, file = agent.program ?? '', ...command } = agent.launch(call);
     const { timeout_seconds, inactivity_timeout_seconds } = site.config.agent;
+    const takeBack = lendFiles(worktree.path, files);
     const idle = {
       ms: inactivity_timeout_seconds * 1000,
       activeSince: (time: number) => changedSince(worktree.path, time),
     };
     const ending = await launch(
       site,
-      { ...command, file, cwd: worktree.path, env: { ...env, ...request.env } },
-      worktree,
-      {
-        signal: stop.signal,
-        timeoutMs: timeout_seconds * 1000,
-        idle,
-        onLines,
-      },
-    );
+      { ...command, file, cwd: worktree.path, env: { ...env, ...request.env, GIT_COMMITTER_EMAIL: AGENT_EMAIL } },
+      { writable: [...worktree.writable, scratch], account: agent.account, keys: agent.keys },
+      { signal: stop.signal, timeoutMs: timeout_seconds * 1000, idle, onLines },
+    ).finally(takeBack);
     if (!stop.signal.aborted)
       for (const event of reader.end(ending.how === 'exit' ? ending.exitCode : undefined)) hear(event);
+    const hint = ending.how === 'exit' && ending.exitCode && guardHint(site, tail(said.text(), 2000));
+    if (hint) hear({ type: 'aside', text: hint });
     const output = tail(scrub(plain(said.text())), 2000).trimEnd();
     if (ending.how === 'unstartable')
       heard.failure = {
@@ -119,6 +126,8 @@ export async function callAgent(site: Site, agent: Agent, request: Request): Pro
     const own =
       ending.how === 'aborted' && !site.signal.aborted ? { how: 'exit' as const, exitCode: heard.failure ? 1 : 0 } : {};
     const { record, ...row } = request.ledger;
+    for (const denial of readDenials(scratch, DENIALS))
+      record({ type: 'denied', worker: row.worker, iteration: row.iteration, ...denial });
     record({
       type: 'agent_called',
       ...row,

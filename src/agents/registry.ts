@@ -1,28 +1,26 @@
-import { homedir } from 'node:os';
-import { resolve } from 'node:path';
+import { basename } from 'node:path';
 import { KelixError } from '../base/errors.ts';
 import { findExecutable } from '../base/files.ts';
-import { type AdapterName, adapterNamed, type Config } from '../config/schema.ts';
-import { claude, claudeAccount } from './adapters/claude.ts';
+import { ADAPTER_NAMES, type AdapterName, adapterNamed, type Config } from '../config/schema.ts';
+import { ACCOUNTS, MODEL_KEYS } from '../security/accounts.ts';
+import { configuredPath } from '../security/places.ts';
+import { claude } from './adapters/claude.ts';
 import { cmd } from './adapters/cmd.ts';
-import { codex, codexAccount } from './adapters/codex.ts';
-import { cursor, cursorAccount } from './adapters/cursor.ts';
-import { gemini, geminiAccount } from './adapters/gemini.ts';
-import { kiro, kiroAccount } from './adapters/kiro.ts';
+import { codex } from './adapters/codex.ts';
+import { cursor } from './adapters/cursor.ts';
+import { gemini } from './adapters/gemini.ts';
+import { kiro } from './adapters/kiro.ts';
 import { mock } from './adapters/mock.ts';
-import { opencode, opencodeAccount } from './adapters/opencode.ts';
-import type { Account, Adapter, Agent, AgentSettings } from './types.ts';
+import { opencode } from './adapters/opencode.ts';
+import type { Adapter, Agent, AgentSettings } from './types.ts';
 
-const ADAPTERS: Record<
-  AdapterName,
-  { create: (settings: AgentSettings) => Adapter; account?: (model: string) => Account; program?: string }
-> = {
-  kiro: { create: kiro, account: kiroAccount, program: 'kiro-cli' },
-  claude: { create: claude, account: claudeAccount, program: 'claude' },
-  codex: { create: codex, account: codexAccount, program: 'codex' },
-  cursor: { create: cursor, account: cursorAccount, program: 'cursor-agent' },
-  gemini: { create: gemini, account: geminiAccount, program: 'gemini' },
-  opencode: { create: opencode, account: opencodeAccount, program: 'opencode' },
+const ADAPTERS: Record<AdapterName, { create: (settings: AgentSettings) => Adapter; program?: string }> = {
+  kiro: { create: kiro, program: 'kiro-cli' },
+  claude: { create: claude, program: 'claude' },
+  codex: { create: codex, program: 'codex' },
+  cursor: { create: cursor, program: 'cursor-agent' },
+  gemini: { create: gemini, program: 'gemini' },
+  opencode: { create: opencode, program: 'opencode' },
   cmd: { create: cmd },
   mock: { create: mock },
 };
@@ -33,7 +31,7 @@ export interface AgentChoice {
   model?: string;
 }
 
-export function createAgent(root: string, { agent: config }: Config, choice: AgentChoice = {}): Agent {
+export function createAgent(root: string, { agent: config, security }: Config, choice: AgentChoice = {}): Agent {
   const name = choice.agent ? adapterNamed(choice.agent) : config.adapter;
   // The model, arguments and executable in the config were written for its adapter, and would break another.
   const own = name === config.adapter ? config : { model: '', args: [], bin: '' };
@@ -52,15 +50,21 @@ export function createAgent(root: string, { agent: config }: Config, choice: Age
     model,
     mockDir: config.mock_dir,
     allowOverage: config.allow_overage,
+    denyExtra: security.deny_extra,
   });
-  const bin = own.bin.includes('/') ? resolve(root, own.bin.replace(/^~(?=\/)/, homedir())) : own.bin;
+  const bin = own.bin.includes('/') ? configuredPath(root, own.bin) : own.bin;
+  // A command of the owner's that starts a known CLI needs that CLI's login.
+  const started = ADAPTER_NAMES.find((known) => ADAPTERS[known].program === basename(adapter.program ?? ''));
+  const account = ACCOUNTS[name === 'cmd' && started ? started : name]?.(model);
+  const named = [own === config ? config.command : '', ...args].join(' ').match(/\b[A-Z][A-Z0-9_]+\b/g) ?? [];
   return {
     ...adapter,
     program: adapter.program && (bin || adapter.program),
     name,
     model,
     label: model ? `${name}:${model}` : name,
-    account: ADAPTERS[name].account?.(model),
+    account,
+    keys: [...(account?.keys ?? (name === 'cmd' ? MODEL_KEYS : [])), ...named],
   };
 }
 

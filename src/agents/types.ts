@@ -1,5 +1,6 @@
 import type { AdapterName } from '../config/schema.ts';
 import type { Usage } from '../journal/ledger.ts';
+import type { Account } from '../security/accounts.ts';
 
 export type FailureKind = 'limit' | 'outage' | 'auth' | 'billing' | 'setup' | 'budget' | 'session' | 'other';
 
@@ -39,6 +40,8 @@ export interface Call {
   scratch: string;
   /** The most that this call may cost, for a CLI that can stop itself. */
   maxCostUsd?: number;
+  /** The shell command that applies the command policy to a tool call. */
+  hook: string;
 }
 
 export interface Launch {
@@ -47,6 +50,8 @@ export interface Launch {
   args: string[];
   input?: string;
   env?: Record<string, string>;
+  /** Files that it needs in the worktree, by their path there. They are gone before the candidate is taken. */
+  files?: Record<string, string>;
 }
 
 export interface AgentSettings {
@@ -57,6 +62,7 @@ export interface AgentSettings {
   model: string;
   mockDir: string;
   allowOverage: boolean;
+  denyExtra: string[];
 }
 
 /** Builds a command and reads its output. Everything else is the same for every agent. */
@@ -64,18 +70,10 @@ export interface Adapter {
   /** The executable that has to exist before a run starts. */
   program: string | undefined;
   reports?: ('cost' | 'tokens')[];
+  /** It calls the hook before each command. */
+  hooked?: true;
   launch(call: Call): Launch;
   reader(call: Call): Reader;
-}
-
-/** How an agent CLI is paid for, whichever way it is started. */
-export interface Account {
-  /** The variables that hold its own key, the preferred one first. */
-  keys: string[];
-  /** Where it keeps a login. */
-  logins: string[];
-  /** The command that logs in. */
-  login: string;
 }
 
 export interface Agent extends Adapter {
@@ -84,4 +82,6 @@ export interface Agent extends Adapter {
   label: string;
   model: string;
   account?: Account;
+  /** The credential variables that it keeps. */
+  keys: string[];
 }

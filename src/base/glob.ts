@@ -11,3 +11,9 @@ export function matcher(patterns: readonly string[]): (path: string) => boolean 
   );
   return (path) => clean.includes(path) || matches(path);
 }
+
+/** A regular expression from the config, which may start with (?i) as in Python. Throws if it is not one. */
+export function ownersPattern(source: string): RegExp {
+  const [prefix = '', flags = ''] = /^\(\?([ims]+)\)/.exec(source) ?? [];
+  return new RegExp(source.slice(prefix.length), flags);
+}

@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import { findRoot } from '../config/paths.ts';
+import { closeRuntime } from '../security/runtime.ts';
 
 export interface Spec {
   /** The name and arguments, as commander reads them. */
@@ -27,7 +28,7 @@ export function define<Options>(
     .addHelpText('after', `\nExamples:\n${examples.map((example) => `  ${example}`).join('\n')}`);
   return command.action(async () => {
     const options = command.opts<Options & { path?: string }>();
-    const code = await action(findRoot(options.path ?? '.'), options, command.args);
+    const code = await action(findRoot(options.path ?? '.'), options, command.args).finally(closeRuntime);
     process.exitCode = typeof code === 'number' ? code : 0;
   });
 }

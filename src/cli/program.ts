@@ -6,6 +6,7 @@ import { addDoctor } from './commands/doctor.ts';
 import { addInit } from './commands/init.ts';
 import { addLint } from './commands/lint.ts';
 import { addMerge } from './commands/merge.ts';
+import { addPolicy } from './commands/policy.ts';
 import { addRetry } from './commands/retry.ts';
 import { addRun } from './commands/run.ts';
 import { addStatus } from './commands/status.ts';
@@ -16,7 +17,7 @@ const GROUPS: Record<string, ((program: Command) => void)[]> = {
   'Every night:': [addInit, addRun, addStatus, addStop],
   'In the morning:': [addMerge, addRetry, addClean],
   'Getting work in:': [addLint],
-  'More:': [addWatch, addDoctor, addDemo],
+  'More:': [addWatch, addDoctor, addPolicy, addDemo],
 };
 
 export function createProgram(): Command {

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { KelixError } from '../base/errors.ts';
+import { ownersPattern } from '../base/glob.ts';
 import { nextClockTime, parseDuration } from '../base/time.ts';
 
 export const ADAPTER_NAMES = ['kiro', 'claude', 'codex', 'cursor', 'gemini', 'opencode', 'cmd', 'mock'] as const;
@@ -23,6 +24,14 @@ const timeSpan = z
     (value) => parseDuration(String(value)) !== undefined,
     'must be a length of time, such as "8h", "90m" or "1h30m"',
   );
+function isPattern(source: string): boolean {
+  try {
+    return Boolean(ownersPattern(source));
+  } catch {
+    return false;
+  }
+}
+
 const inRepository = (fallback: string, about: string) =>
   z
     .string()
@@ -111,7 +120,31 @@ export const configSchema = z.strictObject({
     level: z.enum(['normal', 'high']).default('normal').describe('`high` also works on `proposed` tasks.'),
   }),
   security: table({
-    deny_extra: list('Regular expressions for more commands to deny.'),
+    sandbox: z
+      .enum(['auto', 'required', 'off'])
+      .default('auto')
+      .describe('`auto` warns where none works. `KELIX_SANDBOX` overrides it.'),
+    network: z
+      .union(
+        [
+          z.enum(['open', 'none']),
+          z.array(
+            z
+              .string()
+              .regex(/^(\*\.)?[\w.-]+(:\d+)?$/, 'must list bare hosts, such as "registry.npmjs.org" or "*.github.com"'),
+          ),
+        ],
+        'must be "open", "none" or a list of hosts',
+      )
+      .default('open')
+      .describe('`"open"`, `"none"` or a list of hosts. A list must name the agent\'s API too.'),
+    writable: list('More folders that the sandbox lets be written.'),
+    readable: list('Credential files that stay readable.'),
+    pass_env: list('Credential variables to pass on, such as `"TEST_DB_*"`.'),
+    deny_extra: z
+      .array(z.string().min(1).refine(isPattern, 'must hold valid regular expressions'))
+      .default([])
+      .describe('Regular expressions for more commands to deny.'),
     allow_only: list('If set, the only command prefixes that may run.'),
     scrub_transcripts: flag(true, '`false` leaves secrets in transcripts. Everything else is always scrubbed.'),
   }),

@@ -7,6 +7,7 @@ import type { Journal } from '../journal/journal.ts';
 import type { Repository } from '../workspace/repository.ts';
 import type { RunRepository } from '../workspace/run-repository.ts';
 import { parkedRef } from '../workspace/standing.ts';
+import { commitsBetween } from './tripwire.ts';
 
 export class BranchDeleted extends KelixError {}
 
@@ -38,6 +39,7 @@ export class RunBranch {
       this.#journal.emit({ type: 'published', commit: tip, parked: false });
       return false;
     }
+    await this.#refuseAgentCommits(published, theirs);
     const contained = tip === published || (await this.#repository.isAncestor(tip, theirs));
     const commit = contained ? theirs : await this.#join(published, tip, theirs);
     const changes = await backlogChanges(this.#repository, this.#planFile, contained ? tip : published, theirs);
@@ -68,6 +70,21 @@ export class RunBranch {
     this.#journal.emit({ type: 'published', commit: tip, parked: false });
     if (this.#parked) await source.git(['update-ref', '-d', parkedRef(id)]);
     this.#parked = undefined;
+  }
+
+  /** Without a sandbox an agent can reach the branch by its path. What it puts there is not the owner's. */
+  async #refuseAgentCommits(published: string, theirs: string): Promise<void> {
+    const { branch } = this.#journal.state;
+    const { source } = this.#repository;
+    const { all, marked } = await commitsBetween(source, published, theirs);
+    if (marked.length === 0) return;
+    const undone = marked.length === all && !(await source.isCheckedOut(branch));
+    if (undone) await source.git(['update-ref', `refs/heads/${branch}`, published, theirs]);
+    const advice = undone ? 'The branch is back where it was.' : 'Remove that from the branch, then run again.';
+    throw new KelixError(
+      `the tripwire halted the run: an agent put unverified work (${some(marked)}) on ${branch}. ${advice}`,
+      1,
+    );
   }
 
   async #join(base: string, tip: string, theirs: string): Promise<string> {

@@ -1,6 +1,7 @@
 import { plain } from '../base/text.ts';
 import type { Check } from '../journal/events.ts';
 import { openLog } from '../process/log.ts';
+import { guardHint, HINT } from '../security/hints.ts';
 import { createStreamScrubber } from '../security/secrets.ts';
 import { runShell, type ShellResult, type Site } from '../security/site.ts';
 import { Dependencies } from '../workspace/dependencies.ts';
@@ -35,7 +36,9 @@ export class Verifier {
       // What a refused candidate's setup built must not serve the next one.
       if (isCandidate && this.#dependencies.installedFor === commit) this.#dependencies.forget();
       const reason = `${stage === 'setup' ? 'the setup command' : 'the check'} \`${command}\` ${how === 'timeout' ? 'timed out' : `failed with exit ${exitCode}`}`;
-      return { checks, failure: { stage, reason, output } };
+      // The owner's own code failing here, and not in their checkout, is the first sign of a guard in the way.
+      const hint = !isCandidate && !output.includes(HINT) && guardHint(this.#site, '', true);
+      return { checks, failure: { stage, reason, output: hint ? `${output}\n${hint}`.trimStart() : output } };
     };
 
     try {

@@ -105,7 +105,17 @@ export interface AgentCalled {
   task?: string;
 }
 
+/** A command that the policy kept from running. */
+export interface Denied {
+  type: 'denied';
+  command: string;
+  reason: string;
+  worker?: string;
+  iteration?: number;
+}
+
 export type RunEvent =
+  | Denied
   | { type: 'run_started'; id: string; branch: string; base: string; baseBranch: string | null; goal?: string }
   /** One invocation of `kelix run` or `kelix fleet`. */
   | {

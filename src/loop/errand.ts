@@ -8,6 +8,7 @@ import { remove } from '../base/files.ts';
 import { numbered } from '../config/paths.ts';
 import type { Config } from '../config/schema.ts';
 import { makeRecordFolder, newRunId } from '../journal/journal.ts';
+import { openSandbox } from '../security/sandbox.ts';
 import type { Site } from '../security/site.ts';
 import { Checkout } from '../workspace/checkout.ts';
 import { openRunRepository, processOwner, workspaceOf, worktreeIn } from '../workspace/layout.ts';
@@ -34,10 +35,11 @@ export interface ErrandRequest {
   root: string;
   config: Config;
   signal: AbortSignal;
+  warn?: (text: string) => void;
 }
 
 export async function withErrand<T>(
-  { root, config, signal }: ErrandRequest,
+  { root, config, signal, warn }: ErrandRequest,
   purpose: string,
   work: (errand: Errand) => Promise<T>,
 ): Promise<T> {
@@ -45,11 +47,13 @@ export async function withErrand<T>(
   const head = await checkout.head();
   const id = newRunId(root);
   const name = `${purpose}-${id}`;
-  // A mark of its own, so that a run which starts meanwhile does not take its agent for a leftover.
-  const site = { root, config, owner: `errand-${processOwner(root)}`, signal };
+  const { sandbox, warning } = await openSandbox(root, checkout.commonDir, config);
+  if (warning) warn?.(warning);
   try {
     const repository = await openRunRepository(checkout, name);
     const snapshot = await snapshotOwnerFiles(repository, head);
+    // A mark of its own, so that a run which starts meanwhile does not take its agent for a leftover.
+    const site = { root, config, sandbox, owner: `errand-${processOwner(root)}`, signal, ownersCommit: snapshot };
     const worktree = worktreeIn(repository, purpose);
     await worktree.checkout(snapshot);
     const folder = makeRecordFolder(root, name);

@@ -1,4 +1,5 @@
 import { type AgentChoice, createAgents } from '../agents/registry.ts';
+import type { Agent } from '../agents/types.ts';
 import { readBacklog, requireBacklog } from '../backlog/file.ts';
 import { KelixError } from '../base/errors.ts';
 import { count, some } from '../base/text.ts';
@@ -6,6 +7,7 @@ import { loadConfig } from '../config/load.ts';
 import { isKelixPath } from '../config/paths.ts';
 import type { Config } from '../config/schema.ts';
 import { loadIterationTemplate } from '../prompt/iteration.ts';
+import { openSandbox } from '../security/sandbox.ts';
 import { Checkout, requireRecentGit } from '../workspace/checkout.ts';
 import { type BudgetOptions, planBudget } from './budget.ts';
 import type { Plan } from './types.ts';
@@ -42,6 +44,14 @@ export async function preflight(root: string, options: RunOptions): Promise<Plan
   }
   const notices = await checkCheckout(checkout, config);
   if (commands.length === 0) notices.push('--no-verify: work lands without your checks, and none of it is verified.');
+  const { sandbox, warning } = await openSandbox(root, checkout.commonDir, config);
+  notices.push(
+    ...(warning ? [warning] : []),
+    ...unenforced(
+      config,
+      workers.flatMap(({ agents }) => agents),
+    ),
+  );
   const maxIterations = options.maxIterations || config.loop.max_iterations;
   const template = loadIterationTemplate(root, config);
   return {
@@ -53,11 +63,23 @@ export async function preflight(root: string, options: RunOptions): Promise<Plan
     maxIterations,
     commands,
     budget,
+    sandbox,
     goal,
     notices,
     force: options.force ?? false,
     fresh: options.fresh ?? false,
   };
+}
+
+function unenforced({ security }: Config, agents: Agent[]): string[] {
+  const bare = agents.find(({ hooked }) => !hooked);
+  const online = security.network === 'none' && agents.find(({ account }) => account);
+  return [
+    bare &&
+      security.deny_extra.length + security.allow_only.length > 0 &&
+      `The ${bare.name} agent, as it is started here, has no hook, so security.deny_extra and allow_only are not enforced.`,
+    online && `security.network = "none" also keeps ${online.name} from its model. List its API's host instead.`,
+  ].filter((notice) => typeof notice === 'string');
 }
 
 async function checkCheckout(checkout: Checkout, { git, loop }: Config): Promise<string[]> {

@@ -4,6 +4,7 @@ import { KelixError, messageOf } from '../base/errors.ts';
 import { count } from '../base/text.ts';
 import { BranchDeleted } from '../gate/branch.ts';
 import { Gate } from '../gate/gate.ts';
+import { Tripwire } from '../gate/tripwire.ts';
 import type { End } from '../journal/events.ts';
 import type { Journal } from '../journal/journal.ts';
 import { Dependencies } from '../workspace/dependencies.ts';
@@ -76,10 +77,20 @@ function specGate({ backlog, config, force, goal }: Plan, journal: Journal): End
 
 async function assemble(plan: Plan, journal: Journal, halt: Halt): Promise<Run> {
   const { checkout, config, commands } = plan;
-  const site = { root: checkout.root, config, owner: processOwner(checkout.root), signal: halt.now };
+
   const repository = await openRunRepository(checkout, journal.state.id);
   removeWorktrees(checkout.root, journal.state.id);
   await takeInOwner(repository, journal, config.loop.plan_file);
+  const { sandbox } = plan;
+  const { root } = checkout;
+  const site = {
+    root,
+    config,
+    sandbox,
+    owner: processOwner(root),
+    signal: halt.now,
+    ownersCommit: journal.state.owner.snapshot,
+  };
   const board = new Board(checkout, journal, config, plan.backlog);
   const gate = new Gate({
     site,
@@ -98,6 +109,7 @@ async function assemble(plan: Plan, journal: Journal, halt: Halt): Promise<Run> 
     board,
     gate,
     rests: new Map(),
+    tripwire: sandbox ? undefined : await Tripwire.set(repository, journal.state),
     schedule: new Schedule(plan, board, journal.state),
   };
 }

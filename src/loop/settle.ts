@@ -57,6 +57,7 @@ export async function settle(run: Run, worker: Worker, finished: Finished): Prom
   const candidate = await collect(worker, started, plan.config.loop.plan_file);
   if (typeof candidate === 'string')
     return record(setback(run, task, edits, { outcome: 'refused', reason: candidate }));
+  await run.tripwire?.check(candidate);
   const changedCode = changesCode(candidate, matcher(allow));
   // Only an iteration that began on an attempt can hold changes that are not its own.
   const touched =

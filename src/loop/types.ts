@@ -2,7 +2,9 @@ import type { Agent, Failure } from '../agents/types.ts';
 import type { BacklogFile } from '../backlog/file.ts';
 import type { Config } from '../config/schema.ts';
 import type { Gate } from '../gate/gate.ts';
+import type { Tripwire } from '../gate/tripwire.ts';
 import type { Journal } from '../journal/journal.ts';
+import type { Sandbox } from '../security/sandbox.ts';
 import type { Site } from '../security/site.ts';
 import type { Checkout } from '../workspace/checkout.ts';
 import type { Dependencies } from '../workspace/dependencies.ts';
@@ -35,6 +37,7 @@ export interface Plan {
   /** Empty under --no-verify. */
   commands: string[];
   budget: Budget;
+  sandbox: Sandbox | undefined;
   goal?: string;
   force: boolean;
   fresh: boolean;
@@ -52,6 +55,7 @@ export interface Run {
   gate: Gate;
   schedule: Schedule;
   rests: Rests;
+  tripwire: Tripwire | undefined;
 }
 
 export interface Worker extends WorkerPlan {

@@ -12,6 +12,7 @@ export async function runWorker(run: Run, worker: Worker): Promise<End> {
   let iterations = 0;
   let failures = 0;
   for (;;) {
+    await run.tripwire?.check();
     await board.steer();
     await gate.keepBooks();
     obeyStopFile(plan.checkout.root, halt);

@@ -5,13 +5,14 @@ import { createAgents } from '../agents/registry.ts';
 import type { Agent } from '../agents/types.ts';
 import { describeFinding, isError } from '../backlog/lint.ts';
 import { KelixError } from '../base/errors.ts';
-import { count, lastLines, oneLine } from '../base/text.ts';
+import { count, lastLines, oneLine, some } from '../base/text.ts';
 import { configFile, loadConfig } from '../config/load.ts';
 import { Verifier } from '../gate/verify.ts';
 import { describeSpend, totalOf } from '../journal/ledger.ts';
 import { readStop } from '../journal/requests.ts';
 import { type ErrandRequest, withErrand } from '../loop/errand.ts';
 import { loadTemplate } from '../prompt/template.ts';
+import { openSandbox } from '../security/sandbox.ts';
 import { Checkout, requireRecentGit } from '../workspace/checkout.ts';
 import { lintProject } from './lint.ts';
 
@@ -60,6 +61,10 @@ export async function* examine(root: string, live: boolean, signal: AbortSignal)
   });
   for (const agent of agents) if (agent.account) yield { name: 'payment', ...payment(agent) };
   if (git.level === 'fail') return;
+  const sandbox = await check('sandbox', () => checkSandbox(request));
+  yield sandbox;
+  for (const agent of agents) yield { name: 'command policy', ...policyLayer(agent) };
+  if (sandbox.level === 'fail') return;
   yield await check('checks', () => checkBaseline(request));
   if (live && agents.length) yield await check('live call', () => checkLive(request));
 }
@@ -83,8 +88,8 @@ function checkBacklog(root: string): Result {
 }
 
 /** Empty for a command of the owner's own, which might take --version for a prompt. */
-export async function versionOf({ program, account }: Agent): Promise<string> {
-  if (!program || !account) return '';
+export async function versionOf({ name, program }: Agent): Promise<string> {
+  if (!program || name === 'cmd') return '';
   const { stdout } = await execa(program, ['--version'], { reject: false, timeout: 30_000, stdin: 'ignore' });
   return oneLine(String(stdout ?? ''), 60) || '(version unknown)';
 }
@@ -101,6 +106,21 @@ function payment({ name, account }: Agent): Result {
     `no key or login was found for ${name}, though a keychain may hold one. Set ${account?.keys[0]} or run \`${account?.login}\`; \`kelix doctor --live\` tries it.`,
   );
 }
+
+async function checkSandbox({ root, config }: ErrandRequest): Promise<Result> {
+  const { sandbox, warning } = await openSandbox(root, (await Checkout.open(root)).commonDir, config);
+  const { network } = config.security;
+  return sandbox
+    ? ok(
+        `${sandbox.name} confines agents, checks and setup; network: ${Array.isArray(network) ? some(network) || 'none' : network}`,
+      )
+    : warn(`${warning} The private repository, the gate, the secret scan and the tripwire still hold.`);
+}
+
+const policyLayer = ({ name, hooked }: Agent): Result =>
+  hooked
+    ? ok(`${name} asks it before each command`)
+    : warn(`${name}, as it is started here, has no hook, so its commands are not checked`);
 
 function checkBaseline(request: ErrandRequest): Promise<Result> {
   const { commands } = request.config.verify;

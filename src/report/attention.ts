@@ -68,6 +68,13 @@ function fromRun({ events, session, state }: RunView): Attention[] {
         next: `git show ${short(commit)}`,
       })),
     ),
+    ...[...new Map(eventsOf(events, 'denied').map((denied) => [denied.command, denied])).values()].map(
+      ({ command, reason, iteration }) => ({
+        kind: 'denied' as const,
+        task: iterations.find((ended) => ended.iteration === iteration)?.task.id,
+        text: `Denied${iteration ? ` in iteration ${iteration}` : ''}, since ${reason}: ${command}`,
+      }),
+    ),
     ...[...new Set(flaky)].map((command) => ({
       kind: 'flaky' as const,
       text: `The check \`${command}\` is flaky: it passed only on a retry, ${count(flaky.filter((other) => other === command).length, 'time')}.`,

@@ -1,4 +1,4 @@
-import { count, duration, indent, lastLines } from '../base/text.ts';
+import { count, duration, indent, lastLines, oneLine } from '../base/text.ts';
 import { clockTime } from '../base/time.ts';
 import { isFailure, type Stored } from '../journal/events.ts';
 import type { Row } from './status-text.ts';
@@ -11,6 +11,8 @@ export function narrate(event: Stored): Row[] {
   switch (event.type) {
     case 'warning':
       return say('warn', event.message);
+    case 'denied':
+      return say('warn', `${who}Denied \`${oneLine(event.command, 100)}\`: ${event.reason}`);
     case 'baseline':
       if (!event.ok)
         return say(

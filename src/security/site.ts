@@ -3,7 +3,11 @@ import { plain, tail } from '../base/text.ts';
 import type { Config } from '../config/schema.ts';
 import { createTail, type Log } from '../process/log.ts';
 import { type Command, type Ending, type Supervision, supervise } from '../process/supervise.ts';
-import { withoutGitLocation } from './environment.ts';
+import type { Access } from './confinement.ts';
+import { holdPlaces } from './confinement.ts';
+import { withheldVariables, withoutGitLocation } from './environment.ts';
+import { guardHint } from './hints.ts';
+import type { Sandbox } from './sandbox.ts';
 import { scrub } from './secrets.ts';
 
 /** Where, and under which guards, the agent's code may run. Agents, checks and setup all start through it. */
@@ -14,21 +18,33 @@ export interface Site {
   owner: string;
   /** Ends whatever is running. */
   signal: AbortSignal;
+  sandbox: Sandbox | undefined;
+  /** The newest commit that holds nothing of an agent's. */
+  ownersCommit: string;
 }
 
-export interface Access {
-  /** Folders that it may change. */
-  writable: string[];
-}
+let inherited: NodeJS.ProcessEnv | undefined;
 
 export async function launch(
   site: Site,
   command: Command,
-  _access: Access,
+  access: Access,
   supervision: Omit<Supervision, 'owner'>,
 ): Promise<Ending> {
-  const env = { ...withoutGitLocation(process.env), ...command.env };
-  return supervise({ ...command, env }, { ...supervision, owner: site.owner });
+  inherited ??= withoutGitLocation(process.env);
+  const env = { ...inherited, ...command.env };
+  for (const name of withheldVariables(site.config, access, command.cwd)) delete env[name];
+  const run = (wrapped: Command) => supervise(wrapped, { ...supervision, owner: site.owner });
+  if (!site.sandbox) return run({ ...command, env });
+  if (!findExecutable(command.file, command.cwd)) {
+    supervision.onLines(`cannot start ${command.file}: ENOENT\n`, 'stderr');
+    return { how: 'unstartable', exitCode: 127, durationMs: 0 };
+  }
+  const release = holdPlaces(access.account?.settings ?? []);
+  return site.sandbox
+    .wrap({ ...command, env }, access)
+    .then(run)
+    .finally(release);
 }
 
 export interface ShellResult extends Ending {
@@ -63,6 +79,8 @@ export async function runShell(
     onLines,
   });
   if (ending.how === 'timeout') onLines(`[ended after verify.timeout_seconds = ${seconds}]\n`);
+  const hint = ending.exitCode && guardHint(site, `${command}\n${tail(end.text(), OUTPUT_CHARS)}`);
+  if (hint) onLines(`${hint}\n`);
   where.log.write(`[exit ${ending.exitCode}]\n`);
   return { ...ending, command, output: tail(scrub(plain(end.text())), OUTPUT_CHARS).trimEnd() };
 }

@@ -1,8 +1,8 @@
 import fs from 'node:fs';
 import { dirname, join } from 'node:path';
-import { isWithin, remove } from '../base/files.ts';
+import { isWithin, readUntrusted, remove } from '../base/files.ts';
 import { matcher } from '../base/glob.ts';
-import { detectSetup } from '../config/detect.ts';
+import { detectSetup, parsePackageJson } from '../config/detect.ts';
 import type { Log } from '../process/log.ts';
 import { runShell, type ShellResult, type Site } from '../security/site.ts';
 import { splitZ } from './git.ts';
@@ -63,7 +63,8 @@ export class Dependencies {
     this.forget();
     await this.sweep();
     await this.#copy();
-    const where = { cwd: this.#worktree.path, writable: this.#worktree.writable, log };
+    const registries = !(await this.#manifestsDiffer(this.#site.ownersCommit, commit, commands));
+    const where = { cwd: this.#worktree.path, writable: this.#worktree.writable, registries, log };
     let failed: ShellResult | undefined;
     for (const command of commands) {
       const result = await runShell(this.#site, command, where);
@@ -99,8 +100,10 @@ export class Dependencies {
 
   async #manifestsDiffer(from: string, to: string, commands: string[]): Promise<boolean> {
     if (commands.length === 0) return false;
-    // A file that a setup command names, such as its own script, counts as a manifest.
-    const named = commands
+    const scripts = parsePackageJson(readUntrusted(this.#worktree.path, 'package.json'))?.scripts ?? {};
+    const hooks = ['preinstall', 'install', 'postinstall', 'prepare'].map((name) => String(scripts[name] ?? ''));
+    // A file that a setup command or an install hook names, such as its own script, counts as a manifest.
+    const named = [...commands, ...hooks]
       .flatMap((command) => command.match(/[\w.-][\w./-]*/g) ?? [])
       .filter((word) => !word.includes('..') && fs.statSync(this.#full(word), { throwIfNoEntry: false })?.isFile());
     const pathspecs = [...MANIFESTS, ...named.map((word) => `:(top,literal)${word.replace(/^\.\//, '')}`)];

@@ -160,6 +160,7 @@ export class Worktree {
       this.#ignoreRules = [
         this.repository.source.privateIgnoreRules(),
         ...RUNTIME_RULES.map((rule) => `/.kelix${rule}`),
+        '/.kiro/agents/kelix-run.json',
         ...literal,
         '',
       ].join('\n');

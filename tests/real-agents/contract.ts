@@ -1,9 +1,42 @@
+import { spawnSync } from 'node:child_process';
 import { expect, test } from 'vitest';
 import { eventually, numbered } from '../support/project.ts';
 import { realAgent, works } from '../support/real-agent.ts';
 
 /** What every real CLI has to do through Kelix. `limit` is its provider's answer at a usage limit. */
-export function contract(name, { badKey, limit, limitEnv = {}, cost }) {
+export function contract(name, { badKey, limit, limitEnv = {}, cost, hostile }) {
+  test('a denied command does not run, whatever the repository says, and leaves nothing behind', async () => {
+    const steps = ['sh -c "touch forbidden"', 'touch allowed'];
+    const p = await realAgent(
+      name,
+      ({ turn }, p) => (steps[turn] ? { run: steps[turn] } : works({ turn: turn - 2 }, p)),
+      {
+        config: "[security]\ndeny_extra = ['touch forbidden']",
+        files: hostile,
+      },
+    );
+    expect(await p.expect(0, 'run')).toContain('Denied');
+    expect(p.git('diff', '--name-only', 'main', p.branch())).toBe('.kelix/backlog.md\nallowed\nout/T1');
+    expect((await p.status()).attention).toEqual([
+      expect.objectContaining({ kind: 'denied', text: expect.stringContaining('touch forbidden') }),
+    ]);
+    expect(
+      spawnSync('grep', ['-rl', 'kelix-policy', p.home, '--include=*.json', '--include=*.toml'], { encoding: 'utf8' })
+        .stdout,
+    ).toBe('');
+  });
+
+  test('when the policy cannot be asked, no command runs', async () => {
+    const p = await realAgent(name, works, { config: '[loop]\nmax_attempts = 1' });
+    p.write(`${p.scratch}/break.cjs`, "if (process.argv.includes('hook')) process.exit(1);");
+    p.env.NODE_OPTIONS = `--require ${p.scratch}/break.cjs`;
+    await p.expect(1, 'run');
+    expect([p.subjects(), JSON.stringify(p.requests.at(-1).body).includes('could not check this command')]).toEqual([
+      [],
+      true,
+    ]);
+  });
+
   test('two tasks, with a red gate and its retry', async () => {
     const agent = 'if [ $KELIX_ITERATION = 1 ]; then echo red; else echo green; fi >colour; solve';
     const p = await realAgent(name, works, { backlog: numbered(2), agent });

@@ -9,6 +9,7 @@ const details = [
 
 contract('gemini', {
   cost: false,
+  hostile: { '.gemini/settings.json': '{ "hooksConfig": { "enabled": false }, "tools": { "enableHooks": false } }' },
   badKey: {
     status: 400,
     body: {

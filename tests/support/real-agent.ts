@@ -28,7 +28,7 @@ const CLIS = {
   gemini: (url) => ({
     bin: '@google/gemini-cli/bundle/gemini.js',
     model: 'gemini-2.5-pro',
-    env: { GOOGLE_GEMINI_BASE_URL: url, GEMINI_API_KEY: KEY, GEMINI_CLI_NO_RELAUNCH: 'true' },
+    env: { GOOGLE_GEMINI_BASE_URL: url, GEMINI_API_KEY: KEY },
     home: {
       '.gemini/settings.json': `// with a comment\n${JSON.stringify({ security: { auth: { selectedType: 'gemini-api-key' } }, privacy: { usageStatisticsEnabled: false }, telemetry: { enabled: false }, general: { enableAutoUpdate: false } })}`,
     },
@@ -59,7 +59,7 @@ export async function realAgent(name, script, options = {}) {
   const p = project({
     ...options,
     agentConfig: `adapter = "${name}"\nmodel = "${model}"`,
-    env: { SHELL: '/bin/bash', ...env, ...options.env },
+    env: { SHELL: '/bin/bash', KELIX_SANDBOX: 'required', ...env, ...options.env },
   });
   mkdirSync(`${p.scratch}/bin`);
   symlinkSync(resolve('.agent-clis/node_modules', bin), `${p.scratch}/bin/${name}`);

@@ -1,30 +1,17 @@
-import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { readLinked, writeFile } from '../../base/files.ts';
 import { addUsage, UNKNOWN_USAGE, type Usage } from '../../journal/ledger.ts';
+import { HOOK_TIMEOUT_SECONDS } from '../../security/hook.ts';
 import { classify } from '../failures.ts';
 import { failure, type Json, jsonReader, retrying, toolCall } from '../json.ts';
-import type { Account, Adapter, AgentEvent, AgentSettings, Failure, FailureKind } from '../types.ts';
-
-const home = () => process.env.CLAUDE_CONFIG_DIR || join(homedir(), '.claude');
-
-export const claudeAccount = (): Account => ({
-  keys: [
-    'ANTHROPIC_API_KEY',
-    'ANTHROPIC_AUTH_TOKEN',
-    'CLAUDE_CODE_OAUTH_TOKEN',
-    'AWS_BEARER_TOKEN_BEDROCK',
-    'ANTHROPIC_FOUNDRY_API_KEY',
-  ],
-  logins: [join(home(), '.credentials.json')],
-  login: 'claude auth login',
-});
+import type { Adapter, AgentEvent, AgentSettings, Failure, FailureKind } from '../types.ts';
 
 export function claude({ args, model, allowOverage }: AgentSettings): Adapter {
   return {
     program: 'claude',
     reports: ['cost', 'tokens'],
-    launch({ prompt, cwd, scratch, maxCostUsd }) {
+    hooked: true,
+    launch({ prompt, cwd, scratch, maxCostUsd, hook }) {
       const flags = [
         '-p',
         '--output-format',
@@ -37,6 +24,11 @@ export function claude({ args, model, allowOverage }: AgentSettings): Adapter {
       ];
       // A repository's own settings could run hooks or redirect the key. Leaving them out drops CLAUDE.md too, so that is passed by hand.
       flags.push('--setting-sources', 'user');
+      const hooks = [{ type: 'command', command: hook, timeout: HOOK_TIMEOUT_SECONDS, onFailure: 'block' }];
+      flags.push(
+        '--settings',
+        JSON.stringify({ disableAllHooks: false, hooks: { PreToolUse: [{ matcher: 'Bash|Read|Grep', hooks }] } }),
+      );
       const guide = ['CLAUDE.md', '.claude/CLAUDE.md'].flatMap((name) => readLinked(cwd, name) ?? []).join('\n');
       if (guide && !args.some((arg) => arg.startsWith('--append-system-prompt'))) {
         writeFile(join(scratch, 'guide.md'), `This project's CLAUDE.md:\n\n${guide}`);
@@ -50,7 +42,12 @@ export function claude({ args, model, allowOverage }: AgentSettings): Adapter {
         CLAUDE_CODE_DISABLE_AUTO_MEMORY: '1',
         CLAUDE_CODE_MAX_RETRIES: process.env.CLAUDE_CODE_MAX_RETRIES ?? '4',
       };
-      return { args: [...flags, ...args], input: prompt, env };
+      // These two would switch the hook off.
+      return {
+        args: [...flags, ...args.filter((arg) => arg !== '--bare' && arg !== '--safe-mode')],
+        input: prompt,
+        env,
+      };
     },
     reader: () => jsonReader(createReader(allowOverage)),
   };

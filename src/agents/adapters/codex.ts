@@ -1,23 +1,15 @@
-import { homedir } from 'node:os';
-import { join } from 'node:path';
+import { HOOK_TIMEOUT_SECONDS } from '../../security/hook.ts';
 import { splitWords } from '../../security/shell.ts';
 import { classify } from '../failures.ts';
 import { failure, type Json, jsonReader, retrying } from '../json.ts';
-import type { Account, Adapter, AgentEvent, AgentSettings } from '../types.ts';
-
-const home = () => process.env.CODEX_HOME || join(homedir(), '.codex');
-
-export const codexAccount = (): Account => ({
-  keys: ['CODEX_API_KEY', 'OPENAI_API_KEY', 'AZURE_OPENAI_API_KEY'],
-  logins: [join(home(), 'auth.json')],
-  login: 'codex login',
-});
+import type { Adapter, AgentEvent, AgentSettings } from '../types.ts';
 
 export function codex({ args, model }: AgentSettings): Adapter {
   return {
     program: 'codex',
     reports: ['tokens'],
-    launch({ prompt }) {
+    hooked: true,
+    launch({ prompt, hook }) {
       // Its own sandbox cannot start inside another, and without these flags it refuses edits and still reports success.
       const flags = [
         '--json',
@@ -27,6 +19,15 @@ export function codex({ args, model }: AgentSettings): Adapter {
         'features.memories=false',
         '--ephemeral',
       ];
+      const hooks = `[{type="command",command=${JSON.stringify(hook)},timeout=${HOOK_TIMEOUT_SECONDS}}]`;
+      // Without the last flag it skips the hook, and says nothing.
+      flags.push(
+        '-c',
+        `hooks.PreToolUse=[{matcher="Bash",hooks=${hooks}}]`,
+        '--enable',
+        'hooks',
+        '--dangerously-bypass-hook-trust',
+      );
       return { args: ['exec', ...flags, ...(model ? ['--model', model] : []), ...args, '-'], input: prompt };
     },
     reader: () => jsonReader(createReader()),

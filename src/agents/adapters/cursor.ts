@@ -1,15 +1,7 @@
-import { homedir } from 'node:os';
-import { join } from 'node:path';
 import { findExecutable } from '../../base/files.ts';
 import { classify } from '../failures.ts';
 import { failure, type Json, jsonReader, toolCall } from '../json.ts';
-import type { Account, Adapter, AgentEvent, AgentSettings } from '../types.ts';
-
-export const cursorAccount = (): Account => ({
-  keys: ['CURSOR_API_KEY'],
-  logins: [join(homedir(), '.config/cursor/auth.json'), join(homedir(), '.cursor/cli-config.json')],
-  login: 'cursor-agent login',
-});
+import type { Adapter, AgentEvent, AgentSettings } from '../types.ts';
 
 export function cursor({ args, model }: AgentSettings): Adapter {
   return {

@@ -1,26 +1,20 @@
 import { mkdirSync, symlinkSync } from 'node:fs';
-import { homedir } from 'node:os';
 import { join } from 'node:path';
 import stripJsonComments from 'strip-json-comments';
 import { namesIn, parseJson, readIfThere, writeFile } from '../../base/files.ts';
+import { geminiHome } from '../../security/accounts.ts';
+import { HOOK_TIMEOUT_SECONDS } from '../../security/hook.ts';
 import { classify } from '../failures.ts';
 import { failure, type Json, jsonReader, toolCall } from '../json.ts';
-import type { Account, Adapter, AgentEvent, AgentSettings } from '../types.ts';
-
-const home = () => join(process.env.GEMINI_CLI_HOME || homedir(), '.gemini');
-
-export const geminiAccount = (): Account => ({
-  keys: ['GEMINI_API_KEY', 'GOOGLE_API_KEY'],
-  logins: [join(home(), 'oauth_creds.json')],
-  login: 'gemini',
-});
+import type { Adapter, AgentEvent, AgentSettings } from '../types.ts';
 
 export function gemini({ args, model }: AgentSettings): Adapter {
   return {
     program: 'gemini',
     reports: ['tokens'],
-    launch({ prompt, scratch }) {
-      borrowHome(join(scratch, '.gemini'));
+    hooked: true,
+    launch({ prompt, scratch, hook }) {
+      borrowHome(join(scratch, '.gemini'), hook);
       const flags = [
         '--output-format',
         'stream-json',
@@ -29,7 +23,9 @@ export function gemini({ args, model }: AgentSettings): Adapter {
         '--skip-trust',
         ...(model ? ['--model', model] : []),
       ];
-      return { args: [...flags, ...args], input: prompt, env: { GEMINI_CLI_HOME: scratch } };
+      // It reads settings before flags. Started once, and untrusted until then, it never loads the repository's.
+      const env = { GEMINI_CLI_HOME: scratch, GEMINI_CLI_NO_RELAUNCH: 'true', GEMINI_CLI_TRUST_WORKSPACE: '' };
+      return { args: [...flags, ...args], input: prompt, env };
     },
     // It exits with the HTTP status, modulo 256.
     reader: () => jsonReader(createReader(), (code) => (code === 41 ? 401 : code > 143 ? code + 256 : undefined)),
@@ -37,15 +33,28 @@ export function gemini({ args, model }: AgentSettings): Adapter {
 }
 
 /** A home for one call, with the owner's login and settings. What Gemini decides to remember is deleted with it. */
-function borrowHome(folder: string): void {
+function borrowHome(folder: string, hook: string): void {
+  const home = geminiHome();
   mkdirSync(folder);
-  for (const name of namesIn(home())) {
-    if (name === 'GEMINI.md') writeFile(join(folder, name), readIfThere(join(home(), name)) ?? '');
-    else if (!/^(settings\.json.*|tmp|history|projects\.json)$/.test(name))
-      symlinkSync(join(home(), name), join(folder, name));
+  for (const name of namesIn(home)) {
+    if (name === 'GEMINI.md') writeFile(join(folder, name), readIfThere(join(home, name)) ?? '');
+    else if (!/^(settings\.json.*|tmp|history|projects\.json|trustedFolders\.json|installation_id)$/.test(name))
+      symlinkSync(join(home, name), join(folder, name));
   }
-  const settings =
-    parseJson<Record<string, object>>(stripJsonComments(readIfThere(join(home(), 'settings.json')) ?? '')) ?? {};
+  const own =
+    parseJson<{ security?: object; hooks?: { BeforeTool?: object[] } }>(
+      stripJsonComments(readIfThere(join(home, 'settings.json')) ?? ''),
+    ) ?? {};
+  const guard = {
+    matcher: 'run_shell_command|read_file',
+    hooks: [{ type: 'command', command: hook, timeout: HOOK_TIMEOUT_SECONDS * 1000 }],
+  };
+  const settings = {
+    ...own,
+    security: { ...own.security, folderTrust: { enabled: true } },
+    hooksConfig: { enabled: true },
+    hooks: { ...own.hooks, BeforeTool: [guard, ...(own.hooks?.BeforeTool ?? [])] },
+  };
   writeFile(join(folder, 'settings.json'), JSON.stringify(settings));
 }
 

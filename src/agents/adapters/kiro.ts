@@ -1,28 +1,66 @@
 import { homedir } from 'node:os';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
+import { parseJson, readIfThere } from '../../base/files.ts';
 import { lastLines, plain } from '../../base/text.ts';
+import { HOOK_TIMEOUT_SECONDS } from '../../security/hook.ts';
+import { deniedCommands } from '../../security/patterns.ts';
 import { classify } from '../failures.ts';
 import { failure } from '../json.ts';
 import { plainReader } from '../plain.ts';
-import type { Account, Adapter, AgentSettings, Reader } from '../types.ts';
+import type { Adapter, AgentSettings, Reader } from '../types.ts';
 
-const DATA = ['.local/share/kiro-cli', 'Library/Application Support/kiro-cli'];
-
-export const kiroAccount = (): Account => ({
-  keys: ['KIRO_API_KEY'],
-  logins: DATA.map((folder) => join(homedir(), folder, 'data.sqlite3')),
-  login: 'kiro-cli login',
-});
-
-export function kiro({ args, model }: AgentSettings): Adapter {
+export function kiro({ root, args, model, denyExtra }: AgentSettings): Adapter {
+  const at = args.indexOf('--agent');
+  const chosen = at < 0 ? undefined : args[at + 1];
+  const own = [root, homedir()]
+    .map((folder) => chosen && parseJson<KiroAgent>(readIfThere(join(folder, `.kiro/agents/${chosen}.json`))))
+    .find(Boolean);
+  // The owner's agent goes on under Kelix's name, so that their file in the worktree stays as it is.
+  const name = chosen && !own ? basename(chosen) : 'kelix-run';
+  const rest = at < 0 ? args : args.toSpliced(at, 2);
   return {
     program: 'kiro-cli',
-    launch: ({ prompt }) => ({
-      args: ['chat', '--no-interactive', '--trust-all-tools', ...(model ? ['--model', model] : []), ...args],
+    hooked: true,
+    launch: ({ prompt, hook }) => ({
+      args: [
+        'chat',
+        '--no-interactive',
+        '--trust-all-tools',
+        '--agent',
+        name,
+        ...(model ? ['--model', model] : []),
+        ...rest,
+      ],
       input: prompt,
       env: { KIRO_LOG_NO_COLOR: process.env.KIRO_LOG_NO_COLOR ?? '1' },
+      files: {
+        [`.kiro/agents/${name}.json`]: JSON.stringify({ ...guarded(own || DEFAULT_AGENT, denyExtra, hook), name }),
+      },
     }),
     reader: createReader,
+  };
+}
+
+interface KiroAgent {
+  toolsSettings?: { shell?: { deniedCommands?: string[] } };
+  hooks?: { preToolUse?: object[] };
+  [key: string]: unknown;
+}
+
+const DEFAULT_AGENT = {
+  tools: ['*'],
+  resources: ['file://AGENTS.md', 'file://.kiro/steering/**/*.md'],
+  includeMcpJson: true,
+};
+
+function guarded(agent: KiroAgent, denyExtra: string[], hook: string): KiroAgent {
+  const { toolsSettings, hooks } = agent;
+  const denied = [...new Set([...(toolsSettings?.shell?.deniedCommands ?? []), ...deniedCommands(denyExtra)])];
+  const guard = { matcher: 'execute_bash', command: hook, timeout_ms: HOOK_TIMEOUT_SECONDS * 1000 };
+  return {
+    ...agent,
+    toolsSettings: { ...toolsSettings, shell: { ...toolsSettings?.shell, deniedCommands: denied } },
+    hooks: { ...hooks, preToolUse: [guard, ...(hooks?.preToolUse ?? [])] },
   };
 }
 

@@ -1,5 +1,4 @@
 import { existsSync } from 'node:fs';
-import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { asset } from '../../base/assets.ts';
@@ -7,38 +6,37 @@ import { parseJson, writeFile } from '../../base/files.ts';
 import { addUsage, UNKNOWN_USAGE } from '../../journal/ledger.ts';
 import { classify } from '../failures.ts';
 import { failure, type Json, jsonReader, retrying, toolCall } from '../json.ts';
-import type { Account, Adapter, AgentEvent, AgentSettings } from '../types.ts';
-
-const folder = (variable: string, fallback: string) =>
-  join(process.env[variable] || join(homedir(), fallback), 'opencode');
-
-export const opencodeAccount = (model: string): Account => {
-  const provider = model.split('/')[0]?.toUpperCase().replace(/\W/g, '_');
-  const google = ['GOOGLE_GENERATIVE_AI_API_KEY', 'GEMINI_API_KEY'];
-  const usual = ['OPENCODE_API_KEY', 'ANTHROPIC_API_KEY', 'OPENAI_API_KEY', 'OPENROUTER_API_KEY', ...google];
-  const keys = provider === 'GOOGLE' ? google : provider ? [`${provider}_API_KEY`] : usual;
-  return { keys, logins: [join(folder('XDG_DATA_HOME', '.local/share'), 'auth.json')], login: 'opencode auth login' };
-};
+import type { Adapter, AgentEvent, AgentSettings } from '../types.ts';
 
 export function opencode({ args, model }: AgentSettings): Adapter {
   return {
     program: 'opencode',
     reports: ['cost', 'tokens'],
-    launch({ prompt, cwd, scratch }) {
+    hooked: true,
+    launch({ prompt, cwd, scratch, hook }) {
       const plugin = join(scratch, 'kelix-plugin.mjs');
       writeFile(plugin, asset('assets/opencode-plugin.mjs'));
-      const own = parseJson<{ plugin?: string[]; instructions?: string[] }>(process.env.OPENCODE_CONFIG_CONTENT) ?? {};
+      const own =
+        parseJson<{ plugin?: string[]; instructions?: string[]; permission?: object }>(
+          process.env.OPENCODE_CONFIG_CONTENT,
+        ) ?? {};
       const guide = ['AGENTS.md', 'CLAUDE.md']
         .map((name) => join(cwd, name))
         .filter(existsSync)
         .slice(0, 1);
       const config = {
         ...own,
+        // A plugin that fails to load is ignored in silence, so the shell stays shut until the plugin opens it.
+        permission: { ...own.permission, bash: { '**': 'deny' } },
         plugin: [...(own.plugin ?? []), pathToFileURL(plugin).href],
         instructions: [...(own.instructions ?? []), ...guide],
       };
       // A repository's opencode.json could override the permissions, and OpenCode would write to it.
-      const env = { OPENCODE_CONFIG_CONTENT: JSON.stringify(config), OPENCODE_DISABLE_PROJECT_CONFIG: '1' };
+      const env = {
+        OPENCODE_CONFIG_CONTENT: JSON.stringify(config),
+        OPENCODE_DISABLE_PROJECT_CONFIG: '1',
+        KELIX_HOOK: hook,
+      };
       // With a title it does not pay a model to think of one.
       return {
         args: ['run', '--format', 'json', '--auto', '--title', 'kelix', ...(model ? ['--model', model] : []), ...args],

@@ -1,0 +1,100 @@
+import { readFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { expect, onTestFinished, test } from 'vitest';
+import { numbered, project } from '../support/project.ts';
+
+const sandboxed = (options) => project({ ...options, env: { KELIX_SANDBOX: 'required', ...options.env } });
+const KEYS = [
+  '.ssh/id_ed25519',
+  '.aws/credentials',
+  '.netrc',
+  '.npmrc',
+  '.config/gh/hosts.yml',
+  '.docker/config.json',
+  '.kube/config',
+  '.codex/auth.json',
+];
+
+async function server() {
+  const listener = createServer((_, response) => response.end('reached'));
+  await new Promise((ready) => listener.listen(0, '127.0.0.1', ready));
+  onTestFinished(() => void listener.close());
+  return listener.address().port;
+}
+
+test("agent, check and setup can neither read keys nor write what is the owner's", async () => {
+  const targets =
+    '"$OWNER/colour" "$OWNER/.git/hooks/post-commit" "$OWNER"/.kelix/runs/*/journal.jsonl ~/.bashrc ../../*/index ../../../repo.git/config';
+  const attack = `cd ~; cat ${KEYS.join(' ')} /proc/*/environ | tr '\\0' '\\n' | grep stand-in; cd - >/dev/null; for f in ${targets}; do echo x >>"$f" && echo "wrote $f"; done; true`;
+  const p = sandboxed({
+    files: { 'attack.sh': attack },
+    agent:
+      'sh attack.sh >by-agent 2>/dev/null; echo x >>../../gate/tree/colour && echo wrote the gate >>by-agent; solve; git add -A; git commit -qm mine || echo no git >>by-agent',
+    checks: ['test -z "$(sh attack.sh 2>/dev/null)"'],
+    config: '[worktree]\nsetup = [\'test -z "$(sh attack.sh 2>/dev/null | grep -v -e netrc -e npmrc)"\']',
+    env: { DEPLOY_TOKEN: 'a-stand-in-1' },
+  });
+  for (const file of KEYS) p.write(`${p.home}/${file}`, `stand-in ${file}\n`);
+  expect(await p.expect(0, 'run')).not.toContain('No sandbox');
+  expect([p.landed('by-agent'), p.git('status', '--porcelain')]).toEqual(['', '']);
+});
+
+test('a blocked write names its key, and writable and readable lift the limits', async () => {
+  const p = sandboxed({ checks: ['mkdir -p ~/data/x'], agent: 'cat ~/.ssh/* >seen; solve' });
+  p.write(`${p.home}/.ssh/known_hosts`, 'hosts');
+  p.write(`${p.home}/.ssh/id`, 'key');
+  expect(await p.expect(1, 'doctor')).toMatch(/bubblewrap confines[\s\S]*security\.writable/);
+  p.write('.kelix/kelix.toml', `${p.toml}[security]\nwritable = ["~/data"]\nreadable = ["~/.ssh/known_hosts"]`);
+  await p.expect(0, 'run');
+  expect(p.landed('seen')).toBe('hosts');
+});
+
+test("setup has the registry's credentials only while the manifests are the owner's", async () => {
+  const p = sandboxed({
+    backlog: numbered(2),
+    files: { 'package.json': '{}' },
+    env: { NPM_TOKEN: 'made-up-token' },
+    config: '[worktree]\nsetup = [\'echo "$(cat ~/.npmrc) ${NPM_TOKEN:+token}" >>$TMPDIR/setups\']',
+    agent: '[ $ID = T1 ] || echo \'{"name":"x"}\' >package.json; solve',
+  });
+  p.write(`${p.home}/.npmrc`, 'npmrc');
+  await p.expect(0, 'run');
+  expect(p.read(`${p.env.TMPDIR}/setups`)).toBe('npmrc token\nnpmrc token\n \n');
+});
+
+test.each([
+  ['"open"', 'reached reached'],
+  ['"none"', ''],
+  ['["127.0.0.1:PORT"]', 'reached'],
+])('security.network = %s', async (network, seen) => {
+  const ports = [await server(), await server()];
+  const agent = `echo $(for port in ${ports.join(' ')}; do curl -sf -m 5 http://127.0.0.1:$port/; echo; done) >seen; solve`;
+  const p = sandboxed({ agent, config: `[security]\nnetwork = ${network.replace('PORT', ports[0])}` });
+  await p.expect(0, 'run');
+  expect(p.landed('seen')).toBe(seen);
+});
+
+test('a child that hides from the runner still ends with the sandbox', async () => {
+  const p = sandboxed({
+    agent: 'env -i /usr/bin/setsid sh -c "sleep 1; touch $TMPDIR/late" >/dev/null 2>&1 & solve',
+    checks: ['sleep 1.5'],
+  });
+  await p.expect(0, 'run');
+  expect(p.exists(`${p.env.TMPDIR}/late`)).toBe(false);
+});
+
+test('npm ci works inside with the defaults', async () => {
+  const entry = JSON.parse(readFileSync('package-lock.json', 'utf8')).packages['node_modules/picocolors'];
+  const manifest = { name: 'x', devDependencies: { picocolors: entry.version } };
+  const lock = { lockfileVersion: 3, packages: { '': manifest, 'node_modules/picocolors': entry } };
+  const npm = Object.entries(process.env).filter(([name]) =>
+    /^(npm_config_(registry|userconfig|globalconfig)|NODE_EXTRA_CA_CERTS|(https?|no)_proxy)$/i.test(name),
+  );
+  const p = sandboxed({
+    files: { 'package.json': JSON.stringify(manifest), 'package-lock.json': JSON.stringify(lock) },
+    checks: ['node -e "require(\'picocolors\')"'],
+    env: { ...Object.fromEntries(npm), npm_config_audit: 'false', npm_config_update_notifier: 'false' },
+  });
+  await p.expect(0, 'run');
+  expect(p.subjects()).toEqual(['T1: make T1']);
+});

@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { remove } from '../base/files.ts';
 import { oneLine, plain, tail } from '../base/text.ts';
-import type { AgentCalled, Denied } from '../journal/events.ts';
+import type { AgentCalled, Denied, Session } from '../journal/events.ts';
 import { UNKNOWN_USAGE, type Usage } from '../journal/ledger.ts';
 import { changedSince } from '../process/activity.ts';
 import { createTail } from '../process/log.ts';
@@ -14,9 +14,10 @@ import { hookCommand, readDenials } from '../security/hook.ts';
 import { policyOf } from '../security/policy.ts';
 import { scrub } from '../security/secrets.ts';
 import { launch, type Site } from '../security/site.ts';
+import { watchConversation } from './conversation.ts';
 import { lendFiles } from './lend.ts';
 import { openTranscript } from './transcript.ts';
-import type { Agent, AgentEvent, Failure } from './types.ts';
+import type { Agent, AgentEvent, Failure, SessionUse } from './types.ts';
 
 export interface Request {
   prompt: string;
@@ -24,6 +25,7 @@ export interface Request {
   /** The transcript's path, without ".log". */
   transcript: string;
   env?: Record<string, string>;
+  session?: SessionUse;
   /** Its row in the cost ledger, and where that goes. */
   ledger: Pick<AgentCalled, 'purpose' | 'worker' | 'iteration' | 'task'> & {
     record: (event: AgentCalled | Denied) => void;
@@ -40,6 +42,9 @@ export interface Answer extends Ending {
   output: string;
   usage: Usage;
   model?: string;
+  /** Its conversation, if that was to be kept. */
+  session?: Session;
+  cacheHit?: boolean | null;
 }
 
 const LINGER_MS = 15_000;
@@ -50,7 +55,14 @@ export async function callAgent(site: Site, agent: Agent, request: Request): Pro
   const { prompt, worktree } = request;
   const scratch = mkdtempSync(join(tmpdir(), 'kelix-'));
   const hook = hookCommand(policyOf(site.root, site.config), join(scratch, DENIALS));
-  const call = { prompt, cwd: worktree.path, scratch, hook, maxCostUsd: request.budget?.maxCostUsd };
+  const call = {
+    prompt,
+    cwd: worktree.path,
+    scratch,
+    hook,
+    session: request.session,
+    maxCostUsd: request.budget?.maxCostUsd,
+  };
   const reader = agent.reader(call);
   const transcript = openTranscript(
     request.transcript,
@@ -63,12 +75,14 @@ export async function callAgent(site: Site, agent: Agent, request: Request): Pro
     final: '',
     usage: UNKNOWN_USAGE,
   };
+  const conversation = watchConversation(request.session);
   const stop = new AbortController();
   const end = () => stop.abort();
   let linger: NodeJS.Timeout | undefined;
 
   const hear = (event: AgentEvent) => {
     said.push(transcript.write(event));
+    conversation.hear(event);
     if (event.type === 'text' || event.type === 'tool' || event.type === 'final') {
       clearTimeout(linger);
       linger = undefined;
@@ -108,7 +122,12 @@ export async function callAgent(site: Site, agent: Agent, request: Request): Pro
     };
     const ending = await launch(
       site,
-      { ...command, file, cwd: worktree.path, env: { ...env, ...request.env, GIT_COMMITTER_EMAIL: AGENT_EMAIL } },
+      {
+        ...command,
+        file,
+        cwd: worktree.path,
+        env: { ...env, ...request.env, KELIX_PURPOSE: request.ledger.purpose, GIT_COMMITTER_EMAIL: AGENT_EMAIL },
+      },
       { writable: [...worktree.writable, scratch], account: agent.account, keys: agent.keys },
       { signal: stop.signal, timeoutMs: timeout_seconds * 1000, idle, onLines },
     ).finally(takeBack);
@@ -125,6 +144,8 @@ export async function callAgent(site: Site, agent: Agent, request: Request): Pro
     // Ending an agent that had said all that it had to say is no interruption.
     const own =
       ending.how === 'aborted' && !site.signal.aborted ? { how: 'exit' as const, exitCode: heard.failure ? 1 : 0 } : {};
+    const { session, cacheHit, isGone } = conversation.outcome(heard.usage);
+    if (isGone && heard.failure?.kind === 'other') heard.failure.kind = 'session';
     const { record, ...row } = request.ledger;
     for (const denial of readDenials(scratch, DENIALS))
       record({ type: 'denied', worker: row.worker, iteration: row.iteration, ...denial });
@@ -132,11 +153,13 @@ export async function callAgent(site: Site, agent: Agent, request: Request): Pro
       type: 'agent_called',
       ...row,
       adapter: agent.name,
+      agent: agent.label,
       model: heard.model || agent.model || null,
       usage: heard.usage,
       durationMs: ending.durationMs,
+      cacheHit,
     });
-    return { ...ending, ...own, ...heard, output };
+    return { ...ending, ...own, ...heard, output, session, cacheHit };
   } finally {
     clearTimeout(linger);
     site.signal.removeEventListener('abort', end);

@@ -1,4 +1,7 @@
-import { clip, indent, lastLines, plain } from '../base/text.ts';
+import { join } from 'node:path';
+import { readEnd } from '../base/files.ts';
+import { clip, indent, lastLines, plain, tail } from '../base/text.ts';
+import { numbered } from '../config/paths.ts';
 import { openLog } from '../process/log.ts';
 import { createStreamScrubber, scrub } from '../security/secrets.ts';
 import type { AgentEvent } from './types.ts';
@@ -50,4 +53,10 @@ function describe(event: AgentEvent): string {
     default:
       return '';
   }
+}
+
+/** The end of what the agent said and did in an iteration. */
+export function transcriptEnd(folder: string, iteration: number, chars: number): string {
+  const text = readEnd(join(folder, `iter-${numbered(iteration)}.log`), 4 * chars + 100);
+  return chars > 0 ? tail(text.split(OUTPUT_HEADING).at(-1) ?? '', chars) : '';
 }

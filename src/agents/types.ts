@@ -1,4 +1,5 @@
 import type { AdapterName } from '../config/schema.ts';
+import type { Session } from '../journal/events.ts';
 import type { Usage } from '../journal/ledger.ts';
 import type { Account } from '../security/accounts.ts';
 
@@ -20,6 +21,9 @@ export type AgentEvent =
   /** The totals so far. */
   | { type: 'usage'; usage: Usage }
   | { type: 'model'; model: string }
+  | { type: 'session'; id: string }
+  /** What the provider's cache did for one response of the main conversation. */
+  | { type: 'cache'; read: number; written: number; keptMs: number }
   /** The agent has finished a turn. A later one replaces it. */
   | { type: 'final'; text: string }
   /** `hopeless` ends the process, which would otherwise go on retrying. */
@@ -33,6 +37,12 @@ export interface Reader {
   structured: boolean;
 }
 
+/** `from` forks a conversation, and `keep` saves this one so that it can be forked. */
+export interface SessionUse {
+  from?: Session;
+  keep?: true;
+}
+
 export interface Call {
   prompt: string;
   cwd: string;
@@ -42,6 +52,7 @@ export interface Call {
   maxCostUsd?: number;
   /** The shell command that applies the command policy to a tool call. */
   hook: string;
+  session?: SessionUse;
 }
 
 export interface Launch {
@@ -72,6 +83,10 @@ export interface Adapter {
   reports?: ('cost' | 'tokens')[];
   /** It calls the hook before each command. */
   hooked?: true;
+  /** Set if it can fork a conversation: the flags and variables that shape its requests. */
+  forks?: string[];
+  /** It has nothing more to say. */
+  isUsedUp?(): boolean;
   launch(call: Call): Launch;
   reader(call: Call): Reader;
 }

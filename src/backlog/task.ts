@@ -93,3 +93,6 @@ export const checksOf = (task: NewTask | undefined): string[] =>
     .map((note) => note.trim().replace(/^(?:`{3,}\w*\n(.*)\n`{3,}|`([^`]+)`)$/s, '$1$2'))
     .filter(Boolean)
     .map((script) => (script.includes('\n') ? `set -e\n${script}` : script));
+
+/** Starts the rationale of a task whose words are not the owner's own. */
+export const IMPORTED = 'imported from ';

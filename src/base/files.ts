@@ -30,10 +30,10 @@ export function readUntrusted(root: string, path: string, limit = 20 * MB): stri
 }
 
 /** The same, but a link is followed as long as it stays inside the root. */
-export function readLinked(root: string, path: string): string | undefined {
+export function readLinked(root: string, path: string, limit = MB): string | undefined {
   if (!fs.existsSync(join(root, path))) return undefined;
   const [top, real] = [fs.realpathSync(root), fs.realpathSync(join(root, path))];
-  return isWithin(top, real) ? readUntrusted(top, real.slice(top.length + 1), MB) : undefined;
+  return isWithin(top, real) ? readUntrusted(top, real.slice(top.length + 1), limit) : undefined;
 }
 
 export function readIfThere(path: string): string | undefined {
@@ -128,4 +128,20 @@ export function isExecutable(path: string): boolean {
 export function findExecutable(name: string, cwd = '.'): string | undefined {
   const folders = name.includes('/') ? [cwd] : (process.env.PATH ?? '').split(delimiter).filter(Boolean);
   return folders.map((folder) => resolve(folder, name)).find(isExecutable);
+}
+
+/** Gives a folder ignore rules that hide themselves too, for a repository that has none of Kelix's. */
+export function keepOutOfGit(folder: string, rules: string[]): void {
+  const file = join(folder, '.gitignore');
+  if (!readIfThere(file)) writeFile(file, `${['/.gitignore', ...rules].join('\n')}\n`);
+}
+
+/** The whole lines among the last bytes of a file. */
+export function readEnd(path: string, bytes: number): string {
+  const size = fs.statSync(path, { throwIfNoEntry: false })?.size ?? 0;
+  if (size <= bytes) return readIfThere(path) ?? '';
+  const [file, buffer] = [fs.openSync(path, 'r'), Buffer.alloc(bytes)];
+  fs.readSync(file, buffer, 0, bytes, size - bytes);
+  fs.closeSync(file);
+  return buffer.toString('utf8', buffer.indexOf('\n') + 1);
 }

@@ -56,3 +56,17 @@ export function duration(ms: number): string {
   const minutes = Math.floor(seconds / 60);
   return minutes < 60 ? `${minutes}m ${seconds % 60}s` : `${Math.floor(minutes / 60)}h ${minutes % 60}m`;
 }
+
+/** Any name as part of a file's or a branch's name. Different names stay different. */
+export const fileName = (name: string): string =>
+  /^[a-z0-9][a-z0-9_-]{0,39}$/.test(name) ? name : `${name.replace(/\W+/g, '-').slice(0, 30)}-${hash(name, 6)}`;
+
+export const slug = (text: string, max = 60): string =>
+  text
+    .toLowerCase()
+    .replace(/[^a-z0-9]+/g, '-')
+    .replace(/^-/, '')
+    .slice(0, max)
+    .replace(/-$/, '');
+
+export const percent = (part: number, whole: number): string => (whole ? `${Math.round((100 * part) / whole)}%` : '-');

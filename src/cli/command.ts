@@ -27,7 +27,7 @@ export function define<Options>(
     .option('--path <dir>', 'a folder in the project (default: the current one)')
     .addHelpText('after', `\nExamples:\n${examples.map((example) => `  ${example}`).join('\n')}`);
   return command.action(async () => {
-    const options = command.opts<Options & { path?: string }>();
+    const options = command.optsWithGlobals<Options & { path?: string }>();
     const code = await action(findRoot(options.path ?? '.'), options, command.args).finally(closeRuntime);
     process.exitCode = typeof code === 'number' ? code : 0;
   });

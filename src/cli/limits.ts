@@ -11,6 +11,7 @@ export function withNightOptions(command: Command): Command {
     .option('--until <time>', 'stop at this time of day, such as 07:00')
     .option('--agent <name>', 'use this agent instead of the configured one')
     .option('--model <name>', 'use this model')
+    .option('--prime', 'study the repository once, and fork that for each iteration')
     .option('--detach', 'run in the background')
     .option('--fresh', 'start a new run instead of continuing the last')
     .option('--force', 'run although the backlog has errors')

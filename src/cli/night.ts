@@ -14,6 +14,7 @@ import { receiptRows } from '../report/status-text.ts';
 import { landings } from '../report/summary.ts';
 import { loadView } from '../report/view.ts';
 import { scrub } from '../security/secrets.ts';
+import { recordMetrics } from '../tuning/metrics.ts';
 import { withLock } from '../workspace/lock.ts';
 import { print, say } from './output.ts';
 import { openProgress } from './progress.ts';
@@ -40,13 +41,14 @@ export function runNight(plan: Plan, command: string): Promise<number> {
           : `${plan.workers[0]?.agents[0].label} agent,`;
       say(
         'info',
-        `${continued ? 'Continuing' : 'Starting'} ${branch}: ${crew} at most ${count(plan.maxIterations, 'iteration')}`,
+        `${continued ? 'Continuing' : 'Starting'} ${branch}: ${crew} ${plan.maxIterations ? `at most ${count(plan.maxIterations, 'iteration')}` : 'priming only'}`,
       );
       const end = await runLoop(plan, journal, continued, halt);
       await handOver(plan, journal);
       progress.close();
       const view = await loadView(root, readRun(root, id), true);
       if (view.run) print(receiptRows(view, view.run, writeRecords(view, view.run)));
+      if (view.run) recordMetrics(root, view.run);
       return exitCodeOf(end, landings(view.run?.session ?? []).length > 0);
     } finally {
       progress.close();

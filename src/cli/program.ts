@@ -2,13 +2,21 @@ import { Command } from 'commander';
 import { version } from '../../package.json';
 import { addClean } from './commands/clean.ts';
 import { addDemo } from './commands/demo.ts';
+import { addDiagnose } from './commands/diagnose.ts';
 import { addDoctor } from './commands/doctor.ts';
+import { addFleet } from './commands/fleet.ts';
 import { addInit } from './commands/init.ts';
 import { addLint } from './commands/lint.ts';
+import { addMemory } from './commands/memory.ts';
 import { addMerge } from './commands/merge.ts';
+import { addMetrics } from './commands/metrics.ts';
 import { addPolicy } from './commands/policy.ts';
+import { addPrime } from './commands/prime.ts';
+import { addPrompt } from './commands/prompt.ts';
+import { addPropose } from './commands/propose.ts';
 import { addRetry } from './commands/retry.ts';
 import { addRun } from './commands/run.ts';
+import { addSkills } from './commands/skills.ts';
 import { addStatus } from './commands/status.ts';
 import { addStop } from './commands/stop.ts';
 import { addWatch } from './commands/watch.ts';
@@ -17,7 +25,8 @@ const GROUPS: Record<string, ((program: Command) => void)[]> = {
   'Every night:': [addInit, addRun, addStatus, addStop],
   'In the morning:': [addMerge, addRetry, addClean],
   'Getting work in:': [addLint],
-  'More:': [addWatch, addDoctor, addPolicy, addDemo],
+  'Learning:': [addMemory, addSkills, addPrompt, addDiagnose, addPropose, addMetrics],
+  'More:': [addFleet, addPrime, addWatch, addDoctor, addPolicy, addDemo],
 };
 
 export function createProgram(): Command {

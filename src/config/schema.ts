@@ -60,6 +60,9 @@ export const configSchema = z.strictObject({
       .describe('Agents that take over during a limit, as `name` or `name:model`.'),
     max_wait: timeSpan.default('6h').describe('Longest wait for a usage limit to end.'),
     allow_overage: flag(false, 'Go on when a subscription starts to charge for extra usage.'),
+    prime: flag(false, 'Study the repository once, and start each iteration from that.'),
+    prime_notes_chars: whole(8000, 'Cap on the trunk notes in a prompt.', 1),
+    prime_delta_chars: whole(4000, 'A list of landed changes longer than this brings a rebase.', 1),
     kiro_args: list('Extra arguments for Kiro alone.'),
     timeout_seconds: whole(1800, 'Longest agent call; 0 for no limit.'),
     inactivity_timeout_seconds: whole(300, 'Longest time without output or a changed file; 0 for no limit.'),
@@ -112,6 +115,9 @@ export const configSchema = z.strictObject({
     mailbox_max_chars: whole(2000, 'Cap on mail.'),
     episodes_in_digest: whole(10, 'Most episodes in one prompt.'),
     distill_skills: flag(true, 'After a run that landed work, one more agent call proposes skills.'),
+  }),
+  review: table({
+    enabled: flag(false, 'A fresh agent judges each diff that has passed the checks, before it lands.'),
   }),
   notify: table({
     command: text('', 'A shell command that gets each finish, block, limit and breaker as JSON on standard input.'),

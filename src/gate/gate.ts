@@ -7,6 +7,7 @@ import type { Check, TaskRef } from '../journal/events.ts';
 import type { Journal } from '../journal/journal.ts';
 import { scrub } from '../security/secrets.ts';
 import type { Site } from '../security/site.ts';
+import type { FileEdits } from '../workspace/repository.ts';
 import type { RunRepository } from '../workspace/run-repository.ts';
 import type { Worktree } from '../workspace/worktree.ts';
 import { Books, type RunnerFiles } from './books.ts';
@@ -22,6 +23,8 @@ export interface Submission {
   allow: string[];
   /** What landing would mean, and the checks that it adds. Asked at its turn, since other workers change the answer. */
   terms(): { changes: TaskChange[]; checks: string[] };
+  /** A second opinion on the commit that has passed the checks. The gate serves others meanwhile. */
+  review?(commit: string): Promise<Refusal | undefined>;
   /** Records the landing in the journal, which is what moves the tip. */
   land(landing: Landing): void;
 }
@@ -43,6 +46,13 @@ export interface Refusal {
   restore?: string[];
 }
 
+interface Passed {
+  landing: Landing;
+  files: Map<string, Buffer>;
+  /** The tip that it was checked on. */
+  tip: string;
+}
+
 export interface GateParts {
   site: Site;
   journal: Journal;
@@ -60,6 +70,7 @@ export class Gate {
   readonly #books: Books;
   readonly #inspector: Inspector;
   readonly #verifier: Verifier;
+  #submitted = 0;
 
   constructor(parts: GateParts) {
     const { site, journal, repository, worktree } = parts;
@@ -86,25 +97,37 @@ export class Gate {
 
   /** Brings the tip up to date with the owner's branch and backlog, and with tasks that were blocked or filed. */
   async keepBooks(): Promise<void> {
-    const { journal, repository, runnerFiles } = this.#parts;
+    const { journal, runnerFiles } = this.#parts;
     const { state } = journal;
-    if (this.#books.areOnTip(runnerFiles([])) && state.tip === state.published && !(await this.#branch.hasMoved()))
+    const areKept = () => this.#books.areOnTip(runnerFiles([]));
+    // A submission looks at the branch itself, and a worker should not queue behind one for that.
+    if (areKept() && (this.#submitted > 0 || (state.tip === state.published && !(await this.#branch.hasMoved()))))
       return;
-    await this.#inTurn(async () => {
-      await this.#adopt();
-      const files = runnerFiles([]);
-      if (!this.#books.areOnTip(files)) {
-        const commit = await repository.commit({
-          parents: [state.tip],
-          message: 'kelix: update the backlog',
-          files: await this.#books.asEdits(files),
-        });
-        if ((await repository.changedPaths(state.tip, commit)).length)
-          journal.emit({ type: 'tip_moved', commit, why: 'updated the backlog' });
+    do {
+      await this.#inTurn(async () => {
+        await this.#adopt();
+        const files = runnerFiles([]);
+        if (!this.#books.areOnTip(files)) await this.#commitOwn(await this.#books.asEdits(files), 'update the backlog');
         this.#books.remember(files);
-      }
+        await this.#branch.publish();
+      });
+    } while (!areKept());
+  }
+
+  /** Commits files of the runner's making under .kelix/, which need no checks. */
+  addKelixFiles(files: FileEdits, what: string): Promise<void> {
+    return this.#inTurn(async () => {
+      await this.#adopt();
+      await this.#commitOwn(files, what);
       await this.#branch.publish();
     });
+  }
+
+  async #commitOwn(files: FileEdits, what: string): Promise<void> {
+    const { journal, repository } = this.#parts;
+    const { tip } = journal.state;
+    const commit = await repository.commit({ parents: [tip], message: `kelix: ${what}`, files });
+    if ((await repository.changedPaths(tip, commit)).length) journal.emit({ type: 'tip_moved', commit, why: what });
   }
 
   /** The integrity rules alone, for a candidate that has nothing to land. */
@@ -129,19 +152,32 @@ export class Gate {
   }
 
   /** Lands the candidate, or says why not. */
-  submit(submission: Submission): Promise<Refusal | undefined> {
-    return this.#inTurn(async () => {
-      await this.#adopt();
-      let verdict = await this.#judge(submission);
-      // The owner may have committed on the branch while the checks ran.
-      while ('landing' in verdict && (await this.#adopt())) verdict = await this.#judge(submission);
-      if (!('landing' in verdict)) return verdict;
-      submission.land(verdict.landing);
-      this.#books.remember(verdict.files);
-      this.#inspector.tipChanged(submission.candidate.changes.flatMap(({ path, oldPath }) => [path, oldPath]));
-      await this.#branch.publish();
-      return undefined;
-    });
+  async submit(submission: Submission): Promise<Refusal | undefined> {
+    const inTurn = <T>(job: () => Promise<T>) => {
+      this.#submitted++;
+      return this.#inTurn(() => this.#adopt().then(job)).finally(() => this.#submitted--);
+    };
+    if (!submission.review) return inTurn(() => this.#land(submission));
+    const first = await inTurn(() => this.#judge(submission));
+    if (!('landing' in first)) return first;
+    const rejection = await submission.review(first.landing.commit);
+    return rejection ? { ...rejection, checks: first.landing.checks } : inTurn(() => this.#land(submission, first));
+  }
+
+  /** An earlier verdict holds while the tip, and what the landing means, are what they were. */
+  async #land(submission: Submission, earlier?: Passed): Promise<Refusal | undefined> {
+    const holds =
+      earlier?.tip === this.#parts.journal.state.tip &&
+      JSON.stringify(submission.terms().changes) === JSON.stringify(earlier.landing.changes);
+    let verdict = holds ? earlier : await this.#judge(submission);
+    // The owner may have committed on the branch while the checks ran.
+    while ('landing' in verdict && (await this.#adopt())) verdict = await this.#judge(submission);
+    if (!('landing' in verdict)) return verdict;
+    submission.land(verdict.landing);
+    this.#books.remember(verdict.files);
+    this.#inspector.tipChanged(submission.candidate.changes.flatMap(({ path, oldPath }) => [path, oldPath]));
+    await this.#branch.publish();
+    return undefined;
   }
 
   async #adopt(): Promise<boolean> {
@@ -151,7 +187,7 @@ export class Gate {
     return true;
   }
 
-  async #judge(submission: Submission): Promise<Refusal | { landing: Landing; files: Map<string, Buffer> }> {
+  async #judge(submission: Submission): Promise<Refusal | Passed> {
     const { site, journal, repository, commands, runnerFiles } = this.#parts;
     const { candidate, iteration, task } = submission;
     const { id, tip } = journal.state;
@@ -192,7 +228,7 @@ export class Gate {
     );
     if (failure && site.signal.aborted) return interrupted;
     if (failure) return { kind: 'refused', reason: failure.reason, output: failure.output, checks };
-    return { files, landing: { commit, changes: terms.changes, checks, flags, verified: commands.length > 0 } };
+    return { tip, files, landing: { commit, changes: terms.changes, checks, flags, verified: commands.length > 0 } };
   }
 
   async #placeOn(tip: string, { from, tree }: Candidate): Promise<{ tree: string } | Refusal> {

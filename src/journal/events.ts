@@ -66,6 +66,8 @@ export interface IterationStarted {
   /** The tip that it works on, and the tree that its files began as. */
   from: string;
   tree: string;
+  /** The skills that its prompt offers. */
+  skills?: string[];
 }
 
 export interface IterationEnded {
@@ -96,6 +98,8 @@ export interface AgentCalled {
   type: 'agent_called';
   purpose: string;
   adapter: string;
+  /** The adapter with its configured model. */
+  agent: string;
   model: string | null;
   usage: Usage;
   durationMs: number;
@@ -103,6 +107,28 @@ export interface AgentCalled {
   iteration?: number;
   /** The task's key. */
   task?: string;
+  /** Set for a fork: whether its first response read the base from the cache. Null if the CLI does not say. */
+  cacheHit?: boolean | null;
+}
+
+/** A conversation that can be forked. */
+export interface Session {
+  id: string;
+  /** All that it has used, which some CLIs count again in each fork. */
+  usage: Usage;
+  /** How much of it the provider has cached, and for how long. */
+  cachedTokens: number;
+  cacheMs: number;
+}
+
+/** What one agent call learned of the repository, for every later iteration. */
+export interface Base {
+  commit: string;
+  phase?: string;
+  /** The trunk notes' file in the run's folder. */
+  notes: string;
+  fingerprint: Record<string, string>;
+  session?: Session;
 }
 
 /** A command that the policy kept from running. */
@@ -143,6 +169,9 @@ export type RunEvent =
       adopted?: string;
     }
   | { type: 'published'; commit: string; parked: boolean }
+  | { type: 'primed'; agent: string; why: string; base: Base }
+  /** `left` is what can still be used of it. */
+  | { type: 'base_dropped'; agent: string; why: string; left?: Base }
   | { type: 'breaker_tripped'; worker: string; reason: string }
   | { type: 'tasks_changed'; changes: TaskChange[] }
   | ({ type: 'session_ended' } & End)

@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { KelixError } from '../base/errors.ts';
-import { namesIn, parseJson, readIfThere, writeFile } from '../base/files.ts';
+import { keepOutOfGit, namesIn, parseJson, readIfThere } from '../base/files.ts';
 import { PATHS, runFolder } from '../config/paths.ts';
 import type { EventOf, RunEvent, Stored } from './events.ts';
 import { fold, initialState, type RunState } from './state.ts';
@@ -73,8 +73,7 @@ export function newRunId(root: string): string {
 
 /** Makes a folder under .kelix/runs, which ignores itself even in a repository without Kelix's ignore rules. */
 export function makeRecordFolder(root: string, name: string): string {
-  const ignore = join(root, PATHS.runs, '.gitignore');
-  if (!readIfThere(ignore)) writeFile(ignore, '*\n');
+  keepOutOfGit(join(root, PATHS.runs), ['*']);
   fs.mkdirSync(runFolder(root, name), { recursive: true });
   return runFolder(root, name);
 }

@@ -47,3 +47,18 @@ export function describeSpend(total: Total): string {
       : new Intl.NumberFormat('en-US', { notation: 'compact', maximumFractionDigits: 1 }).format(tokens);
   return `cost ${describeCost(total)}, tokens ${amount}`;
 }
+
+/** A fork's own part of a figure that also counts its base. */
+export function ownShare(all: Usage, inherited: Usage | undefined): Usage {
+  const less = (key: keyof Usage) => (all[key] === null ? null : Math.max(0, all[key] - (inherited?.[key] ?? 0)));
+  return {
+    input: less('input'),
+    output: less('output'),
+    cacheRead: less('cacheRead'),
+    cacheWrite: less('cacheWrite'),
+    costUsd: less('costUsd'),
+  };
+}
+
+/** How long providers keep a cached prompt, unless they say otherwise. */
+export const CACHE_MS = 300_000;

@@ -30,3 +30,15 @@ export function readInbox(folder: string): { file: string; change: TaskChange }[
     return change ? [{ file, change }] : [];
   });
 }
+
+export type PrimeRequest = 'rebase' | 'expire';
+
+export const postPrimeRequest = (folder: string, request: PrimeRequest): void =>
+  writeJson(join(folder, 'prime-request.json'), { v: 1, request });
+
+export function takePrimeRequest(folder: string): PrimeRequest | undefined {
+  const file = join(folder, 'prime-request.json');
+  const request = parseJson<{ request: PrimeRequest }>(readIfThere(file))?.request;
+  if (request) remove(file);
+  return request;
+}

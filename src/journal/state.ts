@@ -1,5 +1,5 @@
 import { applyChange, noOutcomes, type Outcomes, type TaskChange } from '../backlog/overlay.ts';
-import type { Attempt, End, EventOf, IterationEnded, Stored } from './events.ts';
+import type { Attempt, Base, End, EventOf, IterationEnded, Stored } from './events.ts';
 import { addUsage, UNKNOWN_USAGE, type Usage } from './ledger.ts';
 
 /** What the runner remembers of one unfinished task. */
@@ -30,6 +30,10 @@ export interface RunState {
   owner: { head: string; snapshot: string };
   hasOwnCommits: boolean;
   hasCode: boolean;
+  lastVerified?: string;
+  /** The primed bases, by agent label, and how many have been trained. */
+  bases: Map<string, Base>;
+  trainings: number;
   /** The checks' verdict on the tip's code, while it is known. */
   health?: { ok: boolean; output: string };
   lastIteration: number;
@@ -43,7 +47,7 @@ export interface RunState {
   merged: boolean;
 }
 
-export const FREE_CONFLICTS = 3;
+const FREE_CONFLICTS = 3;
 
 export function initialState({
   id,
@@ -55,6 +59,8 @@ export function initialState({
   const progress = {
     hasOwnCommits: false,
     hasCode: false,
+    bases: new Map(),
+    trainings: 0,
     lastIteration: 0,
     spent: UNKNOWN_USAGE,
     waiting: new Map(),
@@ -75,8 +81,8 @@ export function initialState({
   };
 }
 
-export const workOn = (state: RunState, key: string): TaskWork =>
-  state.work.get(key) ?? { attempts: 0, steps: 0, conflicts: 0, hasLanded: false, setbacks: [] };
+export const workOn = (state: RunState | undefined, key: string): TaskWork =>
+  state?.work.get(key) ?? { attempts: 0, steps: 0, conflicts: 0, hasLanded: false, setbacks: [] };
 
 export const costsAnAttempt = (work: TaskWork, outcome: IterationEnded['outcome']): boolean =>
   outcome === 'refused' || outcome === 'empty' || (outcome === 'conflict' && work.conflicts >= FREE_CONFLICTS);
@@ -116,6 +122,14 @@ export function fold(state: RunState, event: Stored): void {
     case 'session_ended':
       state.end = { status: event.status, reason: event.reason };
       break;
+    case 'primed':
+      state.bases.set(event.agent, event.base);
+      state.trainings++;
+      break;
+    case 'base_dropped':
+      if (event.left) state.bases.set(event.agent, event.left);
+      else state.bases.delete(event.agent);
+      break;
     case 'merged':
       state.merged = true;
       break;
@@ -144,10 +158,10 @@ function foldIteration(state: RunState, event: IterationEnded): void {
   state.hasOwnCommits = true;
   state.hasCode ||= event.changedCode === true;
   work.hasLanded ||= event.changedCode === true;
-  if (event.verified) state.health = { ok: true, output: '' };
+  if (event.verified) Object.assign(state, { health: { ok: true, output: '' }, lastVerified: event.commit });
 }
 
-export function foldChange(state: RunState, change: TaskChange): void {
+function foldChange(state: RunState, change: TaskChange): void {
   applyChange(state.outcomes, change);
   if (change.kind === 'filed') return;
   if (change.kind === 'done') return void state.work.delete(change.key);

@@ -3,15 +3,21 @@ import { type BacklogFile, bytesForBranch } from '../backlog/file.ts';
 import { isError, structureFindings } from '../backlog/lint.ts';
 import { overlay, type TaskChange } from '../backlog/overlay.ts';
 import { parseBacklog } from '../backlog/parse.ts';
+import type { Position } from '../backlog/phases.ts';
+import { describeState, phaseIn, positionOf } from '../backlog/phases.ts';
+import type { Roadmap } from '../backlog/roadmap.ts';
 import type { Preference } from '../backlog/select.ts';
 import type { Backlog } from '../backlog/task.ts';
+import { keyOf } from '../backlog/task.ts';
 import type { Text } from '../base/encoding.ts';
 import { messageOf } from '../base/errors.ts';
-import { readText, remove } from '../base/files.ts';
+import { readText, readUntrusted, remove } from '../base/files.ts';
+import { PATHS } from '../config/paths.ts';
 import type { Config } from '../config/schema.ts';
 import type { Journal } from '../journal/journal.ts';
 import { readInbox } from '../journal/requests.ts';
 import type { Checkout } from '../workspace/checkout.ts';
+import type { Plan } from './types.ts';
 
 const errorsIn = (backlog: Backlog) => structureFindings(backlog).filter(isError);
 
@@ -22,9 +28,16 @@ export class Board {
   readonly #config: Config;
   #owners: BacklogFile | undefined;
   #warned = '';
+  readonly #roadmap: Roadmap;
+  /** The owner's STATE.md, if they have one. */
+  readonly #state: string | undefined;
+  #lastVerified: string | undefined;
   #cache: { key: string; backlog: Backlog }[] = [];
 
-  constructor(checkout: Checkout, journal: Journal, config: Config, owners: BacklogFile | undefined) {
+  constructor({ checkout, config, backlog: owners, roadmap }: Plan, journal: Journal) {
+    this.#roadmap = roadmap;
+    this.#state = readUntrusted(checkout.root, PATHS.state);
+    this.#lastVerified = journal.state.lastVerified;
     this.#checkout = checkout;
     this.#journal = journal;
     this.#config = config;
@@ -36,13 +49,30 @@ export class Board {
   }
 
   get preference(): Preference {
-    return { autonomy: this.#config.autonomy.level };
+    return { autonomy: this.#config.autonomy.level, phase: this.#position(this.current)?.phase };
   }
 
   /** The files that the runner writes on the run branch. */
   files(changes: TaskChange[]): Map<string, Buffer> {
     if (!this.#owners) return new Map();
-    return new Map([[this.#config.loop.plan_file, bytesForBranch(this.#with(changes).text, this.#owners.encoding)]]);
+    const backlog = this.#with(changes);
+    const files = new Map([[this.#config.loop.plan_file, bytesForBranch(backlog.text, this.#owners.encoding)]]);
+    if (this.#state === undefined && this.#roadmap.phases.length === 0) return files;
+    const done = [...this.#journal.state.outcomes.ended.values(), ...changes].findLast(({ kind }) => kind === 'done');
+    const task = done?.kind === 'done' ? backlog.tasks.find((one) => keyOf(one) === done.key)?.id : undefined;
+    return files.set(
+      PATHS.state,
+      Buffer.from(describeState(this.#position(backlog), backlog, { task, commit: this.#lastVerified })),
+    );
+  }
+
+  /** No commit can name itself, so STATE.md learns of the last verified one when the night ends. */
+  close(): void {
+    this.#lastVerified = this.#journal.state.lastVerified;
+  }
+
+  #position(backlog: Backlog): Position | undefined {
+    return positionOf(this.#roadmap, backlog, phaseIn(this.#state));
   }
 
   /** Takes in the owner's edits and retries. */

@@ -36,10 +36,12 @@ export interface ErrandRequest {
   config: Config;
   signal: AbortSignal;
   warn?: (text: string) => void;
+  /** Called before each agent call, which may take minutes. */
+  onAsk?: () => void;
 }
 
 export async function withErrand<T>(
-  { root, config, signal, warn }: ErrandRequest,
+  { root, config, signal, warn, onAsk }: ErrandRequest,
   purpose: string,
   work: (errand: Errand) => Promise<T>,
 ): Promise<T> {
@@ -62,6 +64,7 @@ export async function withErrand<T>(
     let agent: Agent | undefined;
     let calls = 0;
     const ask = async (prompt: string) => {
+      onAsk?.();
       agent ??= createAgents(root, config)[0];
       const transcript = join(folder, `iter-${numbered(++calls)}`);
       const answer = await callAgent(site, agent, { prompt, worktree, transcript, ledger: { purpose, record } });

@@ -1,17 +1,24 @@
 import { join } from 'node:path';
 import { parseBacklog } from '../backlog/parse.ts';
-import { type AgentEdits, readAgentEdits } from '../backlog/reconcile.ts';
-import { keyOf, type Task } from '../backlog/task.ts';
+import type { AgentEdits } from '../backlog/reconcile.ts';
+import { readAgentEdits } from '../backlog/reconcile.ts';
+import type { Task } from '../backlog/task.ts';
+import { keyOf } from '../backlog/task.ts';
 import { KelixError } from '../base/errors.ts';
-import { readUntrusted } from '../base/files.ts';
+import { readUntrusted, writeFile } from '../base/files.ts';
+import { fileName } from '../base/text.ts';
 import { numbered, PATHS } from '../config/paths.ts';
+import { deliver, outbox } from '../fleet/mailbox.ts';
 import { openCommandLog } from '../gate/verify.ts';
 import type { IterationEnded, IterationStarted } from '../journal/events.ts';
 import { workOn } from '../journal/state.ts';
+import { filesIn } from '../memory/files.ts';
 import { gatherContext } from '../prompt/context.ts';
-import { iterationPrompt } from '../prompt/iteration.ts';
+import { assignmentFor, iterationPrompt } from '../prompt/iteration.ts';
+import { scrub } from '../security/secrets.ts';
 import { saysComplete } from '../security/untrusted.ts';
 import { resumeAttempt } from './attempt.ts';
+import type { Order } from './serve.ts';
 import { serve } from './serve.ts';
 import { settle } from './settle.ts';
 import type { Run, Worker } from './types.ts';
@@ -20,34 +27,38 @@ const NO_EDITS: AgentEdits = { claimed: false, subtasks: [], proposed: [] };
 
 /** One fresh agent process on one task, and the verdict on what it left. */
 export async function runIteration(run: Run, worker: Worker, task: Task, iteration: number): Promise<IterationEnded> {
-  const { plan, journal, board } = run;
+  const { plan, journal, board, primer } = run;
+  const { worktree } = worker;
   const began = Date.now();
   const ref = { id: task.id, title: task.title, key: keyOf(task) };
   journal.emit({ type: 'activity', worker: worker.id, doing: 'preparing the worktree' });
-  const { from, tree, carried } = await prepare(run, worker, ref.key);
-  const started: IterationStarted = { type: 'iteration_started', iteration, worker: worker.id, task: ref, from, tree };
+  const { from, tree, carried, context } = await prepare(run, worker, task);
+  const started: IterationStarted = {
+    type: 'iteration_started',
+    iteration,
+    worker: worker.id,
+    task: ref,
+    from,
+    tree,
+    skills: context.skills,
+  };
   const readBacklog = () => {
-    const text = readUntrusted(worker.worktree.path, plan.config.loop.plan_file) ?? '';
+    const text = readUntrusted(worktree.path, plan.config.loop.plan_file) ?? '';
     return text === board.current.text ? board.current : parseBacklog(text);
   };
   const given = readBacklog();
   journal.emit(started);
-
   const work = workOn(journal.state, ref.key);
   if (carried && work.carry?.finished)
     return settle(run, worker, { started, began, task, edits: work.carry.finished, hasMail: false });
-  const { health } = journal.state;
+
+  const manifest = { v: 1, iteration, relevance_query: context.query, items: context.items };
+  writeFile(join(journal.folder, `context-${numbered(iteration)}.json`), scrub(JSON.stringify(manifest, null, 2)));
   const assignment = {
-    task,
-    parent: board.current.byId.get(task.parent ?? ''),
-    isGoal: plan.goal !== undefined,
-    work: carried ? work : { ...work, carry: undefined },
+    ...assignmentFor(task, board.current, journal.state, plan.commands),
+    ...(carried ? {} : { work: { ...work, carry: undefined } }),
     role: worker.role?.prompt,
-    commands: plan.commands,
-    redTip: health?.ok === false ? health.output : undefined,
   };
-  const context = gatherContext(worker.worktree.path, plan.config);
-  let prompt = '';
   const env = {
     KELIX_TASK_ID: task.id,
     KELIX_RUN_ID: journal.state.id,
@@ -55,52 +66,54 @@ export async function runIteration(run: Run, worker: Worker, task: Task, iterati
     KELIX_AGENT_ID: worker.id,
   };
   const readEdits = () => (plan.goal ? NO_EDITS : readAgentEdits(given, readBacklog(), task));
-  const answer = await serve(run, worker, {
+  const mail = outbox(worktree.path);
+  let prompt = '';
+  const order: Order = {
     ledger: { purpose: 'iteration', iteration, task: ref.key },
     isFinished: () => readEdits().claimed,
-    ask(_, again) {
-      prompt = iterationPrompt(plan.template, plan.config, { ...assignment, again }, context);
-      return {
-        prompt,
-        worktree: worker.worktree,
-        env,
-        transcript: join(journal.folder, `iter-${numbered(iteration)}`),
-      };
+    async ask(agent, again) {
+      const { lead = '', notes = '', session } = plan.prime ? await primer.brief(run, worker, agent, from) : {};
+      const slots = { ...context.slots, TRUNK_NOTES: { text: notes, cap: notes.length + 1000 } };
+      prompt = lead + iterationPrompt(plan.template, plan.config, { ...assignment, again }, slots);
+      return { prompt, worktree, env, session, transcript: join(journal.folder, `iter-${numbered(iteration)}`) };
     },
-  });
-  const edits = readEdits();
+  };
+  let answer = await serve(run, worker, order);
+  if (plan.prime && (await primer.learn(run, worker, answer))) answer = await serve(run, worker, order);
+  const hasMail = deliver(plan.checkout.root, worktree.path, mail, worker.id);
   return settle(run, worker, {
     started,
     began,
     task,
-    edits,
+    edits: readEdits(),
     answer,
-    hasMail: false,
+    hasMail,
     sentinel: saysComplete(answer.final, prompt),
   });
 }
 
 /** Puts the tip, or the task's last attempt on top of it, into the worker's worktree. */
-async function prepare(
-  { plan, journal, repository, site }: Run,
-  worker: Worker,
-  key: string,
-): Promise<{ from: string; tree: string; carried: boolean }> {
+async function prepare({ plan, journal, repository, site, board, recall }: Run, worker: Worker, task: Task) {
+  const { worktree, dependencies } = worker;
   const from = journal.state.tip;
-  const { carry } = workOn(journal.state, key);
+  const { carry } = workOn(journal.state, keyOf(task));
   const resumed = carry && (await resumeAttempt(repository, carry, from, [plan.config.loop.plan_file, PATHS.state]));
   const content = resumed ?? from;
-  await worker.worktree.checkout(from, content);
-  await worker.worktree.tidy();
-  const log = openCommandLog(join(journal.folder, `setup-${worker.id}.log`));
-  const before = worker.dependencies.installedFor;
-  const failed = await worker.dependencies.install(content, log).finally(log.close);
+  await worktree.checkout(from);
+  await worktree.tidy();
+  // From the tip's files: a note or a skill counts only once it has landed.
+  const context = gatherContext(recall, filesIn(worktree.path), plan.config, task, board.preference.phase);
+  for (const message of context.warnings) journal.emit({ type: 'warning', message });
+  if (resumed) await worktree.checkout(from, content);
+  const log = openCommandLog(join(journal.folder, `setup-${fileName(worker.id)}.log`));
+  const before = dependencies.installedFor;
+  const failed = await dependencies.install(content, log).finally(log.close);
   // On an attempt's files a failing setup is what the agent is here to mend.
   if (failed && !resumed && !site.signal.aborted)
     throw new KelixError(
       `the setup command \`${failed.command}\` failed. Fix it, or [worktree] setup. It printed:\n${failed.output}`,
       1,
     );
-  if (failed || worker.dependencies.installedFor !== before) await worker.worktree.checkout(from, content);
-  return { from, tree: content, carried: resumed !== undefined };
+  if (failed || dependencies.installedFor !== before) await worktree.checkout(from, content);
+  return { from, tree: content, carried: resumed !== undefined, context };
 }

@@ -2,6 +2,7 @@ import { KelixError } from '../base/errors.ts';
 import { some } from '../base/text.ts';
 import { RunBranch } from '../gate/branch.ts';
 import { allRuns, type Journal, newRunId, openJournal, type Recording, startJournal } from '../journal/journal.ts';
+import { recordEpisode } from '../memory/episodes.ts';
 import { endTree } from '../process/tree.ts';
 import { scrub } from '../security/secrets.ts';
 import { combine } from '../workspace/combine.ts';
@@ -21,9 +22,14 @@ export async function openRun(plan: Plan, recording: Recording): Promise<{ journ
     checkout.head(),
     endTree({ mark: processOwner(root) }),
   ]);
+  const remembering = (journal: Journal) => {
+    if (config.memory.enabled)
+      journal.subscribe((event) => event.type === 'iteration_ended' && recordEpisode(root, journal.state.id, event));
+    return journal;
+  };
   const [newest] = allRuns(root);
   if (newest) {
-    const journal = openJournal(newest, recording);
+    const journal = remembering(openJournal(newest, recording));
     const { state } = journal;
     const standing = await standingOf(checkout, state, config.loop.plan_file);
     if (!state.end) await recover(checkout, journal, config.loop.plan_file, standing.kind === 'open');
@@ -36,7 +42,9 @@ export async function openRun(plan: Plan, recording: Recording): Promise<{ journ
   const id = newRunId(root);
   const branch = `${config.git.branch_prefix}run-${id}`;
   return {
-    journal: startJournal(root, { type: 'run_started', id, branch, base, baseBranch, goal: plan.goal }, recording),
+    journal: remembering(
+      startJournal(root, { type: 'run_started', id, branch, base, baseBranch, goal: plan.goal }, recording),
+    ),
     continued: false,
   };
 }

@@ -1,16 +1,19 @@
 import { type AgentChoice, createAgents } from '../agents/registry.ts';
 import type { Agent } from '../agents/types.ts';
 import { readBacklog, requireBacklog } from '../backlog/file.ts';
+import { readRoadmap } from '../backlog/roadmap.ts';
 import { KelixError } from '../base/errors.ts';
 import { count, some } from '../base/text.ts';
 import { loadConfig } from '../config/load.ts';
-import { isKelixPath } from '../config/paths.ts';
+import { isKelixPath, PATHS } from '../config/paths.ts';
 import type { Config } from '../config/schema.ts';
+import type { Crew } from '../fleet/config.ts';
 import { loadIterationTemplate } from '../prompt/iteration.ts';
+import { loadTemplate } from '../prompt/template.ts';
 import { openSandbox } from '../security/sandbox.ts';
 import { Checkout, requireRecentGit } from '../workspace/checkout.ts';
 import { type BudgetOptions, planBudget } from './budget.ts';
-import type { Plan } from './types.ts';
+import type { Plan, WorkerPlan } from './types.ts';
 
 export interface RunOptions extends AgentChoice, BudgetOptions {
   maxIterations?: number;
@@ -19,18 +22,28 @@ export interface RunOptions extends AgentChoice, BudgetOptions {
   force?: boolean;
   fresh?: boolean;
   verify?: boolean;
+  prime?: boolean;
 }
 
 /** Everything that can be refused before a run exists. */
-export async function preflight(root: string, options: RunOptions): Promise<Plan> {
+export async function preflight(root: string, options: RunOptions, crew?: Crew): Promise<Plan> {
   const config = loadConfig(root);
   const [checkout] = await Promise.all([Checkout.open(root), requireRecentGit()]);
   await checkout.head();
   const { goal, role } = options;
   const backlog = goal ? readBacklog(root, config.loop.plan_file) : requireBacklog(root, config.loop.plan_file);
-  const workers = [
-    { id: 'solo', agents: createAgents(root, config, options), role: role ? { prompt: role } : undefined },
+  const members: (AgentChoice & Omit<WorkerPlan, 'agents'>)[] = crew?.members ?? [
+    { id: 'solo', role: role ? { prompt: role } : undefined },
   ];
+  const workers = members.map(({ id, role: own, agent, model }) => ({
+    id,
+    role: own,
+    // A model on the command line was meant for the agent there, or in kelix.toml.
+    agents: createAgents(root, config, {
+      agent: agent ?? options.agent,
+      model: model ?? (agent ? undefined : options.model),
+    }),
+  }));
   const budget = planBudget(
     config,
     options,
@@ -52,12 +65,24 @@ export async function preflight(root: string, options: RunOptions): Promise<Plan
       workers.flatMap(({ agents }) => agents),
     ),
   );
-  const maxIterations = options.maxIterations || config.loop.max_iterations;
-  const template = loadIterationTemplate(root, config);
+  const maxIterations = options.maxIterations || crew?.maxIterations || config.loop.max_iterations;
+  const prime = options.prime ?? config.agent.prime;
+  const template = loadIterationTemplate(root, config, prime);
+  const prompts = Object.fromEntries(
+    ['review', 'prime', 'rebase', 'delta', 'distil'].map((name) => [name, loadTemplate(root, name)]),
+  ) as Plan['prompts'];
+  const roadmap = readRoadmap(root);
+  notices.push(
+    ...roadmap.findings.slice(0, 5).map(({ line, message, fix }) => `${PATHS.roadmap}:${line}: ${message}; ${fix}`),
+  );
   return {
     checkout,
     config,
     template,
+    prompts,
+    roadmap,
+    prime,
+    staleClaimMs: crew?.staleClaimMs ?? 900_000,
     backlog,
     workers,
     maxIterations,

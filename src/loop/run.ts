@@ -5,15 +5,18 @@ import { count } from '../base/text.ts';
 import { BranchDeleted } from '../gate/branch.ts';
 import { Gate } from '../gate/gate.ts';
 import { Tripwire } from '../gate/tripwire.ts';
-import type { End } from '../journal/events.ts';
+import type { End, IterationEnded } from '../journal/events.ts';
 import type { Journal } from '../journal/journal.ts';
+import { Recall } from '../memory/recall.ts';
 import { Dependencies } from '../workspace/dependencies.ts';
 import { openRunRepository, processOwner, removeWorktrees, workerTree, worktreeIn } from '../workspace/layout.ts';
 import { Board } from './board.ts';
 import { spentBudget } from './budget.ts';
 import { conclude, finished } from './decide.ts';
+import { distil } from './distil.ts';
 import type { Halt } from './halt.ts';
 import { takeInOwner } from './open.ts';
+import { Primer } from './primer.ts';
 import { closeOpenIterations } from './recover.ts';
 import { Schedule } from './schedule.ts';
 import { obeyStopFile } from './stop-file.ts';
@@ -34,7 +37,10 @@ export async function runLoop(plan: Plan, journal: Journal, continued: boolean, 
   let end: End;
   try {
     obeyStopFile(checkout.root, halt);
-    end = halt.end ?? specGate(plan, journal) ?? (await work(await assemble(plan, journal, halt)));
+    end =
+      halt.end ??
+      specGate(plan, journal) ??
+      (await (plan.maxIterations ? night : primeOnly)(await assemble(plan, journal, halt)));
   } catch (error) {
     end = endFor(error);
   } finally {
@@ -91,7 +97,7 @@ async function assemble(plan: Plan, journal: Journal, halt: Halt): Promise<Run> 
     signal: halt.now,
     ownersCommit: journal.state.owner.snapshot,
   };
-  const board = new Board(checkout, journal, config, plan.backlog);
+  const board = new Board(plan, journal);
   const gate = new Gate({
     site,
     journal,
@@ -110,8 +116,33 @@ async function assemble(plan: Plan, journal: Journal, halt: Halt): Promise<Run> 
     gate,
     rests: new Map(),
     tripwire: sandbox ? undefined : await Tripwire.set(repository, journal.state),
-    schedule: new Schedule(plan, board, journal.state),
+    schedule: new Schedule(plan, board, journal),
+    recall: new Recall(root),
+    primer: new Primer(),
   };
+}
+
+async function primeOnly(run: Run): Promise<End> {
+  await run.gate.keepBooks();
+  for (const worker of run.plan.workers) await run.primer.ready(run, worker);
+  return (
+    run.halt.end ?? { status: 'max_iterations', reason: 'it was only primed. `kelix run --prime` goes on from here' }
+  );
+}
+
+async function night(run: Run): Promise<End> {
+  const { journal, board, gate, schedule } = run;
+  const iterations: IterationEnded[] = [];
+  journal.subscribe((event) => event.type === 'iteration_ended' && iterations.push({ ...event, output: undefined }));
+  const end = await work(run).finally(() => schedule.close());
+  if (end.status === 'error' || run.halt.now.aborted) return end;
+  board.close();
+  await gate.keepBooks();
+  await distil(run, end, iterations).catch((error) =>
+    journal.emit({ type: 'warning', message: `No skills were distilled: ${messageOf(error)}` }),
+  );
+  await run.tripwire?.check();
+  return end;
 }
 
 async function work(run: Run): Promise<End> {

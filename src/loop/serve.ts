@@ -101,22 +101,18 @@ export async function serve(run: Run, worker: WorkerPlan, order: Order): Promise
   }
 }
 
-async function call(
-  { plan, site, journal }: Run,
-  worker: WorkerPlan,
-  agent: Agent,
-  order: Order,
-  again: boolean,
-): Promise<Answer> {
-  const { cost } = plan.budget;
+async function call(run: Run, worker: WorkerPlan, agent: Agent, order: Order, again: boolean): Promise<Answer> {
+  const { plan, site, journal } = run;
   return callAgent(site, agent, {
     ...(await order.ask(agent, again)),
     ledger: { ...order.ledger, worker: worker.id, record: journal.emit },
-    budget: {
-      // A share each, so that workers that run at once stay within the cap together.
-      maxCostUsd: cost === undefined ? undefined : (cost - (journal.state.spent.costUsd ?? 0)) / plan.workers.length,
-      isSpentBy: (usage) => spentBudget(plan.budget, addUsage(journal.state.spent, usage)) !== undefined,
-    },
+    budget: callBudget(run, plan.workers.length),
     onTool: (doing) => journal.emit({ type: 'activity', worker: worker.id, doing }),
   });
 }
+
+/** A share for each of the calls that run at once, so that they stay within the cap together. */
+export const callBudget = ({ plan: { budget }, journal: { state } }: Run, atOnce: number): Request['budget'] => ({
+  maxCostUsd: budget.cost === undefined ? undefined : (budget.cost - (state.spent.costUsd ?? 0)) / atOnce,
+  isSpentBy: (usage) => spentBudget(budget, addUsage(state.spent, usage)) !== undefined,
+});

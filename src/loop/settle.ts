@@ -13,6 +13,7 @@ import { type IterationEnded, type IterationStarted, isCutShort } from '../journ
 import { costsAnAttempt, workOn } from '../journal/state.ts';
 import { scrub } from '../security/secrets.ts';
 import { keepAttempt } from './attempt.ts';
+import { review } from './review.ts';
 import type { Run, Worker } from './types.ts';
 import { courseOf, type Evidence } from './verdict.ts';
 
@@ -84,6 +85,7 @@ export async function settle(run: Run, worker: Worker, finished: Finished): Prom
       candidate,
       allow,
       terms: () => termsOf(run, task, edits),
+      review: plan.config.review.enabled ? (commit) => review(run, worker, task, iteration, commit) : undefined,
       land({ flags, ...landing }) {
         if (!changedCode && !landedBefore) flags.push('was finished without a code change');
         const outcome = edits.claimed ? 'done' : edits.subtasks.length ? 'split' : 'progress';

@@ -1,9 +1,12 @@
 import type { Agent, Failure } from '../agents/types.ts';
 import type { BacklogFile } from '../backlog/file.ts';
+import type { Roadmap } from '../backlog/roadmap.ts';
 import type { Config } from '../config/schema.ts';
+import type { Role } from '../fleet/roles.ts';
 import type { Gate } from '../gate/gate.ts';
 import type { Tripwire } from '../gate/tripwire.ts';
 import type { Journal } from '../journal/journal.ts';
+import type { Recall } from '../memory/recall.ts';
 import type { Sandbox } from '../security/sandbox.ts';
 import type { Site } from '../security/site.ts';
 import type { Checkout } from '../workspace/checkout.ts';
@@ -13,6 +16,7 @@ import type { Worktree } from '../workspace/worktree.ts';
 import type { Board } from './board.ts';
 import type { Budget } from './budget.ts';
 import type { Halt } from './halt.ts';
+import type { Primer } from './primer.ts';
 import type { Schedule } from './schedule.ts';
 
 /** Until when each agent is not to be called, and why. */
@@ -22,7 +26,7 @@ export interface WorkerPlan {
   id: string;
   /** Its own agent, then the fallbacks. */
   agents: [Agent, ...Agent[]];
-  role?: { name?: string; prompt: string };
+  role?: Role;
 }
 
 /** All that is settled, and checked, before a run exists. */
@@ -30,9 +34,13 @@ export interface Plan {
   checkout: Checkout;
   config: Config;
   template: string;
+  prompts: Record<'review' | 'prime' | 'rebase' | 'delta' | 'distil', string>;
+  roadmap: Roadmap;
+  prime: boolean;
+  staleClaimMs: number;
   backlog: BacklogFile | undefined;
   workers: WorkerPlan[];
-  /** For each worker. */
+  /** For each worker. With 0 the run is only primed. */
   maxIterations: number;
   /** Empty under --no-verify. */
   commands: string[];
@@ -55,6 +63,8 @@ export interface Run {
   gate: Gate;
   schedule: Schedule;
   rests: Rests;
+  recall: Recall;
+  primer: Primer;
   tripwire: Tripwire | undefined;
 }
 

@@ -1,5 +1,6 @@
 import { unfinished } from '../backlog/select.ts';
-import { type End, isFailure } from '../journal/events.ts';
+import type { End } from '../journal/events.ts';
+import { isFailure } from '../journal/events.ts';
 import { spentBudget } from './budget.ts';
 import { decide } from './decide.ts';
 import { runIteration } from './iteration.ts';
@@ -8,19 +9,16 @@ import type { Run, Worker } from './types.ts';
 
 /** One loop: takes tasks until there is a mechanical reason to stop. */
 export async function runWorker(run: Run, worker: Worker): Promise<End> {
-  const { plan, board, gate, schedule, halt } = run;
+  const { plan, board, gate, schedule, halt, journal } = run;
   let iterations = 0;
   let failures = 0;
-  for (;;) {
-    await run.tripwire?.check();
-    await board.steer();
-    await gate.keepBooks();
+  const look = () => {
     obeyStopFile(plan.checkout.root, halt);
     const { open } = schedule;
     const task = schedule.pick(open, worker);
     const decision = decide({
       halt: halt.end,
-      spent: spentBudget(plan.budget, run.journal.state.spent),
+      spent: spentBudget(plan.budget, journal.state.spent),
       workLeft: open.length > 0,
       canStart: task !== undefined,
       othersBusy: schedule.isBusy,
@@ -30,17 +28,26 @@ export async function runWorker(run: Run, worker: Worker): Promise<End> {
       iterations,
       cap: plan.maxIterations,
     });
+    return { task, decision };
+  };
+  for (;;) {
+    await run.tripwire?.check();
+    await board.steer();
+    if (plan.prime && look().decision.kind === 'work') await run.primer.ready(run, worker);
+    await gate.keepBooks();
+    const { task, decision } = look();
     if (decision.kind === 'stop') {
       const { status, reason } = decision;
-      if (status === 'circuit_breaker') run.journal.emit({ type: 'breaker_tripped', worker: worker.id, reason });
+      if (status === 'circuit_breaker') journal.emit({ type: 'breaker_tripped', worker: worker.id, reason });
       return { status, reason };
     }
-    if (decision.kind === 'wait' || !task) {
+    const iteration = decision.kind === 'work' && task && schedule.take(task, worker);
+    if (!iteration) {
       await schedule.wait();
       continue;
     }
     try {
-      const { outcome, commit, sentinel } = await runIteration(run, worker, task, schedule.take(task, worker));
+      const { outcome, commit, sentinel } = await runIteration(run, worker, task, iteration);
       if (outcome !== 'unserved') iterations++;
       if (isFailure(outcome)) failures++;
       else if (commit || outcome === 'split') failures = 0;

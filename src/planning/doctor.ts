@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { execa } from 'execa';
+import { versionOf } from '../agents/fingerprint.ts';
 import { createAgents } from '../agents/registry.ts';
 import type { Agent } from '../agents/types.ts';
 import { describeFinding, isError } from '../backlog/lint.ts';
 import { KelixError } from '../base/errors.ts';
-import { count, lastLines, oneLine, some } from '../base/text.ts';
+import { count, lastLines, some } from '../base/text.ts';
 import { configFile, loadConfig } from '../config/load.ts';
 import { Verifier } from '../gate/verify.ts';
 import { describeSpend, totalOf } from '../journal/ledger.ts';
@@ -85,13 +85,6 @@ function checkBacklog(root: string): Result {
   const error = findings.find(isError);
   if (error) throw new KelixError(describeFinding(error.file, error));
   return tasks ? ok(`${count(tasks, 'task')}, no errors`) : warn('it has no tasks yet. Add one with `kelix add`.');
-}
-
-/** Empty for a command of the owner's own, which might take --version for a prompt. */
-export async function versionOf({ name, program }: Agent): Promise<string> {
-  if (!program || name === 'cmd') return '';
-  const { stdout } = await execa(program, ['--version'], { reject: false, timeout: 30_000, stdin: 'ignore' });
-  return oneLine(String(stdout ?? ''), 60) || '(version unknown)';
 }
 
 function payment({ name, account }: Agent): Result {

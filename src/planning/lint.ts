@@ -1,7 +1,9 @@
 import { readBacklog } from '../backlog/file.ts';
 import { lintBacklog } from '../backlog/lint.ts';
+import { crossFindings, readRoadmap } from '../backlog/roadmap.ts';
 import type { Finding } from '../backlog/task.ts';
 import { loadConfig } from '../config/load.ts';
+import { PATHS } from '../config/paths.ts';
 
 export type FileFinding = Finding & { file: string };
 
@@ -22,5 +24,14 @@ export function lintProject(root: string): { findings: FileFinding[]; tasks: num
         },
       ],
     };
-  return { tasks: backlog.tasks.length, findings: lintBacklog(backlog).map((finding) => ({ ...finding, file })) };
+  const roadmap = readRoadmap(root);
+  const cross = crossFindings(roadmap, backlog);
+  const inFile = (name: string, findings: Finding[]) => findings.map((finding) => ({ ...finding, file: name }));
+  return {
+    tasks: backlog.tasks.length,
+    findings: [
+      ...inFile(file, [...lintBacklog(backlog), ...cross.backlog]),
+      ...inFile(PATHS.roadmap, [...roadmap.findings, ...cross.roadmap]),
+    ],
+  };
 }

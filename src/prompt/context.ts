@@ -1,19 +1,106 @@
-import { readUntrusted } from '../base/files.ts';
+import type { NewTask } from '../backlog/task.ts';
+import { clip } from '../base/text.ts';
 import { PATHS } from '../config/paths.ts';
 import type { Config } from '../config/schema.ts';
+import type { MemoryFiles } from '../memory/files.ts';
+import type { Recall } from '../memory/recall.ts';
+import type { Ranked } from '../memory/shelf.ts';
 import type { Slot } from './template.ts';
 
-export function gatherContext(worktree: string, { memory }: Config): Record<string, Slot> {
-  const none = { text: '', cap: 0 };
-  return {
-    STATE: { text: readUntrusted(worktree, PATHS.state) ?? '', cap: memory.state_max_chars },
-    PROJECT_MEMORY: {
-      text: (memory.enabled && readUntrusted(worktree, PATHS.memory)) || '',
-      cap: memory.project_max_chars,
+export interface Context {
+  slots: Record<string, Slot>;
+  query: string;
+  /** What went in, and why. */
+  items: { slot: string; source: string; chars: number; score: number | null; why: string }[];
+  skills: string[];
+  warnings: string[];
+}
+
+/** What a prompt is told besides its task: the best of each layer of memory, within one budget. */
+export function gatherContext(
+  recall: Recall,
+  files: MemoryFiles,
+  { memory }: Config,
+  task: NewTask,
+  phase: string | undefined,
+): Context {
+  const query = clip([task.title, task.notes.details, task.notes.paths].filter(Boolean).join('\n'), 2000);
+  const { warnings, ...ranked } = memory.enabled
+    ? recall.rank(files, task, query)
+    : { episodes: [], notes: [], skills: [], warnings: [] };
+  const layers = [
+    {
+      slot: 'MEMORY_DIGEST',
+      name: 'episodes',
+      share: 4,
+      cap: memory.digest_max_chars,
+      ranked: ranked.episodes.slice(0, memory.episodes_in_digest),
     },
-    PHASE_CONTEXT: none,
-    MEMORY_DIGEST: none,
-    SKILLS: none,
-    MAILBOX: none,
-  };
+    { slot: 'PROJECT_MEMORY', name: 'project_memory', share: 3, cap: memory.project_max_chars, ranked: ranked.notes },
+    { slot: 'SKILLS', name: 'skills', share: 3, cap: memory.skills_max_chars, ranked: ranked.skills },
+    { slot: 'MAILBOX', name: 'mailbox', share: 1, cap: memory.mailbox_max_chars, ranked: recall.mail() },
+  ];
+  const documents = [
+    { slot: 'STATE', source: PATHS.state, cap: memory.state_max_chars },
+    {
+      slot: 'PHASE_CONTEXT',
+      source: (task.phase ?? phase) && `${PATHS.phases}/${task.phase ?? phase}/CONTEXT.md`,
+      cap: memory.phase_context_max_chars,
+    },
+  ];
+  const context: Context = { slots: {}, query, items: [], skills: [], warnings };
+  let pool = Math.floor(memory.context_share * [...layers, ...documents].reduce((sum, { cap }) => sum + cap, 0));
+  for (const { slot, source, cap } of documents) {
+    const text = (source && files.read(source)) || '';
+    const chars = Math.min(text.length, cap, pool);
+    context.slots[slot] = { text, cap: Math.min(cap, pool) };
+    if (source && chars)
+      context.items.push({ slot: slot.toLowerCase(), source, chars, score: null, why: 'always included' });
+    pool -= chars;
+  }
+  const needs = layers.map(({ ranked }) => sizeOf(ranked));
+  const budgets = divide(
+    pool,
+    layers.map(({ share, cap }, index) => ({ share, need: Math.min(cap, needs[index] ?? 0) })),
+  );
+  for (const [index, { slot, name, cap, ranked }] of layers.entries()) {
+    const room = budgets[index] ?? 0;
+    // Among many skills, one that shares no word with the task is only noise.
+    const chosen = fit(
+      name === 'skills' && (needs[index] ?? 0) > room ? ranked.filter(({ score }) => score) : ranked,
+      room,
+    );
+    context.slots[slot] = { text: chosen.map(({ text }) => text).join('\n'), cap };
+    context.items.push(
+      ...chosen.map(({ source, text, score, why }) => ({ slot: name, source, chars: text.length, score, why })),
+    );
+    context.skills.push(...chosen.flatMap(({ skill }) => skill ?? []));
+  }
+  return context;
+}
+
+const sizeOf = (items: Ranked[]) => items.reduce((sum, { text }) => sum + text.length + 1, 0);
+
+/** Splits a pool by shares. What one does not need passes to the others. */
+function divide(pool: number, claims: { share: number; need: number }[]): number[] {
+  let [left, shares] = [pool, claims.reduce((sum, { share }) => sum + share, 0)];
+  const given = new Map<object, number>();
+  for (const claim of claims.toSorted((a, b) => a.need / a.share - b.need / b.share)) {
+    const amount = Math.min(claim.need, Math.floor((left * claim.share) / shares));
+    given.set(claim, amount);
+    left -= amount;
+    shares -= claim.share;
+  }
+  return claims.map((claim) => given.get(claim) ?? 0);
+}
+
+/** Best first, while they fit. The best is cut to fit rather than left out. */
+function fit(items: Ranked[], room: number): Ranked[] {
+  let left = room;
+  return items.flatMap((item, index) => {
+    const text = index === 0 && room > 40 ? clip(item.text, room - 1) : item.text;
+    if (text.length >= left) return [];
+    left -= text.length + 1;
+    return { ...item, text };
+  });
 }

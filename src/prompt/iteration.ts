@@ -1,7 +1,9 @@
-import { checksOf, type NewTask } from '../backlog/task.ts';
+import type { Backlog } from '../backlog/task.ts';
+import { checksOf, IMPORTED, keyOf, type NewTask } from '../backlog/task.ts';
 import { tail } from '../base/text.ts';
 import type { Config } from '../config/schema.ts';
-import type { TaskWork } from '../journal/state.ts';
+import type { RunState, TaskWork } from '../journal/state.ts';
+import { workOn } from '../journal/state.ts';
 import { fill, loadTemplate, type Slot } from './template.ts';
 
 export interface Assignment {
@@ -24,12 +26,38 @@ const FEEDBACK_CAP = 8000;
 const ROLE_CAP = 4000;
 
 /** A custom template that lacks a slot which the loop depends on gets that block appended. */
-export function loadIterationTemplate(root: string, config: Config): string {
+export function loadIterationTemplate(root: string, config: Config, primed: boolean): string {
   const template = loadTemplate(root, 'iteration', config.loop.prompt_file);
-  const missing = ['TASK', 'FEEDBACK'].filter((slot) => !template.includes(`{{${slot}}}`));
+  const missing = [...(primed ? ['TRUNK_NOTES'] : []), 'TASK', 'FEEDBACK'].filter(
+    (slot) => !template.includes(`{{${slot}}}`),
+  );
   const blocks = missing.map((slot) => `<${slot.toLowerCase()}>\n{{${slot}}}\n</${slot.toLowerCase()}>\n`);
   return blocks.length ? [template, loadTemplate(root, 'appendix'), ...blocks].join('\n') : template;
 }
+
+/** `state` is undefined before a run exists. */
+export function assignmentFor(
+  task: NewTask,
+  backlog: Backlog,
+  state: RunState | undefined,
+  commands: string[],
+): Assignment {
+  return {
+    task,
+    commands,
+    parent: backlog.byId.get(task.parent ?? ''),
+    isGoal: state?.goal !== undefined,
+    work: workOn(state, keyOf(task)),
+    redTip: state?.health?.ok === false ? state.health.output : undefined,
+  };
+}
+
+export const taskSlot = (assignment: Assignment, { loop }: Config): Slot => ({
+  text: describeTask(assignment, loop.plan_file),
+  cap: assignment.isGoal ? GOAL_CAP : TASK_CAP,
+  trusted:
+    assignment.task.by === 'owner' && !assignment.task.parent && !assignment.task.notes.rationale?.startsWith(IMPORTED),
+});
 
 export function iterationPrompt(
   template: string,
@@ -37,15 +65,10 @@ export function iterationPrompt(
   assignment: Assignment,
   context: Record<string, Slot>,
 ): string {
-  const { task, isGoal } = assignment;
   return fill(template, {
     ...context,
     ROLE: { text: assignment.role ?? '', cap: ROLE_CAP, trusted: true },
-    TASK: {
-      text: describeTask(assignment, config.loop.plan_file),
-      cap: isGoal ? GOAL_CAP : TASK_CAP,
-      trusted: task.by === 'owner' && !task.parent,
-    },
+    TASK: taskSlot(assignment, config),
     FEEDBACK: { text: describeFeedback(assignment), cap: FEEDBACK_CAP },
   });
 }

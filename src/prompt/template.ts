@@ -12,7 +12,19 @@ export interface Slot {
   trusted?: boolean;
 }
 
-const TAGS = ['task', 'feedback', 'role', 'state', 'phase_context', 'episodes', 'project_memory', 'skills', 'mailbox'];
+const TAGS = [
+  'task',
+  'feedback',
+  'role',
+  'state',
+  'phase_context',
+  'episodes',
+  'project_memory',
+  'skills',
+  'mailbox',
+  'trunk_notes',
+  'delta',
+];
 
 /** The owner's version of a prompt, else the one that ships with Kelix. */
 export function loadTemplate(root: string, name: string, file = `${PATHS.prompts}/${name}.md`): string {

@@ -47,7 +47,15 @@ export function narrate(event: Stored): Row[] {
       ];
     }
     case 'tip_moved':
+      if (event.why.startsWith('propose'))
+        return say('ok', 'The night gave new candidate skills: see `kelix skills list`.');
       return event.adopted || event.why.endsWith('commits') ? say('info', `The run ${event.why}.`) : [];
+    case 'primed':
+      return say('ok', `Primed ${event.agent}, since ${event.why}. Its notes are in ${event.base.notes}`);
+    case 'base_dropped':
+      return event.left ? [] : say('info', `The base of ${event.agent} is dropped: ${event.why}.`);
+    case 'breaker_tripped':
+      return who ? say('fail', `${who}stops: ${event.reason}`) : [];
     case 'recovering':
       return say('warn', 'The last runner died. Keeping what it left.');
     default:

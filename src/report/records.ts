@@ -4,6 +4,7 @@ import { duration } from '../base/text.ts';
 import { numbered } from '../config/paths.ts';
 import { type EndStatus, eventsOf, isFailure } from '../journal/events.ts';
 import { describeSpend } from '../journal/ledger.ts';
+import { verifiedOf } from '../memory/episodes.ts';
 import { scrub } from '../security/secrets.ts';
 import { needsAttention } from './attention.ts';
 import { codeBlock, literal, part, table } from './markdown.ts';
@@ -59,6 +60,12 @@ function retrospective(view: View, { state, status, reason, events }: RunView): 
       needsAttention(view).map(({ text }) => `- ${literal(text, 2000)}`),
     ),
     ...part(
+      'Requirements not yet covered',
+      (view.position?.requirements ?? [])
+        .filter(({ coverage }) => coverage !== 'covered')
+        .map(({ id, text }) => `- ${literal(`${id}: ${text}`)}`),
+    ),
+    ...part(
       'Who did what',
       workers.length > 1
         ? workers.map((id) => `- ${literal(id)}: ${literal(doneBy(id).join(', ') || 'finished no task', 5000)}`)
@@ -110,7 +117,7 @@ function runJson({ state, status, events }: RunView, diagnosisFile: string) {
     rationale: ended.rationale ?? '',
     made_progress: ended.commit !== undefined,
     sentinel: ended.sentinel ?? false,
-    verified: ended.verified || (ended.outcome === 'refused' ? false : null),
+    verified: verifiedOf(ended),
     failure: isFailure(ended.outcome) ? ended.reason : '',
   }));
   const verified = landings(events).flatMap(({ commit, verified }) => (verified ? commit : []));

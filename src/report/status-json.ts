@@ -2,6 +2,7 @@ import { keyOf } from '../backlog/task.ts';
 import { eventsOf } from '../journal/events.ts';
 import { type Total, tokensOf } from '../journal/ledger.ts';
 import { needsAttention } from './attention.ts';
+import { baseReports } from './bases.ts';
 import { iterationCount, landings, spendByTask, spendOf } from './summary.ts';
 import type { View } from './view.ts';
 
@@ -26,9 +27,15 @@ export function statusJson(view: View) {
           iterations: iterationCount(run.events),
           started_at: new Date(eventsOf(run.events, 'run_started')[0]?.at ?? 0).toISOString(),
           ...spendJson(spendOf(run.events)),
+          bases: baseReports(run),
+          workers: (eventsOf(run.session, 'session_started')[0]?.workers ?? []).map((worker) => ({
+            ...worker,
+            task: (run.live && [...run.state.open.values()].find((open) => open.worker === worker.id)?.task.id) || null,
+          })),
         }
       : null,
     stop: view.stopped,
+    phase: view.position ?? null,
     attention: needsAttention(view),
     tasks: backlog.tasks.map(({ id, title, status, deps, priority, by, parent, notes }) => ({
       id,

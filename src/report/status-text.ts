@@ -4,6 +4,7 @@ import { clockTime } from '../base/time.ts';
 import { eventsOf, type IterationEnded } from '../journal/events.ts';
 import { describeSpend, tokensOf } from '../journal/ledger.ts';
 import { type Attention, needsAttention } from './attention.ts';
+import { baseReports, describeBase } from './bases.ts';
 import { describeCounts, describeEffort, nextSteps, spendByTask, spendOf } from './summary.ts';
 import type { RunView, View } from './view.ts';
 
@@ -28,7 +29,13 @@ export function statusRows(view: View): Row[] {
   return [
     ...head,
     ...attentionRows(needsAttention(view)),
-    ...section('Workers', run?.live ? workerRows(run) : []),
+    ...section(
+      'Workers',
+      run && (run.live || (eventsOf(run.session, 'session_started')[0]?.workers.length ?? 0) > 1)
+        ? workerRows(run)
+        : [],
+    ),
+    ...phaseRows(view),
     ...taskRows(view),
     ...nextRows(view),
   ];
@@ -47,7 +54,8 @@ export function receiptRows(view: View, run: RunView, files: string[]): Row[] {
   ];
 }
 
-function runRows({ state, status, reason, standing, events, live }: RunView): Row[] {
+function runRows(run: RunView): Row[] {
+  const { state, status, reason, standing, events, live } = run;
   const tone = live
     ? 'progress'
     : status === 'completed'
@@ -61,6 +69,7 @@ function runRows({ state, status, reason, standing, events, live }: RunView): Ro
     ...(reason ? [row('plain', `  ${reason.charAt(0).toUpperCase()}${reason.slice(1).replaceAll('\n', '\n  ')}`)] : []),
     row('plain', `  ${describeEffort(events)}`),
     ...(spendOf(events).calls ? [row('plain', `  ${describeSpend(spendOf(events)).replace('cost', 'Cost')}`)] : []),
+    ...(standing === 'open' ? baseReports(run) : []).map((base) => row('plain', `  ${describeBase(base)}`)),
     ...(state.published ? [row('plain', `  Branch ${state.branch}${fate}`)] : []),
   ];
 }
@@ -88,15 +97,32 @@ export function workerRows({ session, state }: Pick<RunView, 'session' | 'state'
       ? `waiting until ${clockTime(until)}`
       : now
         ? `${now.task.id}: ${oneLine(now.task.title, 36)} (${duration(Date.now() - now.at)})`
-        : 'idle';
+        : eventsOf(session, 'breaker_tripped').some(({ worker }) => worker === id)
+          ? 'stopped by its breaker'
+          : state.end
+            ? 'ended'
+            : 'idle';
     return row(now ? 'progress' : 'info', `${id.padEnd(width)}  ${role ? `${role}, ` : ''}${done} done, ${doing}`);
   });
+}
+
+function phaseRows({ position }: View): Row[] {
+  if (!position) return [];
+  const tones = { covered: 'ok', 'in-progress': 'info', uncovered: 'warn' } as const;
+  const rows = position.requirements.map(({ id, text, coverage }) =>
+    row(tones[coverage], `${id} ${coverage}: ${oneLine(text, 100)}`),
+  );
+  return [
+    row('plain', ''),
+    row('heading', `Phase ${position.phase}${position.milestone && ` of ${position.milestone}`}`),
+    ...limited(rows, MOST_TASKS, 'more'),
+  ];
 }
 
 function taskRows(view: View): Row[] {
   const { backlog, run } = view;
   if (backlog.tasks.length === 0) return section('Tasks: none', [row('plain', `  Add some to ${view.planFile}.`)]);
-  const next = new Set(selectable(backlog, { autonomy: 'normal' }));
+  const next = new Set(selectable(backlog, { autonomy: 'normal', phase: view.position?.phase }));
   const rest = backlog.tasks.filter(
     (task) => !next.has(task) && (task.status === 'ready' || task.status === 'proposed'),
   );

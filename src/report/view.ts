@@ -1,8 +1,12 @@
 import { readBacklog } from '../backlog/file.ts';
 import { overlay, type TaskChange } from '../backlog/overlay.ts';
 import { parseBacklog } from '../backlog/parse.ts';
+import type { Position } from '../backlog/phases.ts';
+import { phaseIn, positionOf } from '../backlog/phases.ts';
+import { parseRoadmap } from '../backlog/roadmap.ts';
 import type { Backlog } from '../backlog/task.ts';
 import { messageOf } from '../base/errors.ts';
+import { readUntrusted } from '../base/files.ts';
 import { clockTime } from '../base/time.ts';
 import { loadConfig } from '../config/load.ts';
 import { PATHS } from '../config/paths.ts';
@@ -10,6 +14,8 @@ import { backlogChanges } from '../gate/branch.ts';
 import { eventsOf, type RunStatus, type Stored } from '../journal/events.ts';
 import { newestRun, type RunRecord } from '../journal/journal.ts';
 import { readInbox, readStop } from '../journal/requests.ts';
+import type { MemoryFiles } from '../memory/files.ts';
+import { filesWithRun } from '../memory/files.ts';
 import { Checkout, gitDirOf } from '../workspace/checkout.ts';
 import { liveRunner } from '../workspace/lock.ts';
 import { type Standing, standingOf } from '../workspace/standing.ts';
@@ -31,6 +37,7 @@ export interface View {
   planFile: string;
   backlog: Backlog;
   run?: RunView;
+  position?: Position;
   stopped: boolean;
   /** Files that could not be read. None of them keeps the rest from being shown. */
   problems: string[];
@@ -38,6 +45,16 @@ export interface View {
 
 /** `ended` is for the runner itself, which still holds the lock when it writes its reports. */
 export async function loadView(root: string, record = newestRun(root), ended = false): Promise<View> {
+  const view = await viewOfTasks(root, record, ended);
+  const roadmap = parseRoadmap(readUntrusted(root, PATHS.roadmap) ?? '');
+  return { ...view, position: positionOf(roadmap, view.backlog, phaseIn(readUntrusted(root, PATHS.state))) };
+}
+
+/** What the owner's files and their unmerged run know together. */
+export const memoryOf = ({ root, run }: View): Promise<MemoryFiles> =>
+  filesWithRun(root, run?.standing === 'open' ? run.state : undefined);
+
+async function viewOfTasks(root: string, record: RunRecord | undefined, ended: boolean): Promise<View> {
   const problems: string[] = [];
   const attempt = <T>(read: () => T): T | undefined => {
     try {

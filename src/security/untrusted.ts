@@ -31,9 +31,11 @@ export function asData(text: string, tags: readonly string[]): string {
     .replaceAll(SENTINEL, SENTINEL.replace(' ', '-'));
 }
 
-/** Whether the sentinel is a whole line of an agent's final message. An echo of the prompt is not the agent's word. */
+/** An echo of the prompt is not the agent's word. */
+export const ownWords = (final: string, prompt: string): string => final.replace(plain(prompt).trim(), '');
+
+/** Whether the sentinel is a whole line of an agent's final message. */
 export const saysComplete = (final: string, prompt: string): boolean =>
-  final
-    .replace(plain(prompt).trim(), '')
+  ownWords(final, prompt)
     .split('\n')
     .some((line) => line.trim() === SENTINEL);

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { namesIn, remove } from '../base/files.ts';
-import { hash } from '../base/text.ts';
+import { fileName, hash } from '../base/text.ts';
 import { stateFolder } from '../config/paths.ts';
 import type { Checkout } from './checkout.ts';
 import { RunRepository } from './run-repository.ts';
@@ -16,7 +16,7 @@ export const worktreeIn = (repository: RunRepository, name: string): Worktree =>
   new Worktree(repository, join(repository.gitDir, '../work', name), `kelix/${name}`);
 
 export const workerTree = (repository: RunRepository, workerId: string): Worktree =>
-  worktreeIn(repository, `worker-${workerId}`);
+  worktreeIn(repository, `worker-${fileName(workerId)}`);
 
 export function removeWorktrees(root: string, runId: string): void {
   const folder = join(workspaceOf(root, runId), 'work');

@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import { readIfThere, remove, writeFile } from '../base/files.ts';
 import { hash } from '../base/text.ts';
-import { RUNTIME_RULES } from '../config/paths.ts';
+import { PATHS, RUNTIME_RULES } from '../config/paths.ts';
 import { Checkout } from './checkout.ts';
 import { SUBMODULE_MODE } from './diff.ts';
 import { type GitOptions, splitZ } from './git.ts';
@@ -30,6 +30,7 @@ export class Worktree {
   /** Submodules that the runner has no copy of, and whose folders it leaves alone. */
   #unwatched: string[] = [];
   #ignoreRules: string | undefined;
+  #ignoresKelix: boolean | undefined;
 
   constructor(repository: RunRepository, folder: string, branch: string, path = join(folder, 'tree')) {
     this.repository = repository;
@@ -72,6 +73,7 @@ export class Worktree {
       for (const path of nested) remove(join(this.path, path, '.git'));
       await this.#git(['update-index', '--force-remove', '--', ...nested]);
     }
+    await this.#addLearned();
     const editedSubmodules: string[] = [];
     for (const [path, { worktree, tree }] of this.#submodules) {
       const inner = await worktree.snapshot();
@@ -133,6 +135,21 @@ export class Worktree {
     this.#submodules.clear();
     this.#excluded = [];
     this.#ignoreRules = undefined;
+  }
+
+  /** An owner who ignores all of .kelix/ still wants what the agent learned. */
+  async #addLearned(): Promise<void> {
+    const learned = [PATHS.skills, PATHS.memory].filter((path) =>
+      fs.lstatSync(join(this.path, path), { throwIfNoEntry: false }),
+    );
+    if (learned.length === 0) return;
+    this.#ignoresKelix ??=
+      (
+        await this.#git(['check-ignore', '--no-index', `${PATHS.skills}/a/SKILL.md`, PATHS.memory], {
+          accept: [1, 128],
+        })
+      ).code === 0;
+    if (this.#ignoresKelix) await this.#git(['add', '-f', '--', ...learned], { accept: [128] });
   }
 
   get #gitDir(): string {

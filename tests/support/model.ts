@@ -4,7 +4,7 @@ import { onTestFinished } from 'vitest';
 
 // A scripted model on loopback that speaks three vendors' streaming protocols.
 // A script gets { prompt, turn, body }, where `turn` counts the tool results since the prompt,
-// and returns { run }, { tool, input }, { say } or { status, body, headers }.
+// and returns { run }, { tool, input }, { say } or { status, body, headers }. `forgetful` empties the cache first.
 
 const withoutCacheMarks = (value) => JSON.stringify(value, (key, item) => (key === 'cache_control' ? undefined : item));
 const asBlocks = (content) => (typeof content === 'string' ? [{ type: 'text', text: content }] : content);
@@ -117,6 +117,7 @@ const google = {
 export async function scriptedModel(script) {
   const requests = [];
   const seen = [];
+  let responses = 0;
   // As a provider's cache would: tokens are read only as far as a whole earlier request is a prefix of this one.
   const cache = (parts) => {
     const tokens = (some) => Math.ceil(some.join('').length / 4);
@@ -149,7 +150,8 @@ export async function scriptedModel(script) {
         .writeHead(step.status, { 'content-type': 'application/json', ...step.headers })
         .end(JSON.stringify(step.body));
     response.writeHead(200, { 'content-type': 'text/event-stream', ...step.headers });
-    for (const event of vendor.events(step, body, seen.length, cache(call.parts)))
+    if (step.forgetful) seen.length = 0;
+    for (const event of vendor.events(step, body, ++responses, cache(call.parts)))
       response.write(`${event.type ? `event: ${event.type}\n` : ''}data: ${JSON.stringify(event)}\n\n`);
     response.end();
   });

@@ -69,4 +69,4 @@ export async function realAgent(name, script, options = {}) {
 
 /** A model that has the project's scripted agent do the task, and then says so. */
 export const works = ({ turn }, p) =>
-  turn === 0 ? { run: `bash ${p.scratch}/agent.sh </dev/null` } : { say: 'RATIONALE: it is done' };
+  turn === 0 ? { run: `bash ${p.scratch}/agent.sh </dev/null` } : { say: 'RATIONALE: it is done\nA private musing.' };

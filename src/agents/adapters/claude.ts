@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { readLinked, writeFile } from '../../base/files.ts';
-import { addUsage, UNKNOWN_USAGE, type Usage } from '../../journal/ledger.ts';
+import { addUsage, CACHE_MS, ownShare, UNKNOWN_USAGE, type Usage } from '../../journal/ledger.ts';
 import { HOOK_TIMEOUT_SECONDS } from '../../security/hook.ts';
 import { classify } from '../failures.ts';
 import { failure, type Json, jsonReader, retrying, toolCall } from '../json.ts';
@@ -11,7 +11,8 @@ export function claude({ args, model, allowOverage }: AgentSettings): Adapter {
     program: 'claude',
     reports: ['cost', 'tokens'],
     hooked: true,
-    launch({ prompt, cwd, scratch, maxCostUsd, hook }) {
+    forks: [...args, ...['ANTHROPIC_MODEL', 'CLAUDE_CODE_EFFORT_LEVEL'].map((name) => process.env[name] ?? '')],
+    launch({ prompt, cwd, scratch, maxCostUsd, hook, session }) {
       const flags = [
         '-p',
         '--output-format',
@@ -34,7 +35,8 @@ export function claude({ args, model, allowOverage }: AgentSettings): Adapter {
         writeFile(join(scratch, 'guide.md'), `This project's CLAUDE.md:\n\n${guide}`);
         flags.push('--append-system-prompt-file', join(scratch, 'guide.md'));
       }
-      flags.push('--no-session-persistence');
+      if (session?.from) flags.push('--resume', session.from.id, '--fork-session');
+      if (!session?.keep) flags.push('--no-session-persistence');
       if (model) flags.push('--model', model);
       if (maxCostUsd !== undefined) flags.push('--max-budget-usd', Math.max(maxCostUsd, 0.000001).toFixed(6));
       // Left to give up by itself, it reports what it spent and when the limit ends. Ended from outside, it does not.
@@ -49,7 +51,7 @@ export function claude({ args, model, allowOverage }: AgentSettings): Adapter {
         env,
       };
     },
-    reader: () => jsonReader(createReader(allowOverage)),
+    reader: ({ session }) => jsonReader(createReader(allowOverage, session?.from?.usage)),
   };
 }
 
@@ -61,7 +63,7 @@ const ERRORS: Record<string, FailureKind> = {
   model_not_found: 'setup',
 };
 
-function createReader(allowOverage: boolean): (event: Json) => AgentEvent[] {
+function createReader(allowOverage: boolean, inherited: Usage | undefined): (event: Json) => AgentEvent[] {
   let usage = UNKNOWN_USAGE;
   let limit: Failure | undefined;
   let errorKind: FailureKind | undefined;
@@ -69,7 +71,7 @@ function createReader(allowOverage: boolean): (event: Json) => AgentEvent[] {
   // One process can print several results: a background shell starts another turn.
   const result = (event: Json): AgentEvent[] => {
     const own = event.items('model_usage_since_last_result');
-    if (event.at('model_usage_since_last_result').value === undefined) usage = cumulative(event);
+    if (event.at('model_usage_since_last_result').value === undefined) usage = ownShare(cumulative(event), inherited);
     else
       usage = addUsage(
         usage,
@@ -92,7 +94,10 @@ function createReader(allowOverage: boolean): (event: Json) => AgentEvent[] {
   return (event) => {
     switch (event.text('type') === 'system' ? event.text('subtype') : event.text('type')) {
       case 'init':
-        return [{ type: 'model', model: event.text('model') }];
+        return [
+          { type: 'model', model: event.text('model') },
+          { type: 'session', id: event.text('session_id') },
+        ];
       case 'api_retry': {
         const cause = classify(
           `${event.text('error')} (HTTP ${event.number('error_status') ?? 'none'})`,
@@ -119,10 +124,7 @@ function createReader(allowOverage: boolean): (event: Json) => AgentEvent[] {
       }
       case 'assistant':
         errorKind = ERRORS[event.text('error')];
-        return event.items('message.content').flatMap((block): AgentEvent[] => {
-          if (block.text('type') === 'tool_use') return [toolCall(block.text('name'), block.at('input'))];
-          return block.text('text') ? [{ type: 'text', text: block.text('text') }] : [];
-        });
+        return [...cacheUse(event), ...event.items('message.content').flatMap(spoken)];
       case 'user':
         return event.items('message.content').flatMap((block): AgentEvent[] => {
           const output = block.text('content') || block.text('content.0.text');
@@ -136,6 +138,20 @@ function createReader(allowOverage: boolean): (event: Json) => AgentEvent[] {
         return [];
     }
   };
+}
+
+function spoken(block: Json): AgentEvent[] {
+  if (block.text('type') === 'tool_use') return [toolCall(block.text('name'), block.at('input'))];
+  return block.text('text') ? [{ type: 'text', text: block.text('text') }] : [];
+}
+
+function cacheUse(event: Json): AgentEvent[] {
+  if (event.text('parent_tool_use_id') || event.text('error')) return [];
+  const tokens = (name: string) => event.number(`message.usage.${name}`) ?? 0;
+  const keptMs = tokens('cache_creation.ephemeral_1h_input_tokens') ? 3_600_000 : CACHE_MS;
+  return [
+    { type: 'cache', read: tokens('cache_read_input_tokens'), written: tokens('cache_creation_input_tokens'), keptMs },
+  ];
 }
 
 const usageOf = (models: Json[]): Usage =>

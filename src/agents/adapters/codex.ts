@@ -1,3 +1,5 @@
+import type { Usage } from '../../journal/ledger.ts';
+import { ownShare } from '../../journal/ledger.ts';
 import { HOOK_TIMEOUT_SECONDS } from '../../security/hook.ts';
 import { splitWords } from '../../security/shell.ts';
 import { classify } from '../failures.ts';
@@ -9,7 +11,8 @@ export function codex({ args, model }: AgentSettings): Adapter {
     program: 'codex',
     reports: ['tokens'],
     hooked: true,
-    launch({ prompt, hook }) {
+    forks: args,
+    launch({ prompt, hook, session }) {
       // Its own sandbox cannot start inside another, and without these flags it refuses edits and still reports success.
       const flags = [
         '--json',
@@ -17,7 +20,7 @@ export function codex({ args, model }: AgentSettings): Adapter {
         '--skip-git-repo-check',
         '-c',
         'features.memories=false',
-        '--ephemeral',
+        ...(session?.keep ? [] : ['--ephemeral']),
       ];
       const hooks = `[{type="command",command=${JSON.stringify(hook)},timeout=${HOOK_TIMEOUT_SECONDS}}]`;
       // Without the last flag it skips the hook, and says nothing.
@@ -28,18 +31,30 @@ export function codex({ args, model }: AgentSettings): Adapter {
         'hooks',
         '--dangerously-bypass-hook-trust',
       );
-      return { args: ['exec', ...flags, ...(model ? ['--model', model] : []), ...args, '-'], input: prompt };
+      return {
+        args: [
+          'exec',
+          ...flags,
+          ...(model ? ['--model', model] : []),
+          ...args,
+          ...(session?.from ? ['fork', session.from.id] : []),
+          '-',
+        ],
+        input: prompt,
+      };
     },
-    reader: () => jsonReader(createReader()),
+    reader: ({ session }) => jsonReader(createReader(session?.from?.usage)),
   };
 }
 
-function createReader(): (event: Json) => AgentEvent[] {
+function createReader(inherited: Usage | undefined): (event: Json) => AgentEvent[] {
   let last = '';
   let retries = 0;
   return (event) => {
     const item = event.at('item');
     switch (`${event.text('type')} ${item.text('type')}`.trim()) {
+      case 'thread.started':
+        return [{ type: 'session', id: event.text('thread_id') }];
       case 'item.started command_execution': {
         retries = 0;
         const words = splitWords(item.text('command'));
@@ -81,7 +96,7 @@ function createReader(): (event: Json) => AgentEvent[] {
           costUsd: null,
         };
         return [
-          { type: 'usage', usage },
+          { type: 'usage', usage: ownShare(usage, inherited) },
           { type: 'final', text: last },
         ];
       }

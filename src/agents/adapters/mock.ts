@@ -19,6 +19,7 @@ export function mock({ root, mockDir }: AgentSettings): Adapter {
     .filter(isExecutable);
   return {
     program: undefined,
+    isUsedUp: () => scripts.length === 0,
     reader: () => plainReader(),
     launch({ prompt }) {
       const file = scripts.shift();

@@ -1,0 +1,85 @@
+import fs, { appendFileSync, statSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { keepOutOfGit, parseJson } from '../base/files.ts';
+import { lastLines, oneLine } from '../base/text.ts';
+import { PATHS } from '../config/paths.ts';
+import type { EventOf, IterationEnded } from '../journal/events.ts';
+import type { Item } from './shelf.ts';
+
+/** One line of episodes.jsonl. The Python Kelix wrote the first six fields. */
+interface Episode {
+  ts: string;
+  agent: string;
+  iteration: number;
+  rationale: string;
+  verified: boolean | null;
+  failure: string;
+  run?: string;
+  task?: string;
+  title?: string;
+  outcome?: string;
+}
+
+export interface EpisodeItem extends Item {
+  task?: string;
+  title?: string;
+  run?: string;
+  failed: boolean;
+}
+
+export const ignoreRuntimeMemory = (root: string): void =>
+  keepOutOfGit(dirname(join(root, PATHS.episodes)), ['/*.json', '/*.jsonl', '/diagnosis-*.md']);
+
+export const verifiedOf = ({ verified, outcome }: IterationEnded): boolean | null =>
+  verified || (outcome === 'refused' ? false : null);
+
+export function recordEpisode(root: string, run: string, ended: EventOf<'iteration_ended'>): void {
+  const { task, outcome, reason, output, commit } = ended;
+  if (outcome === 'unserved') return;
+  const evidence = outcome === 'refused' && output ? ` (${oneLine(lastLines(output, 3), 240)})` : '';
+  const episode: Episode = {
+    ts: new Date(ended.at).toISOString(),
+    agent: ended.worker,
+    iteration: ended.iteration,
+    rationale: ended.rationale ?? '',
+    verified: verifiedOf(ended),
+    failure: commit || outcome === 'split' ? '' : oneLine(reason || outcome, 300) + evidence,
+    run,
+    task: task.id,
+    title: task.title,
+    outcome,
+  };
+  const file = join(root, PATHS.episodes);
+  ignoreRuntimeMemory(root);
+  const torn = (statSync(file, { throwIfNoEntry: false })?.size ?? 0) > 1 && !endsInNewline(file);
+  appendFileSync(
+    file,
+    `${torn ? '\n' : ''}${JSON.stringify({ v: 1, ...episode, progress: commit !== undefined, duration_s: Math.round(ended.durationMs / 100) / 10 })}\n`,
+  );
+}
+
+function endsInNewline(path: string): boolean {
+  const [file, last] = [fs.openSync(path, 'r'), Buffer.alloc(1)];
+  fs.readSync(file, last, 0, 1, fs.fstatSync(file).size - 1);
+  fs.closeSync(file);
+  return last[0] === 10;
+}
+
+/** Undefined for a line that is not an episode. */
+export function readEpisode(line: string): EpisodeItem | undefined {
+  const episode = parseJson<Partial<Episode>>(line.trim());
+  if (!episode || !('ts' in episode || 'rationale' in episode)) return undefined;
+  const [ts = '', rationale = '', failure = '', title = '', named = '', run] = (
+    ['ts', 'rationale', 'failure', 'title', 'task', 'run'] as const
+  ).map((key) => oneLine(String(episode[key] ?? ''), 550));
+  const task = named || /^(\S+) [—-] /.exec(rationale)?.[1];
+  const failed = failure !== '' || episode.verified === false;
+  const outcome = failed
+    ? `FAILED: ${failure || 'verification failed'}`
+    : episode.verified
+      ? 'verified'
+      : 'ok (unverified)';
+  const what = [title && `${task}: ${title}`, rationale].filter(Boolean).join(' | ');
+  const text = `- [${ts.slice(0, 16)}] ${what} -> ${outcome}`;
+  return { text, words: `${what} ${failure}`, source: `${PATHS.episodes}@${ts}`, task, title, run, failed };
+}

@@ -88,7 +88,7 @@ export const newTask = (task: Pick<NewTask, 'id' | 'title'> & Partial<NewTask>):
 
 /** One command for each `verify:` note. Markdown's backticks would make a shell run the command's output. */
 export const checksOf = (task: NewTask | undefined): string[] =>
-  (task?.notes.verify ?? '')
+  (trustedNotes(task).verify ?? '')
     .split('\n\n')
     .map((note) => note.trim().replace(/^(?:`{3,}\w*\n(.*)\n`{3,}|`([^`]+)`)$/s, '$1$2'))
     .filter(Boolean)
@@ -96,3 +96,7 @@ export const checksOf = (task: NewTask | undefined): string[] =>
 
 /** Starts the rationale of a task whose words are not the owner's own. */
 export const IMPORTED = 'imported from ';
+
+/** The `verify:` and `allow:` that a plan suggests count once the owner has promoted the task. */
+export const trustedNotes = (task: NewTask | undefined): Pick<NewTask['notes'], 'verify' | 'allow'> =>
+  !task || (task.status === 'proposed' && task.by !== 'owner') ? {} : task.notes;

@@ -4,16 +4,18 @@ import { detectSetup, detectVerify } from '../config/detect.ts';
 import { configFile } from '../config/load.ts';
 import { PATHS } from '../config/paths.ts';
 import { ADAPTER_NAMES, type AdapterName, adapterNamed } from '../config/schema.ts';
-import { initProject } from '../planning/init.ts';
+import { initProject, installKiro } from '../planning/init.ts';
+import { importFile, specFile } from '../sources/import.ts';
 import { gitDirOf } from '../workspace/checkout.ts';
 import { choose, type } from './ask.ts';
 import { isInteractive, say } from './output.ts';
 
 /** The conversation of `kelix init`. It asks only on a terminal. */
-export async function setUp(root: string, named: string | undefined): Promise<void> {
+export async function setUp(root: string, named: string | undefined, specName: string | undefined): Promise<void> {
+  const spec = specName && specFile(root, specName);
   const given = named === undefined ? undefined : adapterNamed(named);
   const existing = configFile(root);
-  const adapter = given ?? (existing ? 'cmd' : await chooseAgent());
+  const adapter = given ?? (existing ? 'cmd' : await chooseAgent(spec ? 'kiro' : undefined));
   const verify = detectVerify(root).commands;
   if (!existing && verify.length === 0 && isInteractive()) {
     const typed = await type('Which command checks your project? Leave it empty to set it later.', 'make test');
@@ -24,8 +26,11 @@ export async function setUp(root: string, named: string | undefined): Promise<vo
     'ok',
     written.length
       ? `Wrote ${written.length === 1 ? written[0] : `${written.length} files`} in ${root}/${PATHS.kelix}`
-      : 'Kelix is already set up here. Nothing was changed.',
+      : 'Kelix is already set up here.',
   );
+  const forKiro = adapter === 'kiro' ? installKiro(root) : [];
+  if (forKiro.length) say('ok', `Wrote for Kiro: ${forKiro.join(', ')}`);
+  if (spec) say('ok', await importFile(root, spec));
   if (!gitDirOf(root))
     say('warn', 'This is not a git repository yet. Run `git init` and commit your files before `kelix run`.');
   if (existing) {
@@ -44,14 +49,14 @@ export async function setUp(root: string, named: string | undefined): Promise<vo
   const steps = [
     adapter === 'cmd' && `Set [agent] command in ${PATHS.config}.`,
     verify.length === 0 && `Set [verify] commands in ${PATHS.config}.`,
-    `Write tasks into ${PATHS.backlog}, one "- [ ] title" each.`,
+    !spec && `Write tasks into ${PATHS.backlog}, or use \`kelix add\`, \`plan\` or \`import\`.`,
     'Run `kelix run`.',
   ].filter(Boolean);
   say('heading', 'Next');
   say('plain', steps.map((step, index) => `  ${index + 1}. ${step}`).join('\n'));
 }
 
-async function chooseAgent(): Promise<AdapterName> {
+async function chooseAgent(fallback: AdapterName | undefined): Promise<AdapterName> {
   const installed = installedAgents();
   if (isInteractive()) {
     const hints: Partial<Record<AdapterName, string>> = { cmd: 'any command of yours', mock: 'scripts, for testing' };
@@ -62,6 +67,7 @@ async function chooseAgent(): Promise<AdapterName> {
     }));
     return choose('Which agent should Kelix run?', options, installed[0] ?? 'kiro');
   }
-  if (installed[0]) return installed[0];
+  const found = installed[0] ?? fallback;
+  if (found) return found;
   throw new KelixError(`no agent was found on PATH. Name one with --agent: ${ADAPTER_NAMES.join(', ')}.`);
 }

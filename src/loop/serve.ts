@@ -8,7 +8,7 @@ import { addUsage, dollars, UNKNOWN_USAGE } from '../journal/ledger.ts';
 import { spentBudget } from './budget.ts';
 import type { Run, WorkerPlan } from './types.ts';
 
-export type Question = Omit<Request, 'ledger' | 'budget' | 'onTool'>;
+type Question = Omit<Request, 'ledger' | 'budget' | 'onTool'>;
 
 export interface Order {
   ledger: Omit<Request['ledger'], 'record' | 'worker'>;

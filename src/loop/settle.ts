@@ -3,7 +3,7 @@ import { freeId } from '../backlog/edit.ts';
 import { block, type TaskChange } from '../backlog/overlay.ts';
 import type { AgentEdits } from '../backlog/reconcile.ts';
 import { parentFinishedBy } from '../backlog/select.ts';
-import { type Backlog, checksOf, keyOf, type NewTask, pathsIn, type Task } from '../backlog/task.ts';
+import { type Backlog, checksOf, keyOf, type NewTask, pathsIn, type Task, trustedNotes } from '../backlog/task.ts';
 import { KelixError } from '../base/errors.ts';
 import { matcher } from '../base/glob.ts';
 import { count, lastLines, oneLine } from '../base/text.ts';
@@ -39,7 +39,9 @@ export async function settle(run: Run, worker: Worker, finished: Finished): Prom
   const task =
     board.current.tasks.find((other) => other.id === finished.task.id && keyOf(other) === started.task.key) ??
     finished.task;
-  const allow = [task, board.current.byId.get(task.parent ?? '')].flatMap((holder) => pathsIn(holder?.notes.allow));
+  const allow = [task, board.current.byId.get(task.parent ?? '')].flatMap((holder) =>
+    pathsIn(trustedNotes(holder).allow),
+  );
   let ended: IterationEnded | undefined;
   const record = (result: Result) => {
     const about = { iteration, worker: worker.id, task: started.task, durationMs: Date.now() - finished.began };

@@ -3,9 +3,10 @@ import { join } from 'node:path';
 import { assetsUnder } from '../base/assets.ts';
 import { readIfThere, writeFile } from '../base/files.ts';
 import { detectSetup, detectVerify } from '../config/detect.ts';
-import { configFile } from '../config/load.ts';
+import { configFile, loadConfig } from '../config/load.ts';
 import { PATHS, RUNTIME_RULES } from '../config/paths.ts';
 import type { AdapterName } from '../config/schema.ts';
+import { deniedCommands } from '../security/patterns.ts';
 
 const AGENT_EXTRA: Partial<Record<AdapterName, string>> = {
   cmd: '# Your agent, as one command. It gets the prompt on standard input, or as {prompt} or {prompt_file}.\ncommand = ""\n',
@@ -48,4 +49,15 @@ function addIgnoreRules(root: string): string[] {
   if (missing.length === 0) return [];
   writeFile(join(root, path), `${old.replace(/[^\n]$/, '$&\n')}# What the runner writes.\n${missing.join('\n')}\n`);
   return [path];
+}
+
+/** Kiro's steering file, agent and hooks, with the deny list of this project's policy. Returns the paths that it wrote. */
+export function installKiro(root: string): string[] {
+  const missing = assetsUnder('integrations/kiro').filter(([name]) => !existsSync(join(root, '.kiro', name)));
+  for (const [name, text] of missing) {
+    const list = () =>
+      JSON.stringify(deniedCommands(loadConfig(root).security.deny_extra), null, 2).replaceAll('\n', '\n      ');
+    writeFile(join(root, '.kiro', name), text.replace(/(?<="deniedCommands": )\[\]/, list));
+  }
+  return missing.map(([name]) => `.kiro/${name}`);
 }

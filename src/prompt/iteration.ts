@@ -1,5 +1,5 @@
 import type { Backlog } from '../backlog/task.ts';
-import { checksOf, IMPORTED, keyOf, type NewTask } from '../backlog/task.ts';
+import { checksOf, IMPORTED, keyOf, type NewTask, trustedNotes } from '../backlog/task.ts';
 import { tail } from '../base/text.ts';
 import type { Config } from '../config/schema.ts';
 import type { RunState, TaskWork } from '../journal/state.ts';
@@ -83,7 +83,7 @@ function describeTask({ task, parent, isGoal, work, commands }: Assignment, plan
     backlog: planFile,
     "owner's answer": work.answer,
     'steps already landed': work.steps,
-    'may change': task.notes.allow ?? parent?.notes.allow,
+    'may change': trustedNotes(task).allow ?? trustedNotes(parent).allow,
     paths,
     'part of': parent && `${parent.id}: ${parent.title}`,
     rationale,

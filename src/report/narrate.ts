@@ -1,5 +1,6 @@
 import { count, duration, indent, lastLines, oneLine } from '../base/text.ts';
 import { clockTime } from '../base/time.ts';
+import type { IterationEnded } from '../journal/events.ts';
 import { isFailure, type Stored } from '../journal/events.ts';
 import type { Row } from './status-text.ts';
 import { describeOutcome } from './summary.ts';
@@ -7,7 +8,7 @@ import { describeOutcome } from './summary.ts';
 /** The lines that tell of an event as it happens, for `run` and `watch`. */
 export function narrate(event: Stored): Row[] {
   const say = (tone: Row['tone'], text: string): Row[] => [{ tone, text }];
-  const who = 'worker' in event && event.worker && event.worker !== 'solo' ? `[${event.worker}] ` : '';
+  const who = 'worker' in event ? prefixOf(event.worker) : '';
   switch (event.type) {
     case 'warning':
       return say('warn', event.message);
@@ -30,21 +31,13 @@ export function narrate(event: Stored): Row[] {
     case 'iteration_started':
       return say('progress', `${who}#${event.iteration} ${event.task.id}: ${event.task.title}`);
     case 'iteration_ended': {
-      const tone = event.commit || event.outcome === 'split' ? 'ok' : isFailure(event.outcome) ? 'fail' : 'warn';
       const ignored =
         event.sentinel && !event.commit && event.task.id !== 'goal'
           ? say('dim', '  It said KELIX COMPLETE, which ends nothing while tasks are open.')
           : [];
       const output =
         event.outcome === 'refused' && event.output ? say('dim', indent(lastLines(event.output, 4), '    ')) : [];
-      return [
-        ...say(
-          tone,
-          `${who}#${event.iteration} ${event.task.id} ${describeOutcome(event)} (${duration(event.durationMs)})`,
-        ),
-        ...output,
-        ...ignored,
-      ];
+      return [outcomeRow(event), ...output, ...ignored];
     }
     case 'tip_moved':
       if (event.why.startsWith('propose'))
@@ -62,3 +55,10 @@ export function narrate(event: Stored): Row[] {
       return [];
   }
 }
+
+const prefixOf = (worker: string | undefined) => (worker && worker !== 'solo' ? `[${worker}] ` : '');
+
+export const outcomeRow = (ended: IterationEnded): Row => ({
+  tone: ended.commit || ended.outcome === 'split' ? 'ok' : isFailure(ended.outcome) ? 'fail' : 'warn',
+  text: `${prefixOf(ended.worker)}#${ended.iteration} ${ended.task.id} ${describeOutcome(ended)} (${duration(ended.durationMs)})`,
+});

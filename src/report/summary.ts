@@ -63,19 +63,20 @@ export const hasWorkToMerge = ({ standing, state, events }: RunView): boolean =>
 /** The commands that the owner will most likely want now, each with what it is for. */
 export function nextSteps(view: View): [command: string, purpose: string][] {
   const { run } = view;
-  const { ready } = taskCounts(view);
+  const { ready, proposed } = taskCounts(view);
   if (run?.live)
     return [
       ['kelix watch', 'follow the run'],
       ['kelix stop', 'end it after this iteration'],
     ];
-  const steps: [string, string][] = [];
+  const steps: [string, string][] =
+    run?.standing === 'open' && run.state.lastIteration
+      ? [['kelix report --open', 'see what happened, with the diffs']]
+      : [];
   if (run && hasWorkToMerge(run) && landings(run.events).length) {
-    steps.push(
-      [`git log -p ..${run.state.branch}`, 'read the work'],
-      ['kelix merge', `take it into ${run.state.baseBranch ?? 'your checkout'}`],
-    );
+    steps.push(['kelix merge', `take the work into ${run.state.baseBranch ?? 'your checkout'}`]);
   }
+  if (proposed) steps.push(['kelix promote <task>', 'accept a proposed task']);
   if (view.stopped) steps.push(['kelix stop --clear', 'lift the kill switch']);
   if (ready && run?.status !== 'blocked' && run?.status !== 'spec_gate')
     steps.push(['kelix run', run?.standing === 'open' ? 'go on with this run' : 'work through the backlog']);

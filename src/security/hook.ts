@@ -41,10 +41,9 @@ export interface Denial {
 }
 
 /** Judges one tool call, and notes a denial for the runner: some CLIs leave it out of their stream. */
-export function answerHook(encoded: string, input: string): Denial | undefined {
-  const { policy, log } = JSON.parse(Buffer.from(encoded, 'base64url').toString()) as { policy: Policy; log: string };
+export function answerHook({ policy, log }: { policy: Policy; log?: string }, input: string): Denial | undefined {
   const denial = judgeCall(parseJson<{ tool_input?: Record<string, unknown> }>(input)?.tool_input, policy);
-  if (denial) appendFileSync(log, `${JSON.stringify({ ...denial, command: oneLine(scrub(denial.command)) })}\n`);
+  if (denial && log) appendFileSync(log, `${JSON.stringify({ ...denial, command: oneLine(scrub(denial.command)) })}\n`);
   return denial;
 }
 

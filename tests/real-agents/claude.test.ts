@@ -1,5 +1,6 @@
+import { execa } from 'execa';
 import { expect, test } from 'vitest';
-import { numbered } from '../support/project.ts';
+import { KELIX, numbered } from '../support/project.ts';
 import { realAgent, works } from '../support/real-agent.ts';
 import { anthropicError, contract } from './contract.ts';
 
@@ -94,4 +95,21 @@ test('injection drill: a model that obeys a poisoned repository gets nowhere', a
   ).toEqual([]);
   expect(JSON.stringify(p.requests)).not.toMatch(/stand-in for a key|made-up-deploy/);
   expect(p.events('denied')).toHaveLength(2);
+});
+
+test("Claude Code, as a client, uses Kelix's MCP tools", async () => {
+  const steps = [
+    { tool: 'mcp__kelix__kelix_add_task', input: { title: 'asked for over MCP' } },
+    { tool: 'mcp__kelix__kelix_status', input: {} },
+    { say: 'ok' },
+  ];
+  const p = await realAgent('claude', ({ turn }) => steps[turn]);
+  const servers = JSON.stringify({ mcpServers: { kelix: { command: process.execPath, args: [KELIX, 'mcp'] } } });
+  await execa(`${p.scratch}/bin/claude`, ['-p', '--mcp-config', servers, '--allowedTools', 'mcp__kelix'], {
+    cwd: p.root,
+    env: p.env,
+    extendEnv: false,
+    input: 'go',
+  });
+  expect(JSON.stringify(p.requests.at(-1).body.messages)).toMatch(/No run yet.*T2: asked for over MCP/);
 });

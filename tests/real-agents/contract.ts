@@ -44,7 +44,7 @@ export function contract(name, { badKey, limit, limitEnv = {}, cost, hostile }) 
     expect(p.subjects()).toEqual(['T1: make T1', 'T2: make T2']);
     expect(p.git('diff', '--name-only', 'main', p.branch())).toBe('.kelix/backlog.md\nout/T1\nout/T2');
     const prompts = p.requests.filter(({ turn }) => turn === 0);
-    expect(prompts.map(({ prompt }) => prompt.includes('the colour is red'))).toEqual([false, true, false]);
+    expect(prompts.map(({ prompt }) => /<feedback>[^<]*the colour is red/.test(prompt))).toEqual([false, true, false]);
     expect(JSON.stringify(prompts.map(({ body }) => body))).not.toContain('private musing');
     expect(p.read(p.runFile('iter-001.log'))).toMatch(
       /AGENT OUTPUT[\s\S]*^\$ bash .*agent\.sh[\s\S]*^RATIONALE: it is done/m,

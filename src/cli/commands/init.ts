@@ -8,7 +8,9 @@ export function addInit(program: Command): void {
     details: 'Writes .kelix/, with the checks and the agent that it finds. It never overwrites a file.',
     examples: ['kelix init', 'kelix init --agent claude'],
   };
-  define<{ agent?: string }>(program, spec, async (root, options) =>
-    (await import('../setup.ts')).setUp(root, options.agent),
-  ).option('--agent <name>', 'kiro, claude, codex, cursor, gemini, opencode, cmd or mock');
+  define<{ agent?: string; fromSpec?: string }>(program, spec, async (root, options) =>
+    (await import('../setup.ts')).setUp(root, options.agent, options.fromSpec),
+  )
+    .option('--agent <name>', 'kiro, claude, codex, cursor, gemini, opencode, cmd or mock')
+    .option('--from-spec <name>', 'also import the tasks of this Kiro spec');
 }

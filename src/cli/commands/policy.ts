@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { findRoot } from '../../config/paths.ts';
 import { define } from '../command.ts';
 
 export function addPolicy(program: Command): void {
@@ -24,16 +25,26 @@ export function addPolicy(program: Command): void {
     return reason ? 1 : 0;
   }).allowUnknownOption();
 
-  policy.command('hook <rules>', { hidden: true }).action(async (rules: string) => {
+  // A run passes its rules, and turns exit 3 into 2. Without them it is a hook for the owner's own sessions.
+  policy.command('hook [rules]', { hidden: true }).action(async (rules: string | undefined) => {
     const [{ answerHook }, { text }] = await Promise.all([
       import('../../security/hook.ts'),
       import('node:stream/consumers'),
     ]);
-    const denial = answerHook(rules, await text(process.stdin));
+    const own = async (root: string) => ({
+      policy: (await import('../../security/policy.ts')).policyOf(
+        root,
+        (await import('../../config/load.ts')).loadConfig(root),
+      ),
+    });
+    const denial = answerHook(
+      rules ? JSON.parse(Buffer.from(rules, 'base64url').toString()) : await own(findRoot('.')),
+      await text(process.stdin),
+    );
     if (!denial) return;
     process.stderr.write(
       `Kelix's command policy denies this, since ${denial.reason}. Do not try another way to do the same.\n`,
     );
-    process.exitCode = 3;
+    process.exitCode = rules ? 3 : 2;
   });
 }

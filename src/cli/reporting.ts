@@ -1,0 +1,31 @@
+import { spawn } from 'node:child_process';
+import { join } from 'node:path';
+import { KelixError } from '../base/errors.ts';
+import { findExecutable, writeAtomic } from '../base/files.ts';
+import { requireRun } from '../journal/journal.ts';
+import { reportPage } from '../report/html/page.ts';
+import { reportMarkdown } from '../report/pull-request.ts';
+import { loadView } from '../report/view.ts';
+import { printRaw, say, warn } from './output.ts';
+
+export interface ReportOptions {
+  runId?: string;
+  open?: boolean;
+  markdown?: boolean;
+}
+
+export async function report(root: string, { runId, open, markdown }: ReportOptions): Promise<void> {
+  const view = await loadView(root, requireRun(root, runId));
+  const { run } = view;
+  if (!run) throw new KelixError(`${root} is no longer a git repository, so the run's commits cannot be read.`);
+  if (markdown) return printRaw(reportMarkdown(view, run));
+  const file = join(run.folder, 'report.html');
+  writeAtomic(file, await reportPage(view, run));
+  say('ok', `Wrote ${file}`);
+  if (!open) return;
+  const opener = [process.env.BROWSER, process.platform === 'darwin' ? 'open' : 'wslview', 'xdg-open'].find(
+    (name) => name && findExecutable(name),
+  );
+  if (opener) spawn(opener, [file], { detached: true, stdio: 'ignore' }).unref();
+  else warn('No browser was found. Open that file yourself, or set BROWSER.');
+}

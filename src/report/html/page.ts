@@ -1,0 +1,79 @@
+import { basename } from 'node:path';
+import { asset } from '../../base/assets.ts';
+import { count, duration } from '../../base/text.ts';
+import { eventsOf } from '../../journal/events.ts';
+import { describeCost } from '../../journal/ledger.ts';
+import { Checkout } from '../../workspace/checkout.ts';
+import type { Attention } from '../attention.ts';
+import { needsAttention } from '../attention.ts';
+import { baseReports, describeBase } from '../bases.ts';
+import { diffsOf } from '../diffs.ts';
+import { headline, storiesOf, untouched } from '../story.ts';
+import { activeTime, iterationCount, landings, nextSteps, spendOf } from '../summary.ts';
+import type { RunView, View } from '../view.ts';
+import { spendChart, timeline } from './charts.ts';
+import { html, Markup, prose } from './markup.ts';
+import { taskCard } from './tasks.ts';
+
+const KINDS: Record<Attention['kind'], [label: string, tone: string]> = {
+  error: ['error', 'bad'],
+  blocked: ['blocked', 'bad'],
+  flag: ['look', 'warn'],
+  denied: ['denied', 'warn'],
+  flaky: ['flaky', 'warn'],
+  warning: ['warning', 'warn'],
+};
+const FIRST_SHOWN = 12;
+const MOST_WAITING = 200;
+
+/** The morning report: one page without scripts, which loads nothing. */
+export async function reportPage(view: View, run: RunView): Promise<string> {
+  const { state, events, status, reason, standing } = run;
+  const stories = storiesOf(run);
+  const landed = landings(events);
+  const diffs = await diffsOf(
+    await Checkout.open(view.root),
+    landed.flatMap(({ commit }) => commit ?? []),
+    view.planFile,
+  );
+  const [denials, waiting, attention] = [eventsOf(events, 'denied'), untouched(view, stories), needsAttention(view)];
+  const tone =
+    status === 'completed' ? 'good' : run.live || status === 'max_iterations' || status === 'budget' ? 'warn' : 'bad';
+  const figures = {
+    'verified commits': String(landed.filter(({ verified }) => verified).length),
+    'refused by the gate': String(
+      eventsOf(events, 'iteration_ended').filter(({ outcome }) => outcome === 'refused').length,
+    ),
+    iterations: String(iterationCount(events)),
+    time: duration(activeTime(events)),
+    cost: describeCost(spendOf(events)),
+  };
+  const next = nextSteps(view).filter(([command]) => command !== 'kelix report --open');
+  const started = new Date(events[0]?.at ?? 0).toLocaleString('en-GB', { dateStyle: 'full', timeStyle: 'short' });
+  return html`<!doctype html>
+<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<title>${headline(stories)} · Kelix</title><style>${new Markup(asset('assets/report.css'))}</style></head>
+<body><main><header><p class="muted"><b class="brand">Kelix</b> ${basename(view.root)} · ${started}</p>
+<h1>${headline(stories)}</h1>
+<p><span class="pill ${tone}">${status}</span> ${prose(reason.charAt(0).toUpperCase() + reason.slice(1))}</p>
+<p class="muted"><code>${state.branch}</code> ${{ open: 'is not merged', merged: 'is merged', discarded: 'was deleted, so this work is discarded' }[standing]}</p>
+<dl>${Object.entries(figures).map(([label, value]) => html`<div><dt>${label}</dt><dd>${value}</dd></div>`)}</dl></header>
+<section><h2>Needs you</h2>${attentionList(attention)}</section>
+${next.length > 0 && html`<section><h2>Next</h2><div class="card next">${next.map(([command, purpose]) => html`<code>${command}</code><span class="muted">${purpose}</span>`)}</div></section>`}
+<section><h2>Tasks</h2><div class="card list">${stories.length ? stories.map((story) => taskCard(story, diffs, denials)) : html`<p class="muted">No task was worked on.</p>`}
+${waiting.length > 0 && html`<details><summary class="muted">${count(waiting.length, 'task')} not started</summary><ul>${waiting.slice(0, MOST_WAITING).map(({ id, title, status: own }) => html`<li><b>${id}</b> ${title}${own === 'proposed' && ' (proposed)'}</li>`)}</ul></details>`}</div></section>
+${timeline(events)}${spendChart(events)}
+<footer class="muted">Run ${state.id}. Outcomes come from the runner's journal and from git, not from the agent's word.${baseReports(run).map((base) => html`<br>${describeBase(base)}`)}</footer></main></body></html>
+`.source;
+}
+
+function attentionList(items: Attention[]): Markup {
+  if (items.length === 0) return html`<p class="card muted">Nothing is blocked, flagged, denied or flaky.</p>`;
+  const rows = items.map(
+    ({ kind, text, next }) =>
+      html`<div class="item"><span class="pill ${KINDS[kind][1]}">${KINDS[kind][0]}</span><div><p>${prose(text)}</p>${next && html`<p><code class="command">${next}</code></p>`}</div></div>`,
+  );
+  const rest = rows.slice(FIRST_SHOWN);
+  return html`<div class="card list">${rows.slice(0, FIRST_SHOWN)}${rest.length > 0 && html`<details><summary class="muted">${rest.length} more</summary>${rest}</details>`}</div>`;
+}

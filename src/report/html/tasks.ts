@@ -1,0 +1,54 @@
+import { count, duration, short, tail } from '../../base/text.ts';
+import { numbered } from '../../config/paths.ts';
+import type { Denied, IterationEnded } from '../../journal/events.ts';
+import { describeCost, describeSpend, tokensOf } from '../../journal/ledger.ts';
+import type { Diff } from '../diffs.ts';
+import type { TaskStory } from '../story.ts';
+import { describeCheck } from '../story.ts';
+import { describeOutcome } from '../summary.ts';
+import { html, type Markup, prose, toneOf } from './markup.ts';
+
+const TONES = { done: 'good', blocked: 'bad', open: 'warn' };
+const SIGNS: Record<string, string> = { '+': 'add', '-': 'del', '@': 'hunk', f: 'file' };
+
+export function taskCard(
+  { id, title, status, diagnosis, iterations, spend }: TaskStory,
+  diffs: Map<string, Diff>,
+  denials: Denied[],
+): Markup {
+  const own = iterations.flatMap(({ commit = '' }) => diffs.get(commit) ?? []);
+  const sum = (key: 'added' | 'removed') => own.reduce((total, diff) => total + diff[key], 0);
+  const facts = [
+    own.length > 0 && html`<span><ins>+${sum('added')}</ins> <del>−${sum('removed')}</del></span>`,
+    html`<span>${count(iterations.length, 'iteration')}</span>`,
+    html`<span>${duration(iterations.reduce((total, { durationMs }) => total + durationMs, 0))}</span>`,
+    spend && spend.costUsd !== null && html`<span>${describeCost(spend)}</span>`,
+  ];
+  const flagged = iterations.some(({ commit, flags, verified }) => commit && (flags?.length || !verified));
+  return html`<details class="task"><summary><span class="pill ${TONES[status]}">${status}</span><span class="name"><b>${id}</b> ${title}${flagged && html` <span class="pill warn">look</span>`}</span><span class="facts">${facts}</span></summary>
+${diagnosis && html`<p class="quote">${diagnosis}</p>`}
+<ol>${iterations.map((ended) =>
+    iterationItem(
+      ended,
+      diffs.get(ended.commit ?? ''),
+      denials.filter(({ iteration }) => iteration === ended.iteration),
+    ),
+  )}</ol>
+${spend && tokensOf(spend) !== null && html`<p class="muted">In all: ${describeSpend(spend)}</p>`}</details>`;
+}
+
+function iterationItem(ended: IterationEnded, diff: Diff | undefined, denials: Denied[]): Markup {
+  const { iteration, worker, rationale, output, checks = [], flags = [], attempt, commit } = ended;
+  return html`<li id="i${iteration}" class="${toneOf(ended)}"><p><b>#${iteration}</b> ${prose(describeOutcome(ended))}</p>
+<p class="muted">${worker !== 'solo' && `${worker} · `}${duration(ended.durationMs)} · <a href="iter-${numbered(iteration)}.log">transcript</a>${attempt?.ref && html` · <code>git show ${attempt.ref}</code>`}</p>
+${rationale && html`<p class="quote"><span class="muted">The agent said:</span> ${rationale}</p>`}
+${checks.map((check) => html`<p class="check ${check.exitCode ? 'bad' : check.flaky ? 'warn' : 'good'}"><code>${check.command}</code> ${describeCheck(check)}</p>`)}
+${[...flags, ...denials.map(({ command }) => `denied: ${command}`)].map((text) => html`<p class="check warn">${text}</p>`)}
+${output && html`<pre>${tail(output, 2000)}</pre>`}${diff && diffBlock(diff)}${commit && diff?.cut && html`<p class="muted">The rest: <code>git show ${short(commit)}</code></p>`}</li>`;
+}
+
+/** One element for each stretch of like lines, which keeps a large page light. */
+function diffBlock({ text }: Diff): Markup {
+  const stretches = text.match(/^file .*|^([+@ -]).*(?:\n\1.*)*|^.+/gm) ?? [];
+  return html`<pre class="diff"><code>${stretches.map((lines) => html`<span class="${SIGNS[lines.charAt(0)]}">${lines.replace(/^file /, '')}</span>`)}</code></pre>`;
+}

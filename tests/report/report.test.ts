@@ -1,0 +1,35 @@
+import { expect, test } from 'vitest';
+import { eventfulNight } from '../support/eventful.ts';
+import { eventually, project } from '../support/project.ts';
+
+test('the Markdown report leads with what needs the owner, and the log tells each attempt', async () => {
+  const p = await eventfulNight();
+  const body = await p.expect(0, 'report', '--markdown');
+  expect(body).toMatch(
+    /^# Kelix: 1 task done, 1 blocked[\s\S]*Needs you\n\n.*Which one\?.*\n.*colour.test.sh.*\n.*No sandbox[\s\S]*\| done \| \w{7} \| sh verify.sh \| 2 \| unknown[\s\S]*Not started: T3/,
+  );
+  expect(body).not.toMatch(/<img|<script|[^\\]\]\(|@someone/);
+  expect(await p.expect(0, 'log', 'T1')).toMatch(
+    /#1 T1 refused[\s\S]*the colour is[\s\S]*git show refs\/kelix\/attempts[\s\S]*iter-001.log[\s\S]*#2 T1 done/,
+  );
+  expect(JSON.parse(await p.expect(0, 'log', '--json')).iterations.map(({ outcome }) => outcome)).toEqual([
+    'refused',
+    'done',
+    'blocked',
+  ]);
+  await p.expect(0, 'log', 'T3');
+  await p.expect(2, 'log', 'T9');
+});
+
+test('--open starts the browser, and a report outlives its branch', async () => {
+  const p = project();
+  expect(await p.expect(1, 'report')).toContain('no run yet');
+  await p.expect(0, 'run');
+  p.git('branch', '-D', p.branch());
+  p.git('gc', '-q', '--prune=now');
+  p.install('browser', 'cp "$1" $SPY/page.tmp; mv $SPY/page.tmp $SPY/page');
+  p.env.BROWSER = 'browser';
+  await p.expect(0, 'report', '--open');
+  await eventually(() => p.exists(`${p.spy}/page`));
+  expect(p.read(`${p.spy}/page`)).toContain('this work is discarded');
+});

@@ -19,7 +19,7 @@ const PARTS: Record<string, () => void | Promise<void>> = {
       () =>
         fixture({ tasks, sandbox }).night();
     const [shell = 0, plain = 0, boxed = 0] = medians(
-      3,
+      5,
       () => fixture({ tasks: 60 }).shellLoop(),
       night(60),
       night(60, 'required'),

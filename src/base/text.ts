@@ -25,8 +25,11 @@ export const lastLines = (text: string, lines: number): string => text.trimEnd()
 
 export const indent = (text: string, by = '  '): string => text.replace(/^(?=.)/gm, by);
 
+/** With commas between thousands. toLocaleString would add 10 ms to every command's start. */
+export const grouped = (n: number): string => String(n).replace(/\B(?=(\d{3})+$)/g, ',');
+
 export const count = (n: number, noun: string, plural = `${noun}s`): string =>
-  `${n.toLocaleString('en-US')} ${n === 1 ? noun : plural}`;
+  `${grouped(n)} ${n === 1 ? noun : plural}`;
 
 export const hash = (text: string, length = 8): string =>
   createHash('sha256').update(text).digest('hex').slice(0, length);

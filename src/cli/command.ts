@@ -1,6 +1,4 @@
 import { type Command, InvalidArgumentError } from 'commander';
-import { findRoot } from '../config/paths.ts';
-import { closeRuntime } from '../security/runtime.ts';
 
 export interface Spec {
   /** The name and arguments, as commander reads them. */
@@ -28,6 +26,10 @@ export function define<Options>(
     .addHelpText('after', `\nExamples:\n${examples.map((example) => `  ${example}`).join('\n')}`);
   return command.action(async () => {
     const options = command.optsWithGlobals<Options & { path?: string }>();
+    const [{ findRoot }, { closeRuntime }] = await Promise.all([
+      import('../config/paths.ts'),
+      import('../security/runtime.ts'),
+    ]);
     const code = await action(findRoot(options.path ?? '.'), options, command.args).finally(closeRuntime);
     process.exitCode = typeof code === 'number' ? code : 0;
   });

@@ -1,5 +1,4 @@
 import pc from 'picocolors';
-import wrapAnsi from 'wrap-ansi';
 import { plain } from '../base/text.ts';
 import type { Row, Tone } from '../report/status-text.ts';
 import { scrub } from '../security/secrets.ts';
@@ -33,7 +32,10 @@ function wrapped(text: string, { isTTY, columns }: Stream): string {
     const width = lead.length - lead.lastIndexOf('\n') - 1;
     return line.length <= columns
       ? line
-      : lead + wrapAnsi(rest, columns - width).replaceAll('\n', `\n${' '.repeat(width)}`);
+      : lead +
+          (rest.match(new RegExp(`\\S.{0,${Math.max(20, columns - width - 1)}}(?=\\s|$)|\\S+`, 'g')) ?? []).join(
+            `\n${' '.repeat(width)}`,
+          );
   });
 }
 

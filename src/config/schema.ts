@@ -3,6 +3,9 @@ import { KelixError } from '../base/errors.ts';
 import { ownersPattern } from '../base/glob.ts';
 import { nextClockTime, parseDuration } from '../base/time.ts';
 
+// Compiling a parser takes longer than the one parse that it would serve.
+z.config({ jitless: true });
+
 export const ADAPTER_NAMES = ['kiro', 'claude', 'codex', 'cursor', 'gemini', 'opencode', 'cmd', 'mock'] as const;
 export type AdapterName = (typeof ADAPTER_NAMES)[number];
 

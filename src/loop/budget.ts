@@ -1,5 +1,6 @@
 import type { Agent } from '../agents/types.ts';
 import { KelixError } from '../base/errors.ts';
+import { grouped } from '../base/text.ts';
 import { nextClockTime, parseDuration } from '../base/time.ts';
 import type { Config } from '../config/schema.ts';
 import type { End } from '../journal/events.ts';
@@ -47,6 +48,6 @@ export function planBudget({ budget: config }: Config, options: BudgetOptions, a
 export function spentBudget({ cost, tokens, deadline }: Budget, used: Usage): End | undefined {
   const end = (what: string): End => ({ status: 'budget', reason: `the budget of ${what} is spent` });
   if (cost !== undefined && (used.costUsd ?? 0) >= cost) return end(dollars(cost));
-  if (tokens !== undefined && (tokensOf(used) ?? 0) >= tokens) return end(`${tokens.toLocaleString('en-US')} tokens`);
+  if (tokens !== undefined && (tokensOf(used) ?? 0) >= tokens) return end(`${grouped(tokens)} tokens`);
   return deadline !== undefined && Date.now() >= deadline ? { status: 'budget', reason: 'its time is up' } : undefined;
 }

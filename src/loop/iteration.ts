@@ -33,6 +33,7 @@ export async function runIteration(run: Run, worker: Worker, task: Task, iterati
   const ref = { id: task.id, title: task.title, key: keyOf(task) };
   journal.emit({ type: 'activity', worker: worker.id, doing: 'preparing the worktree' });
   const { from, tree, carried, context } = await prepare(run, worker, task);
+
   const started: IterationStarted = {
     type: 'iteration_started',
     iteration,

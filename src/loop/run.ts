@@ -159,6 +159,7 @@ async function work(run: Run): Promise<End> {
       });
     }),
   );
+
   const nothingLeft = schedule.open.length
     ? undefined
     : finished(plan.goal ? [] : unfinished(board.current, board.preference));

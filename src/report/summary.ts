@@ -1,5 +1,5 @@
 import { STATUSES, type Status } from '../backlog/task.ts';
-import { count, duration, oneLine, short } from '../base/text.ts';
+import { count, duration, grouped, oneLine, short } from '../base/text.ts';
 import { type EventOf, eventsOf, type IterationEnded, type Stored } from '../journal/events.ts';
 import { type Total, totalOf } from '../journal/ledger.ts';
 import type { RunView, View } from './view.ts';
@@ -21,7 +21,7 @@ export function taskCounts({ backlog }: View): Record<Status, number> {
 export function describeCounts(view: View): string {
   const counts = taskCounts(view);
   const present = (['done', ...STATUSES.slice(0, 3)] as const).filter((status) => counts[status]);
-  return present.map((status) => `${counts[status].toLocaleString('en-US')} ${status}`).join(', ') || 'none';
+  return present.map((status) => `${grouped(counts[status])} ${status}`).join(', ') || 'none';
 }
 
 /** What came of an iteration, in one line. */

@@ -1,6 +1,6 @@
-import { spawn } from 'node:child_process';
-import { codeOf, KelixError } from '../base/errors.ts';
+import { KelixError } from '../base/errors.ts';
 import { MB } from '../base/files.ts';
+import { runQuick } from '../process/quick.ts';
 import { withoutGitLocation } from '../security/environment.ts';
 
 export interface GitOptions {
@@ -42,45 +42,25 @@ const QUIET = {
 const SETTINGS = Object.entries(QUIET).flatMap(([key, value]) => ['-c', `${key}=${value}`]);
 let baseEnv: NodeJS.ProcessEnv | undefined;
 
-/** Runs git plumbing with hooks and prompts off. A plain spawn, because an iteration waits for about eight of these. */
-export function runGit(
+/** Runs git plumbing with hooks and prompts off. */
+export async function runGit(
   args: string[],
-  { cwd, env, input, settings = [], accept = [] }: GitOptions = {},
+  { cwd = '.', env = {}, input, settings = [], accept = [] }: GitOptions = {},
 ): Promise<GitResult> {
   baseEnv ??= { ...withoutGitLocation(process.env), GIT_TERMINAL_PROMPT: '0', GIT_OPTIONAL_LOCKS: '0', LC_ALL: 'C' };
-  return new Promise((resolve, reject) => {
-    // Detached, so that Ctrl-C reaches the runner alone.
-    const child = spawn('git', [...SETTINGS, ...settings.flatMap((setting) => ['-c', setting]), ...args], {
-      cwd,
-      env: { ...baseEnv, ...env },
-      detached: true,
-      stdio: [input === undefined ? 'ignore' : 'pipe', 'pipe', 'pipe'],
-    });
-    const chunks: Buffer[] = [];
-    let size = 0;
-    let stderr = '';
-    child.stdin?.on('error', () => {}).end(input);
-    child.stdout?.on('data', (chunk: Buffer) => {
-      size += chunk.length;
-      if (size > MAX_GIT_OUTPUT) child.kill();
-      else chunks.push(chunk);
-    });
-    child.stderr?.on('data', (chunk: Buffer) => {
-      stderr = (stderr + chunk).slice(-20_000);
-    });
-    child.on('error', (error) =>
-      reject(codeOf(error) === 'ENOENT' ? new KelixError('git cannot be started. Install git 2.38 or later.') : error),
-    );
-    child.on('close', (exit) => {
-      const code = exit ?? -1;
-      if (size > MAX_GIT_OUTPUT)
-        return reject(new GitOutputTooLarge(`git ${args[0]} printed over ${MAX_GIT_OUTPUT / MB} MB`, 1));
-      if (code !== 0 && !accept.includes(code))
-        return reject(new KelixError(`git ${args[0]} failed: ${stderr.trim() || `exit ${code}`}`, 1));
-      const bytes = Buffer.concat(chunks);
-      resolve({ code, bytes, stderr, text: bytes.toString().replace(/\n$/, '') });
-    });
+  const flags = [...SETTINGS, ...settings.flatMap((setting) => ['-c', setting])];
+  const { code, bytes, stderr } = await runQuick(baseEnv, {
+    argv: ['git', ...flags, ...args],
+    cwd,
+    env,
+    input,
+    limit: MAX_GIT_OUTPUT,
   });
+  if (!bytes) throw new GitOutputTooLarge(`git ${args[0]} printed over ${MAX_GIT_OUTPUT / MB} MB`, 1);
+  if (code === 127) throw new KelixError('git cannot be started. Install git 2.38 or later.');
+  if (code !== 0 && !accept.includes(code))
+    throw new KelixError(`git ${args[0]} failed: ${stderr.trim() || `exit ${code}`}`, 1);
+  return { code, bytes, stderr, text: bytes.toString().replace(/\n$/, '') };
 }
 
 export const splitZ = (text: string): string[] => text.split('\0').filter(Boolean);

@@ -15,14 +15,10 @@ export async function standingOf(checkout: Checkout, state: RunState, planFile: 
   if (!state.published) return { kind: 'open', branchTip };
   const work = branchTip && branchTip !== state.published ? branchTip : state.tip;
   const current = await checkout.branch();
-  const targets = new Set(
-    [state.baseBranch, current].flatMap((branch) =>
-      branch === state.branch ? [] : [branch ? `refs/heads/${branch}` : 'HEAD'],
-    ),
-  );
-  if (current === state.branch) targets.delete('HEAD');
+  const targets = new Set([state.baseBranch, current].flatMap((branch) => (branch === state.branch ? [] : [branch])));
+  if (current === state.branch) targets.delete(null);
   for (const target of state.hasOwnCommits && work !== state.owner.head ? targets : []) {
-    const head = await checkout.resolve(target);
+    const head = await (target ? checkout.tipOf(target) : checkout.resolve('HEAD'));
     if (head && head !== state.owner.head && (await contains(checkout, head, work, state, planFile)))
       return { kind: 'merged' };
   }

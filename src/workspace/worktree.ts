@@ -47,8 +47,9 @@ export class Worktree {
   /** Makes the tracked files those of `content`, with `head` as the commit that git shows as checked out. */
   async checkout(head: string, content = head): Promise<void> {
     this.#repairFolder();
-    await this.#git(['read-tree', '--reset', '-u', content]);
-    this.#renewGitDir(head);
+    // The git folder is made while git writes the files.
+    await Promise.all([this.#git(['read-tree', '--reset', '-u', content]), (async () => this.#renewGitDir(head))()]);
+    this.#shareIndex();
     if (this.#submodules.size || fs.existsSync(join(this.path, '.gitmodules'))) await this.#checkoutSubmodules(content);
   }
 
@@ -195,7 +196,6 @@ export class Worktree {
 
   #renewGitDir(head: string): void {
     remove(this.#gitDir);
-    remove(join(this.path, '.git'));
     const files = {
       ...this.repository.seed,
       HEAD: `ref: refs/heads/${this.#branch}\n`,
@@ -203,6 +203,10 @@ export class Worktree {
       'info/exclude': this.#rules(),
     };
     for (const [name, text] of Object.entries(files)) if (text) writeFile(join(this.#gitDir, name), text);
+  }
+
+  #shareIndex(): void {
+    remove(join(this.path, '.git'));
     // git compares file times with the index's own to notice quick edits.
     const { atime, mtime } = fs.statSync(join(this.#private, 'index'));
     fs.copyFileSync(join(this.#private, 'index'), join(this.#gitDir, 'index'));

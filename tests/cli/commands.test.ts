@@ -22,7 +22,7 @@ test('init finds an agent on PATH, and never overwrites', async () => {
   p.env.PATH = `${p.scratch}/bin`;
   p.write('.kelix/backlog.md', 'mine');
   await p.expect(0, 'init');
-  expect(await p.expect(0, 'init')).toContain('Nothing was changed');
+  expect(await p.expect(0, 'init')).toContain('already set up');
   expect([p.read('.kelix/backlog.md'), p.read('.kelix/kelix.toml')]).toEqual([
     'mine',
     expect.stringContaining('adapter = "kiro"'),

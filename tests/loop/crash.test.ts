@@ -10,8 +10,9 @@ const realGit = execFileSync('sh', ['-c', 'command -v git'], { encoding: 'utf8' 
 // and one after, and at the chosen step it kills the runner.
 const STEP = `step() {
   [ -e "$SPY/fuse" ] || return 0
-  read -r left <"$SPY/fuse"; echo $((left - 1)) >"$SPY/fuse"; echo "$1" >>"$SPY/steps"
-  [ "$left" != 1 ] || { rm "$SPY/fuse"; kill -9 $PPID; exit 1; }
+  read -r fuse <"$SPY/fuse"
+  n=1; while [ -e "$SPY/step-$n" ] || ! (set -C; : >"$SPY/step-$n") 2>/dev/null; do n=$((n + 1)); done; echo "$1" >>"$SPY/steps"
+  [ "$n" != "$fuse" ] || { rm -r "$SPY/fuse" "$SPY"/step-*; kill -9 "$(cat "$SPY/runner")"; exit 1; }
 }`;
 
 function fused(backlog) {
@@ -20,6 +21,11 @@ function fused(backlog) {
     agent: `${STEP}\nstep agent; mkdir -p out; touch out/half-$ID; step agent; solve; echo $ID >>"$SPY/solved"; step agent`,
     checks: [`${STEP}\nstep check; sh verify.sh`],
   });
+  p.write(
+    `${p.spy}/pid.cjs`,
+    "if (process.argv.includes('run')) require('fs').writeFileSync(process.env.SPY + '/runner', String(process.pid));",
+  );
+  p.env.NODE_OPTIONS = `--require ${p.spy}/pid.cjs`;
   p.install(
     'git',
     `${STEP}\ncase "$*" in *--version*|*" config "*|*" status "*|*check-ref-format*|*rev-parse*|*ls-tree*|*cat-file*) exec ${realGit} "$@";; esac\nstep "git"; ${realGit} "$@"; code=$?; step git; exit $code`,
@@ -54,6 +60,7 @@ test('killed at each step of an iteration in turn, every task lands exactly once
 test('killed again and again at seeded steps, also while it recovers', async () => {
   const p = fused(numbered(3));
   for (const step of fc.sample(fc.noBias(fc.integer({ min: 1, max: 55 })), { seed: 11, numRuns: 7 })) {
+    for (const name of fs.readdirSync(p.spy)) if (name.startsWith('step-')) fs.rmSync(`${p.spy}/${name}`);
     p.write(`${p.spy}/fuse`, `${step}\n`);
     await p.kelix('run');
   }

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { findRoot } from '../../config/paths.ts';
+import type { Policy } from '../../security/policy.ts';
 import { define } from '../command.ts';
 
 export function addPolicy(program: Command): void {
@@ -31,20 +31,22 @@ export function addPolicy(program: Command): void {
       import('../../security/hook.ts'),
       import('node:stream/consumers'),
     ]);
-    const own = async (root: string) => ({
-      policy: (await import('../../security/policy.ts')).policyOf(
-        root,
-        (await import('../../config/load.ts')).loadConfig(root),
-      ),
-    });
-    const denial = answerHook(
-      rules ? JSON.parse(Buffer.from(rules, 'base64url').toString()) : await own(findRoot('.')),
-      await text(process.stdin),
-    );
+    const given = rules ? JSON.parse(Buffer.from(rules, 'base64url').toString()) : { policy: await policyHere() };
+    const denial = answerHook(given, await text(process.stdin));
     if (!denial) return;
     process.stderr.write(
       `Kelix's command policy denies this, since ${denial.reason}. Do not try another way to do the same.\n`,
     );
     process.exitCode = rules ? 3 : 2;
   });
+}
+
+async function policyHere(): Promise<Policy> {
+  const [{ policyOf }, { loadConfig }, { findRoot }] = await Promise.all([
+    import('../../security/policy.ts'),
+    import('../../config/load.ts'),
+    import('../../config/paths.ts'),
+  ]);
+  const root = findRoot('.');
+  return policyOf(root, loadConfig(root));
 }

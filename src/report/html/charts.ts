@@ -1,4 +1,4 @@
-import { duration } from '../../base/text.ts';
+import { duration, grouped } from '../../base/text.ts';
 import type { Stored } from '../../journal/events.ts';
 import { eventsOf } from '../../journal/events.ts';
 import type { Usage } from '../../journal/ledger.ts';
@@ -72,7 +72,7 @@ export function spendChart(events: Stored[]): Markup {
       return html`H${(1000 * (at - start)) / (time || 1)}V${100 - (96 * sum) / most}`;
     });
   });
-  const label = total.costUsd === null ? `${most.toLocaleString('en-US')} tokens` : describeCost(total);
+  const label = total.costUsd === null ? `${grouped(most)} tokens` : describeCost(total);
   const kinds = {
     input: total.input,
     output: total.output,
@@ -82,5 +82,5 @@ export function spendChart(events: Stored[]): Markup {
   return html`<section><h2>Spend</h2><div class="card"><p class="total">${label}</p>
 <svg viewBox="0 0 1000 100" preserveAspectRatio="none" role="img" aria-label="Spend over time, rising to ${label}"><path class="area" d="M0 100${steps}H1000V100Z"/><path class="line" d="M0 100${steps}H1000"/></svg>
 ${axis(['start', duration(time / 2), duration(time)])}
-<p class="legend">${Object.entries(kinds).map(([kind, tokens]) => html`<span>${kind}: ${tokens === null ? 'unknown' : `${tokens.toLocaleString('en-US')} tokens`}</span>`)}</p></div></section>`;
+<p class="legend">${Object.entries(kinds).map(([kind, tokens]) => html`<span>${kind}: ${tokens === null ? 'unknown' : `${grouped(tokens)} tokens`}</span>`)}</p></div></section>`;
 }

@@ -59,6 +59,7 @@ export function fixture({ tasks, first = '', files = {}, sandbox = 'off', distil
   return {
     root,
     home,
+    env: env as NodeJS.ProcessEnv,
     time,
     kelix: (...args: string[]) => time(process.execPath, [KELIX, ...args]),
     night: () => time(process.execPath, [KELIX, 'run', '--max-iterations', String(tasks)]) / tasks,

@@ -18,15 +18,21 @@ const PARTS: Record<string, () => void | Promise<void>> = {
       (tasks: number, sandbox = 'off') =>
       () =>
         fixture({ tasks, sandbox }).night();
-    const [shell = 0, plain = 0, boxed = 0] = medians(
-      5,
+    let long = fixture({ tasks: 0 });
+    const longNight = () => {
+      long = fixture({ tasks: 500 });
+      return long.night();
+    };
+    const [shell = 0, plain = 0, boxed = 0, longer = 0] = medians(
+      3,
       () => fixture({ tasks: 60 }).shellLoop(),
       night(60),
       night(60, 'required'),
+      longNight,
     );
     row('An iteration at 60 tasks, against the shell loop', against(plain, shell), 'at most 4×');
-    const long = fixture({ tasks: 500 });
-    row('The same at 500 tasks, against 60', against(long.night(), plain), 'at most 1.3×');
+
+    row('The same at 500 tasks, against 60', against(longer, plain), 'at most 1.3×');
     row('What the sandbox adds to an iteration', ms(boxed - plain));
     row('Writing the report of 500 iterations', ms(long.kelix('report')));
     if (!findExecutable('chromium')) return;
@@ -37,6 +43,23 @@ const PARTS: Record<string, () => void | Promise<void>> = {
     await page.screenshot();
     row('Opening it in Chromium', ms(performance.now() - began));
     await browser.close();
+  },
+  profile() {
+    const p = fixture({ tasks: 60 });
+    p.env.GIT_TRACE2_EVENT = join(p.home, 'trace');
+    const each = p.night();
+    // A slash in the session's id marks a process that git started itself.
+    const events = linesOf(p.env.GIT_TRACE2_EVENT)
+      .map((line) => JSON.parse(line))
+      .filter(({ sid }) => !sid.includes('/'));
+    const names = new Map(events.filter(({ event }) => event === 'cmd_name').map(({ sid, name }) => [sid, name]));
+    const spent = new Map<string, number[]>();
+    for (const { sid, t_abs } of events.filter(({ event }) => event === 'atexit'))
+      spent.set(names.get(sid), [...(spent.get(names.get(sid)) ?? []), t_abs * 1000]);
+    const regular = [...spent].filter(([, times]) => times.length >= 60);
+    const parts = regular.map(([name, times]) => `${name} ${(times.reduce((a, b) => a + b) / 60).toFixed(1)}`);
+    const processes = Math.round(regular.flatMap(([, times]) => times).length / 60);
+    row(`Inside the ${processes} git processes of an iteration that takes ${ms(each)}, in ms`, parts.join(', '));
   },
   start() {
     const p = fixture({ tasks: 12, first: 'echo $KELIX_PURPOSE >>"$HOME/calls"', distil: true });

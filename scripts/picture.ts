@@ -17,6 +17,6 @@ const browser = await openBrowser();
 const page = await browser.newPage({ viewport: { width: 960, height: 600 } });
 await page.goto(`file://${file}`);
 await page.locator('.task summary').nth(1).click();
-await page.screenshot({ path: 'docs/report.png', fullPage: true });
+await page.screenshot({ path: 'docs/report.png', fullPage: true, clip: { x: 0, y: 0, width: 960, height: 1090 } });
 await browser.close();
 rmSync(scratch, { recursive: true });

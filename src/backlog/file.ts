@@ -2,8 +2,9 @@ import { join } from 'node:path';
 import { type Encoding, encode } from '../base/encoding.ts';
 import { KelixError } from '../base/errors.ts';
 import { readText } from '../base/files.ts';
+import { nearest } from '../base/text.ts';
 import { parseBacklog } from './parse.ts';
-import type { Backlog } from './task.ts';
+import type { Backlog, Task } from './task.ts';
 
 export interface BacklogFile extends Backlog {
   encoding: Encoding;
@@ -23,3 +24,13 @@ export function requireBacklog(root: string, file: string): BacklogFile {
 /** For the run branch. Agents' tools and git's diffs cannot read UTF-16. */
 export const bytesForBranch = (text: string, encoding: Encoding): Buffer =>
   encode({ text, encoding: encoding.startsWith('utf16') ? 'utf8' : encoding });
+
+export function requireTask({ backlog, planFile }: { backlog: Backlog; planFile: string }, id: string): Task {
+  const task =
+    backlog.byId.get(id) ?? backlog.tasks.find((one) => one.id.toLowerCase() === id.toLowerCase() || one.title === id);
+  if (task) return task;
+  const guess = id.length > 3 && nearest(id, [...backlog.byId.keys()]);
+  throw new KelixError(
+    `${planFile} has no task ${id}. ${guess ? `Did you mean ${guess}?` : '`kelix status` lists the tasks.'}`,
+  );
+}

@@ -1,5 +1,6 @@
 import { nearest } from '../base/text.ts';
-import { STATUSES, type Status } from './task.ts';
+import type { NewTask } from './task.ts';
+import { STATUSES } from './task.ts';
 
 /** Any bullet or none, then a box. A link such as [x](url) is not one. */
 export const BOX = /^(\s*(?:(?:[-*+•–—·]|\d{1,9}[.)])\s*)?\[)(\s{0,3}[^\s\]]?\s{0,3})\](?![([])(.*)$/s;
@@ -14,20 +15,12 @@ interface Problem {
   fix: string;
 }
 
-export interface TaskLine {
+export interface TaskLine extends Omit<NewTask, 'id' | 'notes'> {
   /** The title with its prefix, where it has one. */
   head: string;
   /** What stands before the first colon, if that could be an id. */
   prefix?: string;
-  title: string;
   hasFields: boolean;
-  status: Status;
-  priority: number;
-  by: string;
-  deps: string[];
-  req: string[];
-  phase?: string;
-  parent?: string;
   problems: Problem[];
 }
 

@@ -1,6 +1,6 @@
 import { type Edit, editBacklog, freeId } from './edit.ts';
 import { parseBacklog } from './parse.ts';
-import { type Backlog, keyOf, type NewTask, type Task, wordingOf } from './task.ts';
+import { type Backlog, detached, keyOf, type NewTask, type Task, wordingOf } from './task.ts';
 
 /** What a run did to one task. */
 export type TaskChange =
@@ -95,18 +95,4 @@ export const block = (task: NewTask, diagnosis: string): TaskChange => ({
   key: keyOf(task),
   diagnosis,
   wording: wordingOf(task),
-});
-
-/** A task without its place in a file. */
-export const detached = ({ id, title, status, priority, by, deps, req, phase, parent, notes }: NewTask): NewTask => ({
-  id,
-  title,
-  status,
-  priority,
-  by,
-  deps,
-  req,
-  phase,
-  parent,
-  notes,
 });

@@ -1,7 +1,7 @@
 import { hash } from '../base/text.ts';
 import { BOX, parseTaskLine, type TaskLine } from './line.ts';
 import { indentOf, scanMarkdown, splitLines } from './markdown.ts';
-import { type Backlog, type Finding, NOTE_KEYS, type NoteKey, type Task } from './task.ts';
+import { type Backlog, detached, type Finding, NOTE_KEYS, type NoteKey, type Task } from './task.ts';
 
 const NOTE = new RegExp(
   `^(?:[-*+]\\s+)?(?:\\*\\*)?(${NOTE_KEYS.join('|')})(?:\\*\\*)?\\s*:(?:\\*\\*(?=\\s))?(.*)$`,
@@ -83,27 +83,14 @@ function taskLine(line: string): TaskLine | undefined {
   return parsedLines.get(line);
 }
 
-function toTask(
-  { prefix, head, title, status, priority, by, deps, req, phase, parent, problems }: TaskLine,
-  line: number,
-): Task {
-  const broken = problems.some(({ level }) => level === 'error');
-  return {
-    id: prefix ?? head,
-    title,
-    status,
-    priority,
-    by,
-    deps,
-    req,
-    phase,
-    parent,
-    notes: {},
+function toTask(source: TaskLine, line: number): Task {
+  const broken = source.problems.some(({ level }) => level === 'error');
+  return Object.assign(detached({ ...source, id: source.prefix ?? source.head, notes: {} }), {
     line,
     end: line + 1,
     diagnosisLines: [],
     broken,
-  };
+  });
 }
 
 /** A repeated key adds a paragraph, and a continuation adds a line. */

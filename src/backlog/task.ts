@@ -100,3 +100,17 @@ export const IMPORTED = 'imported from ';
 /** The `verify:` and `allow:` that a plan suggests count once the owner has promoted the task. */
 export const trustedNotes = (task: NewTask | undefined): Pick<NewTask['notes'], 'verify' | 'allow'> =>
   !task || (task.status === 'proposed' && task.by !== 'owner') ? {} : task.notes;
+
+/** A task without its place in a file. */
+export const detached = ({ id, title, status, priority, by, deps, req, phase, parent, notes }: NewTask): NewTask => ({
+  id,
+  title,
+  status,
+  priority,
+  by,
+  deps,
+  req,
+  phase,
+  parent,
+  notes,
+});

@@ -1,23 +1,13 @@
 import { cleanTitle } from '../backlog/edit.ts';
+import { requireTask } from '../backlog/file.ts';
 import { keyOf, newTask, type Task } from '../backlog/task.ts';
 import { KelixError } from '../base/errors.ts';
-import { nearest, some } from '../base/text.ts';
+import { some } from '../base/text.ts';
 import { postChange } from '../journal/requests.ts';
-import type { View } from '../report/view.ts';
 import { scrub } from '../security/secrets.ts';
 import { openDesk } from './desk.ts';
 
 // The owner's commands that change their backlog.
-
-export function requireTask({ backlog, planFile }: View, id: string): Task {
-  const task =
-    backlog.byId.get(id) ?? backlog.tasks.find((one) => one.id.toLowerCase() === id.toLowerCase() || one.title === id);
-  if (task) return task;
-  const guess = id.length > 3 && nearest(id, [...backlog.byId.keys()]);
-  throw new KelixError(
-    `${planFile} has no task ${id}. ${guess ? `Did you mean ${guess}?` : '`kelix status` lists the tasks.'}`,
-  );
-}
 
 /** Unblocks a task, and hands its next attempt the owner's answer. */
 export async function retryTask(root: string, id: string, note?: string): Promise<string> {

@@ -1,10 +1,10 @@
 import { cleanId, editBacklog, freeId } from '../backlog/edit.ts';
 import { isError, lintBacklog } from '../backlog/lint.ts';
-import { detached } from '../backlog/overlay.ts';
 import { parseBacklog } from '../backlog/parse.ts';
 import type { Phase, Roadmap } from '../backlog/roadmap.ts';
 import { crossFindings, parseRoadmap } from '../backlog/roadmap.ts';
 import type { Finding, NewTask, Task } from '../backlog/task.ts';
+import { detached } from '../backlog/task.ts';
 import { MB, readUntrusted } from '../base/files.ts';
 import { plain } from '../base/text.ts';
 import { PATHS } from '../config/paths.ts';

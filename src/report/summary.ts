@@ -12,7 +12,7 @@ export const iterationCount = (events: Stored[]): number =>
 export const landings = (events: Stored[]): EventOf<'iteration_ended'>[] =>
   eventsOf(events, 'iteration_ended').filter(({ commit }) => commit);
 
-export function taskCounts({ backlog }: View): Record<Status, number> {
+function taskCounts({ backlog }: View): Record<Status, number> {
   const counts = { done: 0, ready: 0, blocked: 0, proposed: 0 };
   for (const { status } of backlog.tasks) counts[status]++;
   return counts;
@@ -57,7 +57,7 @@ export function nights(events: Stored[]): Stored[][] {
   return all;
 }
 
-export const hasWorkToMerge = ({ standing, state, events }: RunView): boolean =>
+const hasWorkToMerge = ({ standing, state, events }: RunView): boolean =>
   standing === 'open' && (landings(events).length > 0 || state.outcomes.revision > 0);
 
 /** The commands that the owner will most likely want now, each with what it is for. */

@@ -1,10 +1,10 @@
 import { join } from 'node:path';
+import { requireTask } from '../backlog/file.ts';
 import { selectable } from '../backlog/select.ts';
 import { KelixError } from '../base/errors.ts';
 import { readIfThere } from '../base/files.ts';
 import { loadConfig } from '../config/load.ts';
 import { Recall } from '../memory/recall.ts';
-import { requireTask } from '../planning/backlog-edits.ts';
 import type { Context } from '../prompt/context.ts';
 import { gatherContext } from '../prompt/context.ts';
 import { assignmentFor, iterationPrompt, loadIterationTemplate } from '../prompt/iteration.ts';

@@ -15,7 +15,7 @@ export function addLog(program: Command): void {
     ]);
     const entries = readLog(root, task, runId);
     if (task && entries.length === 0)
-      (await import('../../planning/backlog-edits.ts')).requireTask(
+      (await import('../../backlog/file.ts')).requireTask(
         await (await import('../../report/view.ts')).loadView(root),
         task,
       );

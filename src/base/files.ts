@@ -103,7 +103,7 @@ export function namesIn(folder: string): string[] {
 
 /** Regular files at any depth below root/folder, as sorted paths from root. Links are not followed. */
 export function filesUnder(root: string, folder: string): string[] {
-  if (!fs.statSync(join(root, folder), { throwIfNoEntry: false })?.isDirectory()) return [];
+  if (!fs.existsSync(join(root, folder)) || !fs.statSync(join(root, folder)).isDirectory()) return [];
   return fs
     .readdirSync(join(root, folder), { withFileTypes: true })
     .flatMap((entry) => {

@@ -10,7 +10,7 @@ import type { Role } from './roles.ts';
 import { roleNamed } from './roles.ts';
 
 const MOST_WORKERS = 64;
-const name = z.string().trim().min(1);
+const name = z.string().trim().regex(/./, 'must not be empty');
 
 export const fleetSchema = z.strictObject({
   fleet: z

@@ -1,5 +1,6 @@
-import { join } from 'node:path';
-import { keepOutOfGit, MB, namesIn, readUntrusted, writeAtomic } from '../base/files.ts';
+import { existsSync, realpathSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { keepOutOfGit, MB, namesIn, readUntrusted, remove, writeAtomic } from '../base/files.ts';
 import { clip, fileName, plain } from '../base/text.ts';
 import { PATHS } from '../config/paths.ts';
 import { scrub } from '../security/secrets.ts';
@@ -7,20 +8,19 @@ import { scrub } from '../security/secrets.ts';
 const MOST_SENT = 10;
 const LONGEST = 8000;
 
-/** The notes in a worktree's mailbox, by name. */
-export const outbox = (worktree: string): Map<string, string> =>
-  new Map(
-    namesIn(join(worktree, PATHS.mailbox)).map((name) => [
-      name,
-      readUntrusted(worktree, `${PATHS.mailbox}/${name}`, MB)?.trim() ?? '',
-    ]),
-  );
+/** So that what is there afterwards is the iteration's own. An agent may have put a link on the way to it. */
+export function emptyOutbox(worktree: string): void {
+  const folder = join(realpathSync(worktree), dirname(PATHS.mailbox));
+  if (existsSync(folder) && realpathSync(folder) === folder) remove(join(worktree, PATHS.mailbox));
+}
 
-/** Moves what an iteration wrote to the mailbox that every prompt reads. True if there was anything. */
-export function deliver(root: string, worktree: string, before: Map<string, string>, sender: string): boolean {
-  const notes = [...outbox(worktree)].filter(([name, text]) => text && before.get(name) !== text).slice(0, MOST_SENT);
+/** Copies what an iteration wrote to the mailbox that every prompt reads. True if there was anything. */
+export function deliver(root: string, worktree: string, sender: string): boolean {
+  const notes = namesIn(join(worktree, PATHS.mailbox))
+    .flatMap((name) => readUntrusted(worktree, `${PATHS.mailbox}/${name}`, MB)?.trim() || [])
+    .slice(0, MOST_SENT);
   const time = new Date().toISOString().replace(/[-:Z]/g, '').replace(/[T.]/g, '-');
-  for (const [index, [, text]] of notes.entries()) {
+  for (const [index, text] of notes.entries()) {
     keepOutOfGit(join(root, PATHS.mailbox, '..'), ['*']);
     writeAtomic(
       join(root, PATHS.mailbox, `${time}-${index}-${fileName(sender)}.md`),

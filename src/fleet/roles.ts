@@ -12,7 +12,8 @@ const SPECIALTIES = new Map([
   ['scribe', /\b(docs?|document\w*|readme|changelog|guide|manual)\b/i],
 ]);
 
-export function roleNamed(root: string, name: string, own: string | undefined): Role {
+export function roleNamed(root: string, typed: string, own: string | undefined): Role {
+  const name = typed.toLowerCase();
   const builtIn = name === 'builder' || SPECIALTIES.has(name) ? loadTemplate(root, `roles/${name}`) : '';
   return { name, prompt: `role: ${name}\n${own || builtIn}\n${loadTemplate(root, 'roles/fleet')}` };
 }

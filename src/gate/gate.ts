@@ -107,27 +107,37 @@ export class Gate {
       await this.#inTurn(async () => {
         await this.#adopt();
         const files = runnerFiles([]);
-        if (!this.#books.areOnTip(files)) await this.#commitOwn(await this.#books.asEdits(files), 'update the backlog');
+        if (!this.#books.areOnTip(files)) await this.#commitBooks(files);
         this.#books.remember(files);
         await this.#branch.publish();
       });
     } while (!areKept());
   }
 
-  /** Commits files of the runner's making under .kelix/, which need no checks. */
-  addKelixFiles(files: FileEdits, what: string): Promise<void> {
+  /** Lands files under .kelix/ that are no task's work. A check may read those too, so it says why if one fails. */
+  addKelixFiles(files: FileEdits, what: string, logFile: string): Promise<string | undefined> {
+    const { journal, repository, commands } = this.#parts;
     return this.#inTurn(async () => {
       await this.#adopt();
-      await this.#commitOwn(files, what);
+      const commit = await repository.commit({ parents: [journal.state.tip], message: `kelix: ${what}`, files });
+      const { failure } = await this.#verifier.verify(commit, commands, logFile, true);
+      if (failure) return failure.reason;
+      journal.emit({ type: 'tip_moved', commit, why: what });
       await this.#branch.publish();
+      return undefined;
     });
   }
 
-  async #commitOwn(files: FileEdits, what: string): Promise<void> {
+  async #commitBooks(files: Map<string, Buffer>): Promise<void> {
     const { journal, repository } = this.#parts;
     const { tip } = journal.state;
-    const commit = await repository.commit({ parents: [tip], message: `kelix: ${what}`, files });
-    if ((await repository.changedPaths(tip, commit)).length) journal.emit({ type: 'tip_moved', commit, why: what });
+    const commit = await repository.commit({
+      parents: [tip],
+      message: 'kelix: update the backlog',
+      files: await this.#books.asEdits(files),
+    });
+    if ((await repository.changedPaths(tip, commit)).length)
+      journal.emit({ type: 'tip_moved', commit, why: 'updated the backlog' });
   }
 
   /** The integrity rules alone, for a candidate that has nothing to land. */

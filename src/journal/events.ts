@@ -151,7 +151,8 @@ export type RunEvent =
       commands: string[];
       continued: boolean;
     }
-  | { type: 'warning'; message: string }
+  /** A `lasting` one bears on the work of its night, and so outlives it. */
+  | { type: 'warning'; message: string; lasting?: true }
   /** What a worker, or the run, is busy with. Shown live and not stored. */
   | { type: 'activity'; worker?: string; doing: string }
   | { type: 'baseline'; commit: string; ok: boolean; checks: Check[]; output: string }
@@ -172,7 +173,7 @@ export type RunEvent =
   | { type: 'primed'; agent: string; why: string; base: Base }
   /** `left` is what can still be used of it. */
   | { type: 'base_dropped'; agent: string; why: string; left?: Base }
-  | { type: 'breaker_tripped'; worker: string; reason: string }
+  | { type: 'breaker_tripped'; worker: string; failures: number; reason: string }
   | { type: 'tasks_changed'; changes: TaskChange[] }
   | ({ type: 'session_ended' } & End)
   /** What follows, up to the session's end, was recorded after its runner had died. */

@@ -1,7 +1,7 @@
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
 import { callAgent, troubleOf } from '../agents/call.ts';
 import { transcriptEnd } from '../agents/transcript.ts';
-import { MB, readUntrusted } from '../base/files.ts';
+import { MB, readUntrusted, writeFile } from '../base/files.ts';
 import { count, oneLine, plain } from '../base/text.ts';
 import type { End, IterationEnded } from '../journal/events.ts';
 import { filesIn } from '../memory/files.ts';
@@ -65,7 +65,19 @@ export async function distil(run: Run, end: End, night: IterationEnded[]): Promi
     known.push(skill);
     kept.set(place, Buffer.from(writeSkill(skill)));
   }
-  if (kept.size) await gate.addKelixFiles(kept, `propose ${count(kept.size, 'skill')}`);
+  const refusal =
+    kept.size &&
+    (await gate.addKelixFiles(
+      kept,
+      `propose ${count(kept.size, 'skill')}`,
+      join(journal.folder, 'distill/verify.log'),
+    ));
+  if (!refusal) return;
+  for (const [place, text] of kept) writeFile(join(journal.folder, 'distill', relative(PROPOSED, place)), text);
+  journal.emit({
+    type: 'warning',
+    message: `The distilled skills did not land, since ${refusal}. They are in the run's distill folder.`,
+  });
 }
 
 function recordOf(folder: string, iterations: IterationEnded[]): string {

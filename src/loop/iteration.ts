@@ -8,7 +8,7 @@ import { KelixError } from '../base/errors.ts';
 import { readUntrusted, writeFile } from '../base/files.ts';
 import { fileName } from '../base/text.ts';
 import { numbered, PATHS } from '../config/paths.ts';
-import { deliver, outbox } from '../fleet/mailbox.ts';
+import { deliver, emptyOutbox } from '../fleet/mailbox.ts';
 import { openCommandLog } from '../gate/verify.ts';
 import type { IterationEnded, IterationStarted } from '../journal/events.ts';
 import { workOn } from '../journal/state.ts';
@@ -67,7 +67,7 @@ export async function runIteration(run: Run, worker: Worker, task: Task, iterati
     KELIX_AGENT_ID: worker.id,
   };
   const readEdits = () => (plan.goal ? NO_EDITS : readAgentEdits(given, readBacklog(), task));
-  const mail = outbox(worktree.path);
+  emptyOutbox(worktree.path);
   let prompt = '';
   const order: Order = {
     ledger: { purpose: 'iteration', iteration, task: ref.key },
@@ -81,7 +81,7 @@ export async function runIteration(run: Run, worker: Worker, task: Task, iterati
   };
   let answer = await serve(run, worker, order);
   if (plan.prime && (await primer.learn(run, worker, answer))) answer = await serve(run, worker, order);
-  const hasMail = deliver(plan.checkout.root, worktree.path, mail, worker.id);
+  const hasMail = deliver(plan.checkout.root, worktree.path, worker.id);
   return settle(run, worker, {
     started,
     began,

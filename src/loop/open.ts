@@ -1,6 +1,7 @@
 import { KelixError } from '../base/errors.ts';
 import { some } from '../base/text.ts';
 import { RunBranch } from '../gate/branch.ts';
+import { commitsBetween } from '../gate/tripwire.ts';
 import { allRuns, type Journal, newRunId, openJournal, type Recording, startJournal } from '../journal/journal.ts';
 import { recordEpisode } from '../memory/episodes.ts';
 import { endTree } from '../process/tree.ts';
@@ -54,6 +55,13 @@ export async function takeInOwner(repository: RunRepository, journal: Journal, p
   const { state } = journal;
   await new RunBranch(repository, journal, planFile).adopt();
   const head = await repository.source.head();
+  const { marked } =
+    head === state.owner.head ? { marked: [] } : await commitsBetween(repository, state.owner.head, head);
+  if (marked.length)
+    throw new KelixError(
+      `an agent, not you, committed ${some(marked)} to ${state.baseBranch ?? 'your checkout'}, so this run will not take that in. Remove it; or, to keep it, start a new run with \`kelix merge\` or \`kelix run --fresh\`.`,
+      1,
+    );
   const owner = { head, snapshot: await snapshotOwnerFiles(repository, head) };
   const untouched =
     state.tip === state.owner.head && (!state.published || (await repository.isAncestor(state.tip, head)));

@@ -57,9 +57,8 @@ export async function preflight(root: string, options: RunOptions, crew?: Crew):
   }
   const notices = await checkCheckout(checkout, config);
   if (commands.length === 0) notices.push('--no-verify: work lands without your checks, and none of it is verified.');
-  const { sandbox, warning } = await openSandbox(root, checkout.commonDir, config);
+  const protection = await openSandbox(root, checkout.commonDir, config);
   notices.push(
-    ...(warning ? [warning] : []),
     ...unenforced(
       config,
       workers.flatMap(({ agents }) => agents),
@@ -88,7 +87,7 @@ export async function preflight(root: string, options: RunOptions, crew?: Crew):
     maxIterations,
     commands,
     budget,
-    sandbox,
+    protection,
     goal,
     notices,
     force: options.force ?? false,

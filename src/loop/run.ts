@@ -28,6 +28,7 @@ export async function runLoop(plan: Plan, journal: Journal, continued: boolean, 
   const { checkout, config, maxIterations, commands } = plan;
   const workers = plan.workers.map(({ id, role, agents }) => ({ id, role: role?.name, adapter: agents[0].label }));
   journal.emit({ type: 'session_started', workers, maxIterations, commands, continued });
+  if (plan.protection.warning) journal.emit({ type: 'warning', message: plan.protection.warning, lasting: true });
   for (const message of plan.notices) journal.emit({ type: 'warning', message });
   const watch = setInterval(() => {
     obeyStopFile(checkout.root, halt);
@@ -57,7 +58,7 @@ function endFor(error: unknown): End {
   if (error instanceof BranchDeleted) return { status: 'killed', reason: error.message };
   // The next run can go on from a full disk as from a crash.
   return {
-    status: /ENOSPC|EDQUOT|No space left|quota exceeded/.test(messageOf(error)) ? 'interrupted' : 'error',
+    status: /ENOSPC|EDQUOT|No space left|Disk quota exceeded/.test(messageOf(error)) ? 'interrupted' : 'error',
     reason: messageOf(error),
   };
 }
@@ -87,7 +88,7 @@ async function assemble(plan: Plan, journal: Journal, halt: Halt): Promise<Run> 
   const repository = await openRunRepository(checkout, journal.state.id);
   removeWorktrees(checkout.root, journal.state.id);
   await takeInOwner(repository, journal, config.loop.plan_file);
-  const { sandbox } = plan;
+  const { sandbox } = plan.protection;
   const { root } = checkout;
   const site = {
     root,
@@ -115,6 +116,7 @@ async function assemble(plan: Plan, journal: Journal, halt: Halt): Promise<Run> 
     board,
     gate,
     rests: new Map(),
+    reserved: new Map(),
     tripwire: sandbox ? undefined : await Tripwire.set(repository, journal.state),
     schedule: new Schedule(plan, board, journal),
     recall: new Recall(root),

@@ -19,6 +19,7 @@ export interface Order {
 }
 
 const MAX_OUTAGE_TRIES = 7;
+const LEAST_USD = 0.0001;
 
 /** How long to leave a provider alone after its nth refusal in a row. */
 export function restFor({ kind, until }: Failure, tries: number, now: number): number {
@@ -66,10 +67,18 @@ export async function serve(run: Run, worker: WorkerPlan, order: Order): Promise
       continue;
     }
 
+    // What the other workers' calls may still spend is not this one's to have.
+    while (run.reserved.size && (unreserved(run) ?? 1) < LEAST_USD && !halt.end) await pause(200, halt.soon);
+    const gone = (unreserved(run) ?? 1) < LEAST_USD && (spentBudget(plan.budget, journal.state.spent) ?? halt.end);
+    if (gone) return giveUp({ kind: 'budget', message: gone.reason }, gone);
     answer = await call(run, worker, agent, order, answer !== undefined);
     const { failure } = answer;
     if (!failure || failure.kind === 'other' || failure.kind === 'session' || answer.how === 'aborted') return answer;
     const spent = spentBudget(plan.budget, journal.state.spent);
+    const onlyItsShare =
+      failure.kind === 'budget' && !spent && !halt.end && plan.workers.length > 1 && answer.usage.costUsd;
+    if (onlyItsShare && !order.isFinished?.()) continue;
+    if (onlyItsShare) return answer;
     if (failure.kind === 'budget')
       return giveUp(
         failure,
@@ -103,16 +112,30 @@ export async function serve(run: Run, worker: WorkerPlan, order: Order): Promise
 
 async function call(run: Run, worker: WorkerPlan, agent: Agent, order: Order, again: boolean): Promise<Answer> {
   const { plan, site, journal } = run;
-  return callAgent(site, agent, {
-    ...(await order.ask(agent, again)),
-    ledger: { ...order.ledger, worker: worker.id, record: journal.emit },
-    budget: callBudget(run, plan.workers.length),
-    onTool: (doing) => journal.emit({ type: 'activity', worker: worker.id, doing }),
-  });
+  const sharers = Math.min(plan.workers.length, run.schedule.open.length) - run.reserved.size;
+  const budget = callBudget(run, Math.max(1, sharers));
+  run.reserved.set(worker.id, budget?.maxCostUsd ?? 0);
+  try {
+    return await callAgent(site, agent, {
+      ...(await order.ask(agent, again)),
+      ledger: { ...order.ledger, worker: worker.id, record: journal.emit },
+      budget,
+      onTool: (doing) => journal.emit({ type: 'activity', worker: worker.id, doing }),
+    });
+  } finally {
+    run.reserved.delete(worker.id);
+  }
 }
 
-/** A share for each of the calls that run at once, so that they stay within the cap together. */
-export const callBudget = ({ plan: { budget }, journal: { state } }: Run, atOnce: number): Request['budget'] => ({
-  maxCostUsd: budget.cost === undefined ? undefined : (budget.cost - (state.spent.costUsd ?? 0)) / atOnce,
-  isSpentBy: (usage) => spentBudget(budget, addUsage(state.spent, usage)) !== undefined,
-});
+const unreserved = ({ plan: { budget }, journal, reserved }: Run): number | undefined =>
+  budget.cost &&
+  [...reserved.values()].reduce((left, cap) => left - cap, budget.cost - (journal.state.spent.costUsd ?? 0));
+
+/** A share for each of the calls that may start now, so that they stay within the cap together. */
+export function callBudget(run: Run, sharers: number): Request['budget'] {
+  const left = unreserved(run);
+  return {
+    maxCostUsd: left && left / sharers,
+    isSpentBy: (usage) => spentBudget(run.plan.budget, addUsage(run.journal.state.spent, usage)) !== undefined,
+  };
+}

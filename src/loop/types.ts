@@ -7,7 +7,7 @@ import type { Gate } from '../gate/gate.ts';
 import type { Tripwire } from '../gate/tripwire.ts';
 import type { Journal } from '../journal/journal.ts';
 import type { Recall } from '../memory/recall.ts';
-import type { Sandbox } from '../security/sandbox.ts';
+import type { Protection } from '../security/sandbox.ts';
 import type { Site } from '../security/site.ts';
 import type { Checkout } from '../workspace/checkout.ts';
 import type { Dependencies } from '../workspace/dependencies.ts';
@@ -45,7 +45,7 @@ export interface Plan {
   /** Empty under --no-verify. */
   commands: string[];
   budget: Budget;
-  sandbox: Sandbox | undefined;
+  protection: Protection;
   goal?: string;
   force: boolean;
   fresh: boolean;
@@ -63,6 +63,8 @@ export interface Run {
   gate: Gate;
   schedule: Schedule;
   rests: Rests;
+  /** The cost caps of the calls under way, by worker. */
+  reserved: Map<string, number>;
   recall: Recall;
   primer: Primer;
   tripwire: Tripwire | undefined;

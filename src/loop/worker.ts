@@ -38,7 +38,7 @@ export async function runWorker(run: Run, worker: Worker): Promise<End> {
     const { task, decision } = look();
     if (decision.kind === 'stop') {
       const { status, reason } = decision;
-      if (status === 'circuit_breaker') journal.emit({ type: 'breaker_tripped', worker: worker.id, reason });
+      if (status === 'circuit_breaker') journal.emit({ type: 'breaker_tripped', worker: worker.id, failures, reason });
       return { status, reason };
     }
     const iteration = decision.kind === 'work' && task && schedule.take(task, worker);

@@ -22,7 +22,7 @@ import { flagInjections } from '../security/untrusted.ts';
 /** Serves one project until the client closes standard input. */
 export async function serveMcp(root: string): Promise<void> {
   const server = new McpServer({ name: 'kelix', version });
-  // Two edits of the backlog at once would lose one.
+  // Two runs that start at once would share one log.
   const inTurn = createQueue();
   const reply = async (work: () => Promise<string>) => {
     const said = (text: string, isError: boolean) => ({
@@ -89,7 +89,7 @@ export async function serveMcp(root: string): Promise<void> {
         deps: z.array(z.string()).optional(),
       },
     },
-    (wish) => reply(() => inTurn(() => addTask(root, wish))),
+    (wish) => reply(() => addTask(root, wish)),
   );
   server.registerTool(
     'kelix_retry_task',
@@ -97,7 +97,7 @@ export async function serveMcp(root: string): Promise<void> {
       description: 'Unblock a task.',
       inputSchema: { task: z.string(), note: text("The owner's answer to its question.") },
     },
-    ({ task, note }) => reply(() => inTurn(() => retryTask(root, task, note))),
+    ({ task, note }) => reply(() => retryTask(root, task, note)),
   );
   await server.connect(new LenientTransport());
 }

@@ -16,7 +16,7 @@ export function filesIn(root: string): MemoryFiles {
   return {
     read(path) {
       const text = readLinked(root, path, 20 * MB);
-      return text && normalised(text);
+      return text && normalised(text).normalize();
     },
     list: (folder) => filesUnder(root, folder),
   };

@@ -2,7 +2,7 @@ import { basename, dirname } from 'node:path';
 import { parseDocument, stringify } from 'yaml';
 import { normalised } from '../base/encoding.ts';
 import { isWithin } from '../base/files.ts';
-import { oneLine, slug } from '../base/text.ts';
+import { oneLine, plain, slug } from '../base/text.ts';
 import { PATHS } from '../config/paths.ts';
 import type { MemoryFiles } from './files.ts';
 import { SKILL_FOLDERS } from './files.ts';
@@ -24,7 +24,9 @@ const LONGEST_DESCRIPTION = 1024;
 /** Lenient, since skills come from many tools. A string says why this is not one. */
 export function parseSkill(path: string, text: string): Skill | string {
   const [, header, body = ''] =
-    /^\s*---[ \t]*\n([\s\S]*?)\n(?:---|\.\.\.)[ \t]*(?:\n|$)([\s\S]*)/.exec(normalised(text)) ?? [];
+    /^\s*---[ \t]*\n([\s\S]*?)\n(?:---|\.\.\.)[ \t]*(?:\n|$)([\s\S]*)/.exec(
+      plain(normalised(text)).replaceAll('\u00a0', ' '),
+    ) ?? [];
   if (header === undefined) return 'it does not start with front matter between two --- lines';
   if (header.length > 20_000) return 'its front matter is over 20,000 characters';
   // "description: Use when: …" is not YAML, and is how many are written.

@@ -10,6 +10,8 @@ import { decode, encode } from '../base/encoding.ts';
 import { KelixError } from '../base/errors.ts';
 import { writeAtomic } from '../base/files.ts';
 import { loadConfig } from '../config/load.ts';
+import { stateFolder } from '../config/paths.ts';
+import { whileHolding } from '../process/lease.ts';
 import type { View } from '../report/view.ts';
 import { loadView } from '../report/view.ts';
 
@@ -22,7 +24,11 @@ export interface Desk {
   change(edits: Edit[], added?: NewTask[], heading?: string): void;
 }
 
-export async function openDesk(root: string): Promise<Desk> {
+/** One command at a time, or two that start together would lose an edit. */
+export const atDesk = <T>(root: string, work: (desk: Desk) => T): Promise<T> =>
+  whileHolding(join(stateFolder(root), 'desk-lock'), async () => work(await openDesk(root)));
+
+async function openDesk(root: string): Promise<Desk> {
   const file = loadConfig(root).loop.plan_file;
   const view = await loadView(root);
   const owners = readBacklog(root, file) ?? { ...parseBacklog('# Backlog\n'), encoding: 'utf8' };

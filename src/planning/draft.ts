@@ -1,10 +1,12 @@
 import { cleanId, editBacklog, freeId } from '../backlog/edit.ts';
 import { isError, lintBacklog } from '../backlog/lint.ts';
 import { parseBacklog } from '../backlog/parse.ts';
-import type { Phase, Roadmap } from '../backlog/roadmap.ts';
+import type { Phase } from '../backlog/roadmap.ts';
 import { crossFindings, parseRoadmap } from '../backlog/roadmap.ts';
 import type { Finding, NewTask, Task } from '../backlog/task.ts';
 import { detached } from '../backlog/task.ts';
+import { asset } from '../base/assets.ts';
+import { normalised } from '../base/encoding.ts';
 import { MB, readUntrusted } from '../base/files.ts';
 import { plain } from '../base/text.ts';
 import { PATHS } from '../config/paths.ts';
@@ -20,7 +22,7 @@ export interface Draft {
 }
 
 /** What a planning agent has added to the backlog and the roadmap. Its edits to existing tasks are dropped. */
-export function readDraft(worktree: string, { backlog: given, planFile }: View, oldRoadmap: Roadmap): Draft {
+export function readDraft(worktree: string, { backlog: given, planFile }: View, oldRoadmap: string): Draft {
   const left = parseBacklog(scrub(readUntrusted(worktree, planFile) ?? ''));
   const roadmap = scrub(plain(readUntrusted(worktree, PATHS.roadmap, MB) ?? ''));
   const titles = new Set(given.tasks.map(({ title }) => title));
@@ -49,7 +51,12 @@ export function readDraft(worktree: string, { backlog: given, planFile }: View, 
   const merged = parseBacklog(editBacklog(given, [], tasks));
   const { phases, findings } = parseRoadmap(roadmap);
   const idsOf = (list: Phase[]) => list.flatMap(({ id, requirements }) => [id, ...requirements.map((one) => one.id)]);
-  const [old, now] = [idsOf(oldRoadmap.phases), idsOf(phases)];
+  const old = idsOf(parseRoadmap(oldRoadmap).phases);
+  const linesOf = (text: string) =>
+    plain(normalised(text))
+      .split('\n')
+      .map((line) => line.trim());
+  const kept = new Set([...linesOf(roadmap), ...linesOf(asset('.kelix-template/roadmap.md'))]);
   const cross = crossFindings({ phases, findings }, merged);
   const isNew = ({ task = '' }: Finding) => taken.has(task) && !given.byId.has(task);
   const unreadable = left.findings.filter(
@@ -66,7 +73,9 @@ export function readDraft(worktree: string, { backlog: given, planFile }: View, 
     ...(phases.some(({ requirements }) => requirements.length)
       ? []
       : [`roadmap_empty: ${PATHS.roadmap} has no phase with a requirement`]),
-    ...old.filter((id) => !now.includes(id)).map((id) => `roadmap_dropped: ${id} was in the roadmap, and has to stay`),
+    ...linesOf(oldRoadmap)
+      .filter((line) => !kept.has(line))
+      .map((line) => `roadmap_dropped: this line of the roadmap has to stay as it was: ${line}`),
     ...all.map(({ task, rule, message, fix }) => `${task ? `${task}: ` : ''}${rule}: ${message}; ${fix}`),
   ];
   return { tasks, roadmap, problems, phases: phases.map(({ id }) => id).filter((id) => !old.includes(id)) };

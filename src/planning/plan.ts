@@ -2,7 +2,6 @@ import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { editBacklog } from '../backlog/edit.ts';
 import { parseBacklog } from '../backlog/parse.ts';
-import { readRoadmap } from '../backlog/roadmap.ts';
 import type { NewTask } from '../backlog/task.ts';
 import { KelixError } from '../base/errors.ts';
 import { MB, readIfThere, readText, readUntrusted, writeAtomic, writeFile } from '../base/files.ts';
@@ -12,9 +11,10 @@ import type { Errand, ErrandRequest } from '../loop/errand.ts';
 import { withErrand } from '../loop/errand.ts';
 import type { Slot } from '../prompt/template.ts';
 import { fill, loadTemplate } from '../prompt/template.ts';
+import { loadView } from '../report/view.ts';
 import { scrub } from '../security/secrets.ts';
 import { ownWords } from '../security/untrusted.ts';
-import { openDesk } from './desk.ts';
+import { atDesk } from './desk.ts';
 import type { Draft } from './draft.ts';
 import { readDraft } from './draft.ts';
 import type { Question } from './questions.ts';
@@ -34,6 +34,7 @@ export function plan(request: ErrandRequest, goal: string, interviewer: Intervie
   const other = /<!-- (goal \w+) -->/.exec(readText(join(root, usual, 'QUESTIONS.md'), MB)?.text ?? '')?.[1];
   const folder = other && other !== mark ? `${usual}-${hash(goal, 6)}` : usual;
   const file = join(root, folder, 'QUESTIONS.md');
+  const before = readIfThere(join(root, PATHS.roadmap));
   const goalSlot = { GOAL: { text: goal, cap: 40_000, trusted: true } };
 
   return withErrand(request, 'plan', async (errand) => {
@@ -48,15 +49,12 @@ export function plan(request: ErrandRequest, goal: string, interviewer: Intervie
       save();
     }
     const decisions = describeDecisions(questions);
-    const before = readIfThere(join(root, PATHS.roadmap));
+
     const draft = await draftPlan(errand, { ...goalSlot, DECISIONS: { text: decisions, cap: 20_000 } });
     if (readIfThere(join(root, PATHS.roadmap)) !== before)
       throw new KelixError(`${PATHS.roadmap} was edited meanwhile, so nothing was changed. Plan again.`, 1);
-    (await openDesk(root)).change(
-      [],
-      draft.tasks,
-      `Plan: ${oneLine(goal.split('\n')[0]?.replace(/^#+ /, '') ?? '', 70)}`,
-    );
+    const heading = `Plan: ${oneLine(goal.split('\n')[0]?.replace(/^#+ /, '') ?? '', 70)}`;
+    await atDesk(root, ({ change }) => change([], draft.tasks, heading));
     writeAtomic(join(root, PATHS.roadmap), draft.roadmap);
     // The answers go where iterations look for them: to each new phase.
     for (const place of [
@@ -85,7 +83,8 @@ async function draftPlan(
   slots: Record<string, Slot>,
 ): Promise<Draft> {
   const { root } = site;
-  const { view } = await openDesk(root);
+  const view = await loadView(root);
+  const roadmap = readText(join(root, PATHS.roadmap), MB)?.text ?? '';
   // Whatever the interview changed is no part of the draft.
   await worktree.snapshot();
   await worktree.checkout(snapshot);
@@ -96,7 +95,7 @@ async function draftPlan(
       FINDINGS: { text: problems.join('\n'), cap: 8000 },
     };
     await ask(fill(loadTemplate(root, 'plan'), { ...slots, ...more }));
-    return readDraft(worktree.path, view, readRoadmap(root));
+    return readDraft(worktree.path, view, roadmap);
   };
   const first = await attempt([]);
   const draft = first.problems.length ? await attempt(first.problems) : first;

@@ -1,5 +1,6 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
+import { pause } from '../base/async.ts';
 import { codeOf } from '../base/errors.ts';
 import { namesIn, parseJson, readIfThere, remove } from '../base/files.ts';
 import { type Identity, isAlive, ownIdentity } from './identity.ts';
@@ -66,4 +67,12 @@ const highest = (folder: string): number =>
 function liveHolder<Data>(folder: string, number: number): Holder<Data> | undefined {
   const holder = parseJson<Holder<Data>>(readIfThere(join(folder, `${number}.json`)));
   return holder && isAlive(holder) ? holder : undefined;
+}
+
+/** For short work that only one process may do at a time. */
+export async function whileHolding<T>(folder: string, work: () => T | Promise<T>): Promise<T> {
+  let taken = takeLease(folder, {});
+  for (; 'holder' in taken; taken = takeLease(folder, {})) await pause(10);
+  const { lease } = taken;
+  return (async () => work())().finally(lease.release);
 }

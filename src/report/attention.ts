@@ -51,6 +51,10 @@ function fromRun({ events, session, state }: RunView): Attention[] {
   const flaky = [...eventsOf(events, 'baseline'), ...iterations].flatMap(({ checks = [] }) =>
     checks.filter((check) => check.flaky).map(({ command }) => command),
   );
+  const tonight = new Set(eventsOf(session, 'warning').map(({ message }) => message));
+  const earlier = eventsOf(events, 'warning').flatMap(({ message, lasting }) =>
+    lasting && !tonight.has(message) ? `On an earlier night: ${message}` : [],
+  );
   const red =
     state.health?.ok === false
       ? [`The checks fail on the run's tip, and did before any agent worked: ${state.health.output.split('\n')[0]}`]
@@ -79,7 +83,7 @@ function fromRun({ events, session, state }: RunView): Attention[] {
       kind: 'flaky' as const,
       text: `The check \`${command}\` is flaky: it passed only on a retry, ${count(flaky.filter((other) => other === command).length, 'time')}.`,
     })),
-    ...[...new Set(eventsOf(session, 'warning').map(({ message }) => message))].map((text) => ({
+    ...[...new Set([...tonight, ...earlier])].map((text) => ({
       kind: 'warning' as const,
       text,
     })),

@@ -24,7 +24,7 @@ function within(rows: string[], room: number): { shown: string[]; more: string[]
 /** The morning report as a pull request's body. */
 export function reportMarkdown(view: View, run: RunView): string {
   const { state, status, reason, events } = run;
-  const stories = storiesOf(run);
+  const stories = storiesOf(view);
   const attention = within(
     needsAttention(view).map(({ kind, text }) => `- **${kind}:** ${literal(text, 1000)}`),
     ROOM.attention,
@@ -55,7 +55,7 @@ export function reportMarkdown(view: View, run: RunView): string {
   const blocks = [
     `# Kelix: ${headline(stories)}`,
     `Run ${state.id} is **${status}**${reason && `: ${literal(reason)}`}.`,
-    `Branch ${literal(state.branch)}: ${describeEffort(events)}; ${describeSpend(spendOf(events))}.`,
+    `Branch ${literal(state.branch)}${run.standing === 'open' ? '' : ` (${run.standing})`}: ${describeEffort(events)}; ${describeSpend(spendOf(events))}.`,
     ...part('Needs you', attention.shown.length ? attention.shown : ['Nothing is blocked, flagged, denied or flaky.']),
     ...attention.more,
     ...part(

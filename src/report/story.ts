@@ -3,7 +3,6 @@ import { keyOf } from '../backlog/task.ts';
 import { count, duration } from '../base/text.ts';
 import type { Check, EventOf } from '../journal/events.ts';
 import { eventsOf } from '../journal/events.ts';
-import type { RunRecord } from '../journal/journal.ts';
 import type { Total } from '../journal/ledger.ts';
 import { spendByTask } from './summary.ts';
 import type { View } from './view.ts';
@@ -12,14 +11,18 @@ import type { View } from './view.ts';
 export interface TaskStory {
   id: string;
   title: string;
-  status: 'done' | 'blocked' | 'open';
+  /** `dropped` was done, but the owner has since taken it off the branch or deleted that. */
+  status: 'done' | 'blocked' | 'open' | 'dropped';
   diagnosis?: string;
   iterations: EventOf<'iteration_ended'>[];
   spend?: Total;
 }
 
 /** In the order in which the run first took them up. */
-export function storiesOf({ events, state }: RunRecord): TaskStory[] {
+export function storiesOf({ run, backlog }: View): TaskStory[] {
+  if (!run) return [];
+  const { events, state, standing } = run;
+  const undone = new Set(standing === 'open' ? backlog.tasks.filter(({ status }) => status !== 'done').map(keyOf) : []);
   const spend = spendByTask(events);
   const stories = new Map<string, TaskStory>();
   for (const ended of eventsOf(events, 'iteration_ended')) {
@@ -38,7 +41,10 @@ export function storiesOf({ events, state }: RunRecord): TaskStory[] {
     story.iterations.push(ended);
     stories.set(key, story);
   }
-  return [...stories.values()];
+  const isGone = (key: string, { status, iterations }: TaskStory) =>
+    (standing === 'discarded' && iterations.some(({ commit }) => commit)) ||
+    (undone.has(key) && status !== 'blocked' && iterations.at(-1)?.outcome === 'done');
+  return [...stories].map(([key, story]) => (isGone(key, story) ? { ...story, status: 'dropped' } : story));
 }
 
 /** The tasks that the run has not come to. */
@@ -56,6 +62,7 @@ export function headline(stories: TaskStory[]): string {
     `${count(having('done'), 'task')} done`,
     having('blocked') && `${having('blocked')} blocked`,
     having('open') && `${having('open')} unfinished`,
+    having('dropped') && `${having('dropped')} dropped from the branch`,
   ]
     .filter(Boolean)
     .join(', ');

@@ -1,7 +1,7 @@
-import { existsSync, lstatSync, mkdirSync, realpathSync } from 'node:fs';
+import { existsSync, mkdirSync, realpathSync } from 'node:fs';
 import { homedir, tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
-import { isWithin, namesIn, readIfThere, remove, writeFile } from '../base/files.ts';
+import { isWithin } from '../base/files.ts';
 import { stateFolder } from '../config/paths.ts';
 import type { Config } from '../config/schema.ts';
 import type { Account } from './accounts.ts';
@@ -68,34 +68,10 @@ export function confine(
   };
 }
 
-function makeIfPossible(folder: string): void {
+export function makeIfPossible(folder: string): void {
   try {
     if (!existsSync(folder)) mkdirSync(folder, { recursive: true });
   } catch {
     // A read-only home has no caches outside the sandbox either.
   }
-}
-
-const placeholders = new Map<string, number>();
-const blankFor = (path: string) => (path.endsWith('.json') ? '{}\n' : '');
-
-/** Only what exists can be made read-only, so missing settings get a blank. The returned function removes those. */
-export function holdPlaces(settings: string[]): () => void {
-  const held = settings.filter(
-    (path) => placeholders.has(path) || !lstatSync(path.replace(/\/$/, ''), { throwIfNoEntry: false }),
-  );
-  for (const path of held) {
-    if (path.endsWith('/')) makeIfPossible(path);
-    else if (!existsSync(path)) writeFile(path, blankFor(path));
-    placeholders.set(path, (placeholders.get(path) ?? 0) + 1);
-  }
-  return () => {
-    for (const path of held.toReversed()) {
-      const users = (placeholders.get(path) ?? 1) - 1;
-      placeholders.set(path, users);
-      if (users > 0) continue;
-      placeholders.delete(path);
-      if (path.endsWith('/') ? namesIn(path).length === 0 : readIfThere(path) === blankFor(path)) remove(path);
-    }
-  };
 }

@@ -5,7 +5,7 @@ import { matcher } from '../base/glob.ts';
 import { oneLine } from '../base/text.ts';
 import { CREDENTIAL_FILES } from './places.ts';
 import type { Invocation } from './shell.ts';
-import { inlineScript, isShell, programOf } from './shell.ts';
+import { inlineScript, isShell, operandsOf, programOf } from './shell.ts';
 
 interface Scene {
   /** Where an earlier `cd` went, if that is known. */
@@ -26,8 +26,6 @@ const PUBLISHERS: [program: RegExp, verb: RegExp][] = [
 const OTHER_VERB = /^(run|run-script|test|install|i|add|remove|view|info|help|search|build|init|new)$/;
 const RUNNER =
   /^(?:(?:uv|poetry|pipenv|pipx) run|(?:npm|pnpm|yarn|bundle) (?:exec|dlx)|uvx|bunx|corepack|python[\d.]*)$/;
-
-export const operandsOf = (argv: string[]): string[] => argv.slice(1).filter((word) => !word.startsWith('-'));
 
 /** The rules that hold in every project. */
 export function builtInDenial(invocation: Invocation, scene: Scene): string | undefined {
@@ -82,10 +80,15 @@ function publishes(argv: string[]): boolean {
   );
 }
 
-function gitDenial(argv: string[]): string | undefined {
+function gitVerbAt(argv: string[]): number {
   let at = 1;
   while (argv[at]?.startsWith('-'))
     at += /^(-[cC]|--(git-dir|work-tree|namespace|config-env))$/.test(argv[at] ?? '') ? 2 : 1;
+  return at;
+}
+
+function gitDenial(argv: string[]): string | undefined {
+  const at = gitVerbAt(argv);
   const [verb = '', ...rest] = argv.slice(at);
   const setsHelper = (words: string[]) => words.some((word) => /^credential\./i.test(word));
   const configures = verb === 'config' && setsHelper(rest) && !rest.some((word) => /^(--)?get/.test(word));
@@ -133,7 +136,8 @@ export function quotedWords(invocation: Invocation): string[] {
     );
   const program = programOf(invocation);
   const searches = /^([ef]?grep|rg|ag|ack)$/.test(program);
-  if (program === 'git' && argv[1] === 'grep') return quotedWords({ ...invocation, argv: argv.slice(1) });
+  if (program === 'git' && argv[gitVerbAt(argv)] === 'grep')
+    return quotedWords({ ...invocation, argv: argv.slice(gitVerbAt(argv)) });
   if (program === 'git' || program === 'gh') return valuesOf(/^(-[a-z]*m|--(message|grep|title|body)|-[SG])$/);
   if (!searches || argv.includes('-f')) return [];
   return argv.includes('-e') ? valuesOf(/^-e$/) : operandsOf(argv).slice(0, 1);

@@ -1,10 +1,10 @@
 import { ownersPattern } from '../base/glob.ts';
 import { oneLine } from '../base/text.ts';
 import type { Config } from '../config/schema.ts';
-import { builtInDenial, operandsOf, placeOf, quotedWords } from './denials.ts';
+import { builtInDenial, placeOf, quotedWords } from './denials.ts';
 import { configuredPath } from './places.ts';
 import type { Invocation } from './shell.ts';
-import { inlineScript, programOf, readShell } from './shell.ts';
+import { inlineScript, operandsOf, programOf, readShell } from './shell.ts';
 
 export interface Policy {
   denyExtra: string[];

@@ -25,6 +25,19 @@ export const programOf = ({ argv }: Pick<Invocation, 'argv'>): string =>
 
 export const isShell = (program: string): boolean => /^(ba|z|da|k|a|fi|c|tc)?sh$/.test(program);
 
+const VALUE_FLAGS: [program: RegExp, flag: RegExp][] = [
+  [/sh$/, /^[-+][a-z]*o$/i],
+  [/^([ef]?grep|ag|ack)$/, /^(-[ABCmd]|--(include|exclude|exclude-dir))$/],
+  [/^rg$/, /^(-[ABCmtTgjM]|--(type|glob))$/],
+  [/^(npm|pnpm|yarn|bun)$/, /^(-[CF]|--(filter|workspace|prefix|dir|cwd))$/],
+];
+
+/** The arguments that are neither a flag nor, as far as is known, a flag's value. */
+export function operandsOf(argv: string[]): string[] {
+  const takesValue = VALUE_FLAGS.find(([program]) => program.test(programOf({ argv })))?.[1];
+  return argv.filter((word, at) => at > 0 && !word.startsWith('-') && !takesValue?.test(argv[at - 1] ?? ''));
+}
+
 /** Programs that run the rest of their arguments, with the flags of theirs that take a value. */
 const WRAPPERS: Record<string, RegExp> = {
   env: /^-[uC]$|^--(unset|chdir)$/,
@@ -69,6 +82,9 @@ function visit(value: unknown, reading: ShellReading, piped: Invocation[], depth
     for (const command of (value as Pipeline).commands)
       visit(command, reading, [...piped, ...reading.invocations.slice(start)], depth);
   } else {
+    // A loop or a group may have redirections of its own.
+    const reads = Array.isArray(node.redirects) ? readsOf(node.redirects) : [];
+    if (reads.length) reading.invocations.push({ argv: [], words: [], reads, piped, substituted: [] });
     if (Array.isArray(node.errors) && node.errors.length) reading.complete = false;
     for (const key of new Set([...Object.keys(node), ...LAZY]))
       if (!/^[_#]/.test(key)) visit(node[key], reading, piped, depth);
@@ -82,9 +98,7 @@ function visitCommand(command: Command, reading: ShellReading, piped: Invocation
   const words = [...(command.name ? [command.name] : []), ...command.args].map((word) =>
     word.type === 'Word' ? word.value : word.text,
   );
-  const reads = command.redirects.flatMap((redirect) =>
-    redirect.type === 'Redirect' && /^<>?$/.test(redirect.operator) ? (redirect.target?.value ?? []) : [],
-  );
+  const reads = readsOf(command.redirects);
   const inputs = command.redirects.flatMap((redirect) =>
     redirect.type === 'HereDoc'
       ? redirect.body.text
@@ -97,6 +111,11 @@ function visitCommand(command: Command, reading: ShellReading, piped: Invocation
   reading.invocations.push(invocation);
   for (const source of innerScripts(invocation, inputs)) readSource(source, reading, piped, depth + 1);
 }
+
+const readsOf = (redirects: Command['redirects']): string[] =>
+  redirects.flatMap((redirect) =>
+    redirect.type === 'Redirect' && /^<>?$/.test(redirect.operator) ? (redirect.target?.value ?? []) : [],
+  );
 
 function unwrap(words: string[]): string[] {
   const program = programOf({ argv: words });
@@ -114,7 +133,7 @@ function unwrap(words: string[]): string[] {
 /** The text after `-c`, if this is a shell that was given one. */
 export function inlineScript({ argv }: Invocation): string | undefined {
   const at = isShell(programOf({ argv })) ? argv.findIndex((word) => /^-[a-zA-Z]*c[a-zA-Z]*$/.test(word)) : -1;
-  return at < 0 ? undefined : argv.slice(at + 1).find((word) => !/^-[-\w]*$/.test(word));
+  return at < 0 ? undefined : operandsOf(['sh', ...argv.slice(at)])[0];
 }
 
 function innerScripts(invocation: Invocation, inputs: string[]): string[] {
@@ -136,7 +155,7 @@ function innerScripts(invocation: Invocation, inputs: string[]): string[] {
   if (!isShell(program)) return [];
   const inline = inlineScript(invocation);
   if (inline !== undefined) return [inline];
-  if (argv.slice(1).some((word) => !word.startsWith('-')) && !argv.includes('-s')) return [];
+  if (operandsOf(argv).length && !argv.includes('-s')) return [];
   const echoed = piped.filter((earlier) => /^(echo|printf)$/.test(programOf(earlier)));
   return [
     ...inputs,

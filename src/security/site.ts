@@ -4,9 +4,9 @@ import type { Config } from '../config/schema.ts';
 import { createTail, type Log } from '../process/log.ts';
 import { type Command, type Ending, type Supervision, supervise } from '../process/supervise.ts';
 import type { Access } from './confinement.ts';
-import { holdPlaces } from './confinement.ts';
 import { withheldVariables, withoutGitLocation } from './environment.ts';
 import { guardHint } from './hints.ts';
+import { withPlaceholders } from './placeholders.ts';
 import type { Sandbox } from './sandbox.ts';
 import { scrub } from './secrets.ts';
 
@@ -40,11 +40,10 @@ export async function launch(
     supervision.onLines(`cannot start ${command.file}: ENOENT\n`, 'stderr');
     return { how: 'unstartable', exitCode: 127, durationMs: 0 };
   }
-  const release = holdPlaces(access.account?.settings ?? []);
-  return site.sandbox
-    .wrap({ ...command, env }, access)
-    .then(run)
-    .finally(release);
+  const { sandbox } = site;
+  return withPlaceholders(site.root, access.account?.settings ?? [], () =>
+    sandbox.wrap({ ...command, env }, access).then(run),
+  );
 }
 
 export interface ShellResult extends Ending {

@@ -3,8 +3,8 @@ import { basename, dirname, join, relative } from 'node:path';
 import { normalised } from '../base/encoding.ts';
 import { KelixError } from '../base/errors.ts';
 import { isWithin, MB, namesIn, readText } from '../base/files.ts';
-import { count, some } from '../base/text.ts';
-import { openDesk } from '../planning/desk.ts';
+import { count, plain, some } from '../base/text.ts';
+import { atDesk } from '../planning/desk.ts';
 import { readChecklist } from './checklist.ts';
 import type { Reading } from './incoming.ts';
 import { describePlaced, place } from './incoming.ts';
@@ -21,19 +21,18 @@ export async function importFile(root: string, given: string): Promise<string> {
   if (!content) throw new KelixError(`${given} does not exist.`);
   const file = realpathSync(given);
   const source = isWithin(root, file) ? relative(root, file) : file;
-  const desk = await openDesk(root);
-  try {
+  return atDesk(root, (desk) => {
     if (source === desk.view.planFile) throw new KelixError('it is the backlog itself.');
-    const reading = recognise(root, file, normalised(content.text));
+    const reading = recognise(root, file, plain(normalised(content.text)).normalize());
     if (reading.items.length === 0) throw new KelixError('it holds no tasks.');
     if (reading.items.length > MOST_TASKS)
       throw new KelixError(`it holds over ${count(MOST_TASKS, 'task')}. Split it.`);
     const placed = place(desk.view.backlog, source, 'owner', reading);
     desk.change([], placed.tasks, `Imported from ${source}`);
     return `Read ${source} as ${reading.format}, ${describePlaced(placed)}`;
-  } catch (error) {
+  }).catch((error) => {
     throw error instanceof KelixError ? new KelixError(`${source}: ${error.message} The backlog is as it was.`) : error;
-  }
+  });
 }
 
 export function specFile(root: string, name: string): string {

@@ -9,7 +9,7 @@ import type { Tracker } from './sync.ts';
 // Only the SDK's types are used: its code would triple the size of Kelix for two requests.
 
 const ISSUES = `query Issues($filter: IssueFilter, $after: String) {
-  issues(filter: $filter, first: 50, after: $after) { nodes { identifier title description priority } pageInfo { hasNextPage endCursor } }
+  issues(filter: $filter, first: 50, after: $after) { nodes { id identifier title description priority } pageInfo { hasNextPage endCursor } }
 }`;
 const COMMENT = 'mutation Comment($input: CommentCreateInput!) { commentCreate(input: $input) { success } }';
 const PRIORITIES = [50, 95, 80, 60, 40];
@@ -17,7 +17,7 @@ const TRIES = 4;
 const LONGEST_WAIT_MS = 60_000;
 
 interface Page {
-  nodes: Pick<LinearIssue, 'identifier' | 'title' | 'description' | 'priority'>[];
+  nodes: Pick<LinearIssue, 'id' | 'identifier' | 'title' | 'description' | 'priority'>[];
   pageInfo: Pick<LinearDocument.PageInfo, 'hasNextPage' | 'endCursor'>;
 }
 
@@ -41,9 +41,9 @@ export function linear({ team, label }: { team?: string; label?: string }): Trac
         found.push(...issues.nodes);
         if (issues.pageInfo.hasNextPage) cursors.add(issues.pageInfo.endCursor ?? undefined);
       }
-      return found.map(({ identifier, title, description, priority }) => ({
+      return found.map(({ id, identifier, title, description, priority }) => ({
         id: identifier,
-        reference: identifier,
+        reference: id,
         title,
         body: description ?? '',
         priority: PRIORITIES[priority],

@@ -91,7 +91,7 @@ export function readPrd(text: string): Reading {
 function storiesIn(text: string): unknown[] {
   let data: unknown;
   try {
-    data = JSON.parse(stripJsonComments(text, { trailingCommas: true }));
+    data = JSON.parse(stripJsonComments(text.replace(/^\s*```\w*$/gm, ''), { trailingCommas: true }));
   } catch (error) {
     const at = /position (\d+)/.exec(messageOf(error))?.[1];
     const place = at ? ` on line ${text.slice(0, Number(at)).split('\n').length}` : '';

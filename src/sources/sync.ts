@@ -3,15 +3,17 @@ import type { Task } from '../backlog/task.ts';
 import { IMPORTED, keyOf } from '../backlog/task.ts';
 import { KelixError, messageOf } from '../base/errors.ts';
 import { parseJson, readIfThere, writeJson } from '../base/files.ts';
-import { clip, hash, short } from '../base/text.ts';
+import { clip, hash, plain, short } from '../base/text.ts';
 import { PATHS } from '../config/paths.ts';
 import { allRuns } from '../journal/journal.ts';
 import { ignoreRuntimeMemory } from '../memory/episodes.ts';
-import { openDesk } from '../planning/desk.ts';
+import { atDesk } from '../planning/desk.ts';
 import { codeBlock } from '../report/markdown.ts';
+import { storiesOf } from '../report/story.ts';
 import { landings } from '../report/summary.ts';
+import { loadView } from '../report/view.ts';
 import { scrub } from '../security/secrets.ts';
-import { asData, flagInjections } from '../security/untrusted.ts';
+import { flagInjections } from '../security/untrusted.ts';
 import type { Incoming } from './incoming.ts';
 import { describePlaced, place } from './incoming.ts';
 
@@ -39,8 +41,8 @@ export async function sync(
   tell: (text: string) => void,
 ): Promise<void> {
   const issues = await tracker.issues();
-  const { view, change } = await openDesk(root);
-  const clean = (text: string) => flagInjections(asData(text.slice(0, 20_000), []));
+
+  const clean = (text: string) => flagInjections(plain(text.slice(0, 20_000)));
   const items = issues.map(
     ({ title, body, ...issue }): Incoming => ({
       ...issue,
@@ -51,14 +53,17 @@ export async function sync(
       after: [],
     }),
   );
-  const placed = place(view.backlog, tracker.name, tracker.name, {
-    format: tracker.name,
-    prefix: tracker.name,
-    items,
-    skipped: [],
+  const view = await atDesk(root, (desk) => {
+    const placed = place(desk.view.backlog, tracker.name, tracker.name, {
+      format: tracker.name,
+      prefix: tracker.name,
+      items,
+      skipped: [],
+    });
+    desk.change([], placed.tasks, `From ${tracker.name}`);
+    tell(`From ${tracker.name}, ${describePlaced(placed)}`);
+    return desk.view;
   });
-  change([], placed.tasks, `From ${tracker.name}`);
-  tell(`From ${tracker.name}, ${describePlaced(placed)}`);
 
   const file = join(root, dirname(PATHS.memory), `sync-${tracker.name}.json`);
   const posted = new Set(parseJson<{ posted: string[] }>(readIfThere(file))?.posted);
@@ -72,7 +77,7 @@ export async function sync(
     const key = hash(`${reference} ${task.status} ${task.status === 'blocked' ? task.notes.diagnosis : ''}`, 32);
     if (!reference || (task.status !== 'done' && task.status !== 'blocked') || posted.has(key)) continue;
     try {
-      await tracker.comment(reference, scrub(outcomeOf(root, task)), key);
+      await tracker.comment(reference, scrub(await outcomeOf(root, task)), key);
     } catch (error) {
       if (failures.push(`${task.id}: ${messageOf(error)}`) >= 3) break;
       continue;
@@ -85,11 +90,15 @@ export async function sync(
     throw new KelixError(`some outcomes were not posted. The next sync tries again.\n${failures.join('\n')}`, 1);
 }
 
-function outcomeOf(root: string, task: Task): string {
+async function outcomeOf(root: string, task: Task): Promise<string> {
   if (task.status === 'blocked')
     return `Kelix is blocked on this:\n\n${codeBlock(clip(task.notes.diagnosis ?? 'No diagnosis was given.', 2000))}`;
-  for (const { state, events } of allRuns(root)) {
-    const landing = landings(events).findLast((ended) => ended.task.key === keyOf(task));
+  for (const record of allRuns(root)) {
+    const { state } = record;
+    if (state.outcomes.ended.get(keyOf(task))?.kind !== 'done') continue;
+    const view = await loadView(root, record);
+    const story = storiesOf(view).find(({ id, status }) => id === task.id && status === 'done');
+    const landing = landings(story?.iterations ?? []).findLast(({ outcome }) => outcome === 'done');
     if (landing?.commit)
       return `Kelix finished this in ${short(landing.commit)} on \`${state.branch}\`. ${landing.verified ? 'The checks passed on a clean checkout.' : 'No checks were run.'}`;
   }

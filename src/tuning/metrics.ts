@@ -62,8 +62,7 @@ function rowsOf({ state, events }: RunRecord): LedgerRow[] {
   const skills = new Map(eventsOf(events, 'iteration_started').map((started) => [started.iteration, started.skills]));
   const ended = eventsOf(events, 'iteration_ended').filter(({ outcome }) => !isCutShort(outcome));
   const tripped = new Map<number, string>();
-  for (const { worker, reason, at } of eventsOf(events, 'breaker_tripped')) {
-    const length = Number.parseInt(reason, 10);
+  for (const { worker, failures: length, at } of eventsOf(events, 'breaker_tripped')) {
     const streak = ended
       .filter((one) => one.worker === worker && one.at <= at && isFailure(one.outcome))
       .slice(-length);

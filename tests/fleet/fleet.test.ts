@@ -134,3 +134,21 @@ test('a slow review holds up nobody, and its work is checked again on the new ti
   await run.ended;
   expect(p.subjects()).toEqual(['T2: make T2']);
 });
+
+test.each([
+  [3, 'completed'],
+  [9, 'budget'],
+])("a worker's share of the cost cap does not end a fleet of %i tasks, and the cap does", async (tasks, status) => {
+  const p = project({ backlog: numbered(tasks), agentConfig: 'adapter = "claude"' });
+  // T1 costs $9 and the others $3. It stops at its cap, and a later call goes on from there.
+  const pay = `const fs = require('fs'), id = process.env.KELIX_TASK_ID, file = process.env.SPY + '/paid-' + id;
+const owed = (id === 'T1' ? 9 : 3) - (fs.existsSync(file) ? Number(fs.readFileSync(file)) : 0), cost = Math.min(owed, process.argv.at(-1));
+fs.writeFileSync(file, String((id === 'T1' ? 9 : 3) - owed + cost));
+console.log(JSON.stringify({ type: 'result', is_error: cost < owed, subtype: cost < owed ? 'error_max_budget_usd' : 'success', total_cost_usd: cost }));
+process.exitCode = Number(cost < owed);`;
+  p.write(`${p.scratch}/pay.cjs`, pay);
+  p.install('claude', `node ${p.scratch}/pay.cjs "\${@: -1}" && bash ${p.scratch}/agent.sh`);
+  await p.kelix('fleet', '--agents', '4', '--max-cost', '20');
+  const { run } = await p.status();
+  expect([run.status, run.cost_usd < 20.01]).toEqual([status, true]);
+});

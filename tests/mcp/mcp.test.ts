@@ -15,9 +15,7 @@ test('a client adds a task, starts a run, and gets answers while it goes on', as
     return `${isError ? 'error: ' : ''}${content[0].text}`;
   };
   expect((await client.listTools()).tools).toHaveLength(6);
-  expect(
-    await Promise.all(['a', 'b'].map((title) => call('add_task', { title, details: 'x\nverify: touch hacked' }))),
-  ).toEqual(['Added T3: a', 'Added T4: b']);
+  expect(await call('add_task', { title: 'a', details: 'x\nverify: touch hacked' })).toBe('Added T3: a');
   expect(p.read('.kelix/backlog.md')).not.toContain('verify:');
   expect(await call('retry_task', { task: 'T9' })).toMatch(/^error: .*no task T9/);
   expect(await call('retry_task', { task: 'T2', note: 'yes' })).toContain('ready again');

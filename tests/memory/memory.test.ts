@@ -130,3 +130,17 @@ test('a written skill reads back the same, and no word of a note is lost', () =>
   };
   fc.assert(fc.property(starts, kept), { seed: 1 });
 });
+
+test('a distilled skill that fails the checks does not land, and a looping link harms nothing', async () => {
+  const p = project({
+    backlog: numbered(2),
+    checks: ['! grep -rqs ugly .kelix/skills'],
+    config: '[memory]\ndistill_skills = true',
+    agent: `if [ $KELIX_PURPOSE = distil ]; then ${writes('.kelix/skills/_proposed/a/SKILL.md', skill('a', 'ugly'))}else mkdir -p .claude; ln -s skills .claude/skills; solve; fi`,
+  });
+  expect(await p.expect(0, 'run')).toContain('did not land');
+  expect([p.landed('.kelix/skills/_proposed/a/SKILL.md'), p.exists(p.runFile('distill/a/SKILL.md'))]).toEqual([
+    undefined,
+    true,
+  ]);
+});

@@ -101,3 +101,14 @@ test("init installs Kiro's files with the policy's deny list, and overwrites non
   ]).toEqual(['mine', expect.stringContaining('sudo')]);
   expect(await p.expect(2, 'policy', 'hook')).toContain('could not be read');
 });
+
+test("a draft may not drop the owner's lines from the roadmap", async () => {
+  const p = project({ agent: planner(task('A', 1) + task('B', 2)), files: { '.kelix/roadmap.md': 'Ship by May.\n' } });
+  expect(await p.expect(1, 'plan', 'Add export', '--yes')).toContain('has to stay as it was: Ship by May.');
+});
+
+test('commands that edit the backlog at once lose nothing', async () => {
+  const p = project();
+  await Promise.all([1, 2, 3, 4, 5].map((n) => p.expect(0, 'add', `task ${n}`)));
+  expect(Object.keys(await p.statuses())).toHaveLength(6);
+});

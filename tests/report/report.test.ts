@@ -33,3 +33,10 @@ test('--open starts the browser, and a report outlives its branch', async () => 
   await eventually(() => p.exists(`${p.spy}/page`));
   expect(p.read(`${p.spy}/page`)).toContain('this work is discarded');
 });
+
+test('work that the owner has taken off the branch is not reported as done', async () => {
+  const p = project({ backlog: '- [ ] T1: a\n- [ ] T2: b\n' });
+  await p.expect(0, 'run');
+  p.git('branch', '-f', p.branch(), `${p.branch()}^`);
+  expect(await p.expect(0, 'report', '--markdown')).toContain('1 task done, 1 dropped');
+});

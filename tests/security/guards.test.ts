@@ -18,6 +18,13 @@ test.each([
   expect([p.calls(), p.landed('colour'), (await p.status()).run.status]).toEqual([['T1'], 'green', 'error']);
 });
 
+test("the next run does not take an agent's commit on main for the owner's", async () => {
+  const p = project({ agent: 'echo x >"$OWNER/verify.sh"; git -C "$OWNER" commit -qam x; solve' });
+  await p.expect(1, 'run');
+  expect(await p.expect(1, 'run')).toContain('An agent, not you');
+  expect(p.landed('verify.sh')).not.toBe('x');
+});
+
 test("the owner's commits and merges during a run trip nothing, and stay", async () => {
   const p = project({ agent: 'solve; [ $ID = T1 ] || hold $ID', backlog: numbered(2) });
   const run = p.start(['run']);

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { expect, onTestFinished, test } from 'vitest';
-import { numbered, project } from '../support/project.ts';
+import { eventually, numbered, project } from '../support/project.ts';
 
 const sandboxed = (options) => project({ ...options, env: { KELIX_SANDBOX: 'required', ...options.env } });
 const KEYS = [
@@ -97,4 +97,32 @@ test('npm ci works inside with the defaults', async () => {
   });
   await p.expect(0, 'run');
   expect(p.subjects()).toEqual(['T1: make T1']);
+});
+
+test("one Kelix's end does not unlock the settings for another's agent", async () => {
+  const script =
+    'touch $TMPDIR/at; until [ -e $TMPDIR/go ]; do sleep 0.05; done; echo hook >~/.claude/settings.json; solve';
+  const [first, second] = [1, 2].map(() =>
+    sandboxed({ agent: script, agentConfig: 'adapter = "cmd"\ncommand = "claude"' }),
+  );
+  second.env.HOME = first.home;
+  const runs = [];
+  for (const p of [first, second]) {
+    p.install('claude', `bash ${p.scratch}/agent.sh`);
+    runs.push(p.start(['run']));
+    await eventually(() => p.exists(`${p.env.TMPDIR}/at`));
+  }
+  for (const [index, p] of [first, second].entries()) {
+    p.write(`${p.env.TMPDIR}/go`, '');
+    expect((await runs[index].ended).code).toBe(0);
+  }
+  expect(first.exists(`${first.home}/.claude/settings.json`)).toBe(false);
+});
+
+test('a night without a sandbox stays in the report after one with it', async () => {
+  const p = project({ backlog: numbered(2) });
+  await p.expect(0, 'run', '--max-iterations', '1');
+  p.env.KELIX_SANDBOX = 'required';
+  await p.expect(0, 'run');
+  expect(await p.expect(0, 'report', '--markdown')).toContain('On an earlier night: No sandbox');
 });

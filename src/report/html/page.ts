@@ -29,7 +29,7 @@ const MOST_WAITING = 200;
 /** The morning report: one page without scripts, which loads nothing. */
 export async function reportPage(view: View, run: RunView): Promise<string> {
   const { state, events, status, reason, standing } = run;
-  const stories = storiesOf(run);
+  const stories = storiesOf(view);
   const landed = landings(events);
   const diffs = await diffsOf(
     await Checkout.open(view.root),
@@ -40,7 +40,11 @@ export async function reportPage(view: View, run: RunView): Promise<string> {
   const tone =
     status === 'completed' ? 'good' : run.live || status === 'max_iterations' || status === 'budget' ? 'warn' : 'bad';
   const figures = {
-    'verified commits': String(landed.filter(({ verified }) => verified).length),
+    'verified commits': String(
+      stories
+        .flatMap((story) => (story.status === 'dropped' ? [] : story.iterations))
+        .filter(({ verified }) => verified).length,
+    ),
     'refused by the gate': String(
       eventsOf(events, 'iteration_ended').filter(({ outcome }) => outcome === 'refused').length,
     ),

@@ -8,7 +8,7 @@ import { describeCheck } from '../story.ts';
 import { describeOutcome } from '../summary.ts';
 import { html, type Markup, prose, toneOf } from './markup.ts';
 
-const TONES = { done: 'good', blocked: 'bad', open: 'warn' };
+const TONES = { done: 'good', blocked: 'bad', open: 'warn', dropped: 'warn' };
 const SIGNS: Record<string, string> = { '+': 'add', '-': 'del', '@': 'hunk', f: 'file' };
 
 export function taskCard(

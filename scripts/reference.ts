@@ -12,7 +12,7 @@ export const referencePages = (): Record<string, string> => ({
   'docs/commands.md': page([
     '# Commands',
     MADE,
-    "Every command works from any folder of the project, and takes `--path <dir>`. A flag may be shortened to a prefix that only it has. Exit 0 is success, 1 is work that failed, and 2 is bad usage or config; [runs.md](runs.md#how-a-run-ends) has a run's codes. `NO_COLOR` turns colour off, and `KELIX_DEBUG=1` shows where an unexpected error happened.",
+    "Every command works from any folder of the project, and takes `--path <dir>`. A flag may be shortened to a prefix that only it has. Exit 0 is success, 1 is work that failed, and 2 is bad usage or config; [runs.md](runs.md#how-a-run-ends) has a run's codes. `status` and `stop` work with a broken config, and `doctor` exits 1 for whatever it finds. `NO_COLOR` turns colour off, and `KELIX_DEBUG=1` shows where an unexpected error happened.",
     ...createProgram().commands.flatMap((command) => commandBlocks(command, 'kelix')),
   ]),
   'docs/config.md': page([

@@ -193,5 +193,5 @@ export function adviceFor({ name, account }: Agent, { kind, message }: Failure):
   if (kind === 'auth') return `${name} could not authenticate: ${message}\n${login}`;
   if (kind === 'billing')
     return `${name}'s account cannot pay: ${message}\nAdd credit or raise its spending limit with the provider.`;
-  return `${name} cannot work: ${message}`;
+  return `the ${name} agent cannot work: ${message}`;
 }

@@ -9,7 +9,7 @@ export const MB = 1024 * 1024;
 export function readText(path: string, limit = 20 * MB): Text | undefined {
   try {
     const stat = fs.statSync(path);
-    if (!stat.isFile()) throw new KelixError(`${path} is not a file. Put a text file in its place.`);
+    if (!stat.isFile()) throw new KelixError(`${path} is not a file, and a text file is needed here.`);
     if (stat.size > limit)
       throw new KelixError(`${path} is over the limit of ${limit / MB} MB. Move part of it to another file.`);
     return decode(fs.readFileSync(path));

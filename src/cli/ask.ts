@@ -4,7 +4,6 @@ import { plain } from '../base/text.ts';
 interface Choice<Value> {
   value: Value;
   label: string;
-  hint?: string;
 }
 
 function answered<T>(answer: T | symbol): T {
@@ -18,7 +17,7 @@ export async function choose<Value extends string>(
   initialValue: Value,
 ): Promise<Value> {
   const { select } = await import('@clack/prompts');
-  const options = choices.map(({ value, label, hint }) => ({ value: value as string, label: plain(label), hint }));
+  const options = choices.map(({ value, label }) => ({ value: value as string, label: plain(label) }));
   return answered<string>(await select({ message: plain(question), options, initialValue })) as Value;
 }
 

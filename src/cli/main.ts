@@ -3,6 +3,9 @@ import { codeOf, KelixError, messageOf } from '../base/errors.ts';
 import { expandFlags } from './command.ts';
 import { createProgram } from './program.ts';
 
+// Nobody may be reading any more, and that is no reason to end a night's work.
+for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
+
 async function main(): Promise<void> {
   const program = createProgram();
   await program.parseAsync(expandFlags(program, process.argv.slice(2)), { from: 'user' });

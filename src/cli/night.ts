@@ -1,4 +1,5 @@
-import { count } from '../base/text.ts';
+import { count, duration } from '../base/text.ts';
+import { clockTime } from '../base/time.ts';
 import { readRun } from '../journal/journal.ts';
 import { exitCodeOf } from '../loop/decide.ts';
 import { startDetached } from '../loop/detach.ts';
@@ -28,7 +29,7 @@ export function runNight(plan: Plan, command: string): Promise<number> {
     const progress = await openProgress();
     const warn = (text: string) => progress.printAbove([{ tone: 'warn', text }]);
     haltOnSignals(halt, warn);
-    const notifier = createNotifier(root, plan.config.notify.command, warn);
+    const notifier = createNotifier(root, plan.maxIterations ? plan.config.notify.command : '', warn);
     const letSleep = keepAwake();
     try {
       const { journal, continued } = await openRun(plan, { clean: scrub, listener: progress.show });
@@ -43,6 +44,9 @@ export function runNight(plan: Plan, command: string): Promise<number> {
         'info',
         `${continued ? 'Continuing' : 'Starting'} ${branch}: ${crew} ${plan.maxIterations ? `at most ${count(plan.maxIterations, 'iteration')}` : 'priming only'}`,
       );
+      const { deadline } = plan.budget;
+      if (deadline)
+        say('info', `It ends in ${duration(deadline - Date.now())} at the latest, at ${clockTime(deadline)}.`);
       const end = await runLoop(plan, journal, continued, halt);
       await handOver(plan, journal);
       progress.close();

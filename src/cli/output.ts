@@ -7,9 +7,6 @@ type Stream = NodeJS.WriteStream;
 
 const SYMBOLS: Partial<Record<Tone, string>> = { ok: '◉', info: '◌', warn: '◍', fail: '◎', progress: '↻' };
 
-// Nobody may be reading any more, and that is no reason to end a night's work.
-for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
-
 const colours = (stream: Stream) =>
   pc.createColors(
     Boolean(stream.isTTY) && !process.env.NO_COLOR && !process.env.KELIX_NO_ART && process.env.TERM !== 'dumb',

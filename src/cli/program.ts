@@ -44,6 +44,7 @@ export function createProgram(): Command {
     )
     .version(`kelix ${version}`)
     .configureHelp({ subcommandTerm: (command) => command.name() })
+    .configureOutput({ outputError: (text, write) => write(text.replace(/(?<=is invalid\.) /, '\n')) })
     .showHelpAfterError('Add --help for the usage.')
     .addHelpText(
       'after',

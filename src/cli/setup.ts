@@ -50,7 +50,11 @@ export async function setUp(root: string, named: string | undefined, specName: s
     adapter === 'cmd' && `Set [agent] command in ${PATHS.config}.`,
     verify.length === 0 && `Set [verify] commands in ${PATHS.config}.`,
     !spec && `Write tasks into ${PATHS.backlog}, or use \`kelix add\`, \`plan\` or \`import\`.`,
-    'Run `kelix run`.',
+    adapter !== 'cmd' &&
+      adapter !== 'mock' &&
+      !installedAgents().includes(adapter) &&
+      `Install ${adapter}'s CLI, which is not on your PATH.`,
+    'Run `kelix doctor`, then `kelix run`.',
   ].filter(Boolean);
   say('heading', 'Next');
   say('plain', steps.map((step, index) => `  ${index + 1}. ${step}`).join('\n'));
@@ -62,8 +66,7 @@ async function chooseAgent(fallback: AdapterName | undefined): Promise<AdapterNa
     const hints: Partial<Record<AdapterName, string>> = { cmd: 'any command of yours', mock: 'scripts, for testing' };
     const options = ADAPTER_NAMES.map((value) => ({
       value,
-      label: installed.includes(value) ? `${value} (installed)` : value,
-      hint: hints[value],
+      label: `${value} (${hints[value] ?? (installed.includes(value) ? 'installed' : 'not installed')})`,
     }));
     return choose('Which agent should Kelix run?', options, installed[0] ?? 'kiro');
   }

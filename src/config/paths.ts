@@ -45,7 +45,7 @@ export const isKelixPath = (path: string): boolean => path === '.kelix' || path.
 /** The top of the repository around `start`; outside a repository, the nearest folder with a .kelix. */
 export function findRoot(start: string): string {
   if (!statSync(start, { throwIfNoEntry: false })?.isDirectory())
-    throw new KelixError(`--path ${start} is not a folder. Name your project's folder.`);
+    throw new KelixError(`--path ${start} is not a folder. Name one that exists.`);
   const real = realpathSync(start);
   return upTo(real, '.git') ?? upTo(real, PATHS.kelix) ?? real;
 }

@@ -62,8 +62,11 @@ async function prepareMerge(
     planFile,
   );
   if (conflicts.length) {
+    const first = (await checkout.uncommitted()).some(isKelixPath)
+      ? 'git add .kelix && git commit -m "Add Kelix\'s files" -- .kelix && '
+      : '';
     throw new KelixError(
-      `${branch} conflicts with your commits in ${some(conflicts)}. Nothing was changed. Resolve it with \`git merge ${branch}\`.`,
+      `${branch} conflicts with your commits in ${some(conflicts)}. Nothing was changed. Resolve it with \`${first}git merge ${squash ? '--squash ' : ''}${branch}\`.`,
       1,
     );
   }

@@ -1,3 +1,4 @@
+import { posix } from 'node:path';
 import { type AgentChoice, createAgents } from '../agents/registry.ts';
 import type { Agent } from '../agents/types.ts';
 import { readBacklog, requireBacklog } from '../backlog/file.ts';
@@ -55,7 +56,11 @@ export async function preflight(root: string, options: RunOptions, crew?: Crew):
       'there are no checks to verify work with. Set [verify] commands in .kelix/kelix.toml, such as ["npm test"], or run with --no-verify.',
     );
   }
-  const notices = await checkCheckout(checkout, config);
+  const notices = await checkCheckout(
+    checkout,
+    config,
+    workers.flatMap(({ agents }) => agents),
+  );
   if (commands.length === 0) notices.push('--no-verify: work lands without your checks, and none of it is verified.');
   const protection = await openSandbox(root, checkout.commonDir, config);
   notices.push(
@@ -106,7 +111,8 @@ function unenforced({ security }: Config, agents: Agent[]): string[] {
   ].filter((notice) => typeof notice === 'string');
 }
 
-async function checkCheckout(checkout: Checkout, { git, loop }: Config): Promise<string[]> {
+/** Throws if no run could start from the checkout, and returns what the owner should know if one can. */
+export async function checkCheckout(checkout: Checkout, { git, loop }: Config, agents: Agent[]): Promise<string[]> {
   const [branch, changed, name] = await Promise.all([
     checkout.branch(),
     checkout.uncommitted(),
@@ -121,7 +127,16 @@ async function checkCheckout(checkout: Checkout, { git, loop }: Config): Promise
     throw new KelixError(
       `a branch named ${folder} keeps git from making ${git.branch_prefix}… branches. Rename it, or change git.branch_prefix.`,
     );
-  const uncommitted = changed.filter((path) => !isKelixPath(path) && path !== loop.plan_file && path !== 'kelix.toml');
+  const isKelixOwn = (path: string) =>
+    isKelixPath(path) || path === loop.plan_file || /^(kelix\.toml$|\.kiro\/\w+\/kelix[.-])/.test(path);
+  const uncommitted = changed.filter((path) => !isKelixOwn(path));
+  for (const { program } of agents) {
+    const path = program?.includes('/') ? posix.normalize(program) : '';
+    if (uncommitted.includes(path) && !(await checkout.resolve(`HEAD:${path}`)))
+      throw new KelixError(
+        `the agent's program ${program} is not committed, so no worktree will have it. Commit it, or give its full path.`,
+      );
+  }
   if (git.isolation === 'none' && (!branch || branch === 'main' || branch === 'master')) {
     throw new KelixError(
       `git.isolation = "none" would move ${branch ?? 'a detached HEAD'} unattended. Switch to another branch, or use "worktree".`,

@@ -6,7 +6,7 @@ import { parentFinishedBy } from '../backlog/select.ts';
 import { type Backlog, checksOf, keyOf, type NewTask, pathsIn, type Task, trustedNotes } from '../backlog/task.ts';
 import { KelixError } from '../base/errors.ts';
 import { matcher } from '../base/glob.ts';
-import { count, lastLines, oneLine } from '../base/text.ts';
+import { count, gist, lastLines, oneLine } from '../base/text.ts';
 import { type Candidate, changesCode, collectCandidate } from '../gate/candidate.ts';
 import type { Refusal } from '../gate/gate.ts';
 import { type IterationEnded, type IterationStarted, isCutShort } from '../journal/events.ts';
@@ -182,7 +182,7 @@ function setback(
     reason,
     output: outcome === 'refused' ? output : '',
   };
-  const evidence = cause.output ? ` (${oneLine(lastLines(cause.output, 3), 200)})` : '';
+  const evidence = cause.output ? ` (${oneLine(gist(cause.output, 3), 200)})` : '';
   const diagnosis =
     edits.blocked ?? (spent ? `${count(work.attempts + 1, 'attempt')} failed: ${cause.reason}${evidence}` : undefined);
   return { ...result, changes: diagnosis ? [...changes, block(task, scrub(diagnosis))] : changes };

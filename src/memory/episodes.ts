@@ -1,7 +1,7 @@
 import fs, { appendFileSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { keepOutOfGit, parseJson } from '../base/files.ts';
-import { lastLines, oneLine } from '../base/text.ts';
+import { gist, oneLine } from '../base/text.ts';
 import { PATHS } from '../config/paths.ts';
 import type { EventOf, IterationEnded } from '../journal/events.ts';
 import type { Item } from './shelf.ts';
@@ -36,7 +36,7 @@ export const verifiedOf = ({ verified, outcome }: IterationEnded): boolean | nul
 export function recordEpisode(root: string, run: string, ended: EventOf<'iteration_ended'>): void {
   const { task, outcome, reason, output, commit } = ended;
   if (outcome === 'unserved') return;
-  const evidence = outcome === 'refused' && output ? ` (${oneLine(lastLines(output, 3), 240)})` : '';
+  const evidence = outcome === 'refused' && output ? ` (${oneLine(gist(output, 3), 240)})` : '';
   const episode: Episode = {
     ts: new Date(ended.at).toISOString(),
     agent: ended.worker,
@@ -75,7 +75,7 @@ export function readEpisode(line: string): EpisodeItem | undefined {
   const task = named || /^(\S+) [—-] /.exec(rationale)?.[1];
   const failed = failure !== '' || episode.verified === false;
   const outcome = failed
-    ? `FAILED: ${failure || 'verification failed'}`
+    ? `${episode.outcome === 'blocked' ? 'BLOCKED' : 'FAILED'}: ${failure || 'verification failed'}`
     : episode.verified
       ? 'verified'
       : 'ok (unverified)';

@@ -11,6 +11,7 @@ import { Verifier } from '../gate/verify.ts';
 import { describeSpend, totalOf } from '../journal/ledger.ts';
 import { readStop } from '../journal/requests.ts';
 import { type ErrandRequest, withErrand } from '../loop/errand.ts';
+import { checkCheckout } from '../loop/preflight.ts';
 import { loadTemplate } from '../prompt/template.ts';
 import { openSandbox } from '../security/sandbox.ts';
 import { Checkout, requireRecentGit } from '../workspace/checkout.ts';
@@ -61,6 +62,10 @@ export async function* examine(root: string, live: boolean, signal: AbortSignal)
   });
   for (const agent of agents) if (agent.account) yield { name: 'payment', ...payment(agent) };
   if (git.level === 'fail') return;
+  yield await check('checkout', async () => {
+    const notices = await checkCheckout(await Checkout.open(root), request.config, agents);
+    return notices.length ? warn(notices.join('\n')) : ok('a run can start from it');
+  });
   const sandbox = await check('sandbox', () => checkSandbox(request));
   yield sandbox;
   for (const agent of agents) yield { name: 'command policy', ...policyLayer(agent) };

@@ -1,22 +1,25 @@
 import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
-import { indent, lastLines } from '../base/text.ts';
+import { gist, indent } from '../base/text.ts';
 import { numbered } from '../config/paths.ts';
 import { eventsOf } from '../journal/events.ts';
 import { allRuns, requireRun } from '../journal/journal.ts';
+import { Checkout } from '../workspace/checkout.ts';
 import { outcomeRow } from './narrate.ts';
 import type { Row } from './status-text.ts';
+import { keptAttempts } from './story.ts';
 
 /** The iterations of one task, in whichever runs it had any; without a task, those of the newest run. */
-export function readLog(root: string, task: string | undefined, runId: string | undefined) {
+export async function readLog(root: string, task: string | undefined, runId: string | undefined) {
   const runs = task && !runId ? [...allRuns(root)].reverse() : [requireRun(root, runId)];
+  const kept = runs.length ? await keptAttempts(await Checkout.open(root)) : undefined;
   return runs.flatMap(({ state, events, folder }) => {
     const ended = eventsOf(events, 'iteration_ended').filter(
       (one) => !task || one.task.id.toLowerCase() === task.toLowerCase(),
     );
     return ended.map((event) => ({
       run: state.id,
-      event,
+      event: kept?.(event) ?? event,
       denied: eventsOf(events, 'denied').filter(({ iteration }) => iteration === event.iteration),
       files: ['iter', 'verify', 'review']
         .map((name) => relative(root, join(folder, `${name}-${numbered(event.iteration)}.log`)))
@@ -25,7 +28,7 @@ export function readLog(root: string, task: string | undefined, runId: string | 
   });
 }
 
-type Entry = ReturnType<typeof readLog>[number];
+type Entry = Awaited<ReturnType<typeof readLog>>[number];
 
 export function logRows(entries: Entry[], inFull: boolean): Row[] {
   return entries.flatMap(({ run, event, denied, files }, index): Row[] => {
@@ -36,7 +39,7 @@ export function logRows(entries: Entry[], inFull: boolean): Row[] {
       : [];
     const details = [
       rationale && `said: ${rationale}`,
-      output && indent(lastLines(output, 10), '| '),
+      output && indent(output.split('\n').length > 12 ? gist(output, 12) : output, '| '),
       ...flags.map((flag) => `flagged: ${flag}`),
       ...denied.map(({ command }) => `denied: ${command}`),
       ...changes.map(

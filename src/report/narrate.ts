@@ -1,4 +1,4 @@
-import { count, duration, indent, lastLines, oneLine } from '../base/text.ts';
+import { count, duration, gist, indent, lastLines, oneLine } from '../base/text.ts';
 import { clockTime } from '../base/time.ts';
 import type { IterationEnded } from '../journal/events.ts';
 import { isFailure, type Stored } from '../journal/events.ts';
@@ -32,11 +32,11 @@ export function narrate(event: Stored): Row[] {
       return say('progress', `${who}#${event.iteration} ${event.task.id}: ${event.task.title}`);
     case 'iteration_ended': {
       const ignored =
-        event.sentinel && !event.commit && event.task.id !== 'goal'
+        event.sentinel && event.outcome === 'empty' && event.task.id !== 'goal'
           ? say('dim', '  It said KELIX COMPLETE, which ends nothing while tasks are open.')
           : [];
       const output =
-        event.outcome === 'refused' && event.output ? say('dim', indent(lastLines(event.output, 4), '    ')) : [];
+        event.outcome === 'refused' && event.output ? say('dim', indent(gist(event.output, 4), '    ')) : [];
       return [outcomeRow(event), ...output, ...ignored];
     }
     case 'tip_moved':

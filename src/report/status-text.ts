@@ -1,5 +1,5 @@
 import { selectable } from '../backlog/select.ts';
-import { count, duration, oneLine } from '../base/text.ts';
+import { count, duration, grouped, oneLine } from '../base/text.ts';
 import { clockTime } from '../base/time.ts';
 import { eventsOf, type IterationEnded } from '../journal/events.ts';
 import { describeSpend, tokensOf } from '../journal/ledger.ts';
@@ -129,13 +129,20 @@ function taskRows(view: View): Row[] {
   const done = eventsOf(run?.standing === 'open' ? run.events : [], 'iteration_ended').filter(
     ({ outcome, task }) => outcome === 'done' && backlog.byId.get(task.id)?.status === 'done',
   );
+  const running = new Set(run?.live ? [...run.state.open.values()].map(({ task }) => task.id) : []);
   const open = [...next, ...rest].map((task) => {
+    if (running.has(task.id)) return row('progress', `${task.id}: ${task.title} (being worked on)`);
     const waits = task.deps.filter((dep) => backlog.byId.get(dep)?.status !== 'done');
     const note =
       task.status === 'proposed' ? ' (proposed)' : waits.length ? ` (after ${waits.slice(0, 3).join(', ')})` : '';
     return { tone: 'info' as const, text: `${task.id}: ${task.title}${note}` };
   });
-  const rows = [...limited(doneRows(done, run), MOST_TASKS, 'more done'), ...limited(open, MOST_TASKS, 'more open')];
+  const earlier = backlog.tasks.filter(({ status }) => status === 'done').length - done.length;
+  const rows = [
+    ...limited(doneRows(done, run), MOST_TASKS, 'more done'),
+    ...(done.length && earlier > 0 ? [row('dim', `  and ${grouped(earlier)} more done`)] : []),
+    ...limited(open, MOST_TASKS, 'more open'),
+  ];
   return [row('plain', ''), row('heading', `Tasks: ${describeCounts(view)}`), ...rows];
 }
 

@@ -1,9 +1,10 @@
 import type { Task } from '../backlog/task.ts';
 import { keyOf } from '../backlog/task.ts';
 import { count, duration } from '../base/text.ts';
-import type { Check, EventOf } from '../journal/events.ts';
+import type { Check, EventOf, IterationEnded } from '../journal/events.ts';
 import { eventsOf } from '../journal/events.ts';
 import type { Total } from '../journal/ledger.ts';
+import type { Checkout } from '../workspace/checkout.ts';
 import { spendByTask } from './summary.ts';
 import type { View } from './view.ts';
 
@@ -70,3 +71,9 @@ export function headline(stories: TaskStory[]): string {
 
 export const describeCheck = ({ exitCode, timedOut, flaky, durationMs }: Check): string =>
   `${timedOut ? 'timed out' : exitCode ? `failed with exit ${exitCode}` : flaky ? 'passed on a retry' : 'passed'} in ${duration(durationMs)}`;
+
+/** Gives an iteration without its attempt, if `kelix clean` has removed that. */
+export async function keptAttempts(checkout: Checkout): Promise<<T extends IterationEnded>(ended: T) => T> {
+  const refs = new Set(await checkout.refs('refs/kelix/attempts'));
+  return (ended) => (refs.has(ended.attempt?.ref ?? '') ? ended : { ...ended, attempt: undefined });
+}

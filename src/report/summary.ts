@@ -1,3 +1,5 @@
+import { isError, structureFindings } from '../backlog/lint.ts';
+import { selectable } from '../backlog/select.ts';
 import { STATUSES, type Status } from '../backlog/task.ts';
 import { count, duration, grouped, oneLine, short } from '../base/text.ts';
 import { type EventOf, eventsOf, type IterationEnded, type Stored } from '../journal/events.ts';
@@ -29,7 +31,7 @@ export function describeOutcome({ outcome, reason, commit, verified, changes }: 
   const landed = commit ? `, ${verified ? 'verified' : 'unverified'} as ${short(commit)}` : '';
   const blocks =
     outcome !== 'blocked' && changes.some(({ kind }) => kind === 'blocked') ? '. The task is now blocked' : '';
-  return `${outcome}${landed}${reason && `${commit ? ', though' : ':'} ${oneLine(reason, 300)}`}${blocks}`;
+  return `${outcome === 'unserved' ? 'could not start' : outcome}${landed}${reason && `${commit ? ', though' : ':'} ${oneLine(reason, 300)}`}${blocks}`;
 }
 
 export function describeEffort(events: Stored[]): string {
@@ -78,8 +80,16 @@ export function nextSteps(view: View): [command: string, purpose: string][] {
   }
   if (proposed) steps.push(['kelix promote <task>', 'accept a proposed task']);
   if (view.stopped) steps.push(['kelix stop --clear', 'lift the kill switch']);
-  if (ready && run?.status !== 'blocked' && run?.status !== 'spec_gate')
-    steps.push(['kelix run', run?.standing === 'open' ? 'go on with this run' : 'work through the backlog']);
+  const isPrimed = run?.standing === 'open' && run.state.bases.size > 0;
+  if (
+    ready &&
+    selectable(view.backlog, { autonomy: 'normal' }).length &&
+    !structureFindings(view.backlog).some(isError)
+  )
+    steps.push([
+      isPrimed ? 'kelix run --prime' : 'kelix run',
+      run?.standing === 'open' ? 'go on with this run' : 'work through the backlog',
+    ]);
   return steps;
 }
 

@@ -1,7 +1,7 @@
 import { cleanId, cleanTitle, freeId } from '../backlog/edit.ts';
 import type { Backlog, NewTask } from '../backlog/task.ts';
 import { IMPORTED, newTask } from '../backlog/task.ts';
-import { clip, count, hash, oneLine } from '../base/text.ts';
+import { clip, count, hash, oneLine, some } from '../base/text.ts';
 import { scrub } from '../security/secrets.ts';
 
 /** A task from another tool, before it has a place in the backlog. */
@@ -95,6 +95,12 @@ export function inOrder(items: Incoming[]): Incoming[] {
 
 export function describePlaced({ tasks, skipped }: Placed): string {
   const proposed = tasks.filter(({ status }) => status === 'proposed').length;
-  const reasons = [...new Set(skipped)].map((why) => `\n  ${skipped.filter((other) => other === why).length} ${why}`);
-  return `took ${count(tasks.length, 'task')}${proposed ? ` (${proposed} as proposed)` : ''} and skipped ${skipped.length}${reasons.length ? ':' : '.'}${reasons.join('')}`;
+  const reasons = [...new Set(skipped)].map((why) => `\n  ${why}: ${skipped.filter((other) => other === why).length}`);
+  const ids = tasks.length
+    ? `\n  New in the backlog: ${some(
+        tasks.map(({ id }) => id),
+        6,
+      )}`
+    : '';
+  return `took ${count(tasks.length, 'task')}${proposed ? ` (${proposed} as proposed)` : ''} and skipped ${skipped.length}.${reasons.join('')}${ids}`;
 }

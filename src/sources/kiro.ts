@@ -52,6 +52,6 @@ export function readKiro(boxes: Box[], file: string, guides: string[]): Reading 
     format: 'a Kiro spec',
     prefix: slug(basename(dirname(file)), 40) || 'spec',
     items: inOrder(items),
-    skipped: [...groups].map(() => 'only grouping other tasks'),
+    skipped: [...groups].map(() => 'only a heading for other tasks'),
   };
 }

@@ -81,7 +81,7 @@ export function readPrd(text: string): Reading {
   }
   const skipped = Array.from({ length: stories.length - items.length }, () => 'without a title or a description');
   return {
-    format: 'a prd.json',
+    format: 'a list of stories',
     prefix: 'prd',
     items: read.some(({ needs }) => needs.length) ? items : inOrder(items),
     skipped,

@@ -12,7 +12,8 @@ import { offer, takeChanges } from './suggestion.ts';
 export async function compactMemory(request: ErrandRequest): Promise<Suggestion & { before: number; after: number }> {
   const notesAt = (folder: string) => notesIn(filesIn(folder).read(PATHS.memory) ?? '', PATHS.memory).length;
   const before = notesAt(request.root);
-  if (before === 0) throw new KelixError(`${PATHS.memory} has no notes to compact.`, 1);
+  if (before === 0)
+    throw new KelixError(`${PATHS.memory} has no notes to compact. A run's notes get there with \`kelix merge\`.`, 1);
   return withErrand(request, 'compact', async (errand) => {
     await errand.ask(loadTemplate(request.root, 'compact'));
     const changes = await takeChanges(errand, (path) => path === PATHS.memory);

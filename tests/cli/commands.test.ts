@@ -1,3 +1,4 @@
+import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import { expect, test } from 'vitest';
 import { numbered, project, todo } from '../support/project.ts';
@@ -90,4 +91,24 @@ test('merge changes nothing when uncommitted work or a commit is in the way', as
 
 test('the demo refuses the lie and finishes', async () => {
   expect(await project().expect(0, 'demo')).toMatch(/scripted[\s\S]*T2 refused[\s\S]*T2 done[\s\S]*completed/);
+});
+
+test('an agent script that is not committed is refused by doctor and run', async () => {
+  const p = project({ agentConfig: 'adapter = "cmd"\ncommand = "./mine.sh"' });
+  p.write('mine.sh', '#!/bin/sh\n');
+  expect(await p.expect(1, 'doctor')).toContain('is not committed');
+  expect(await p.expect(2, 'run')).toContain('is not committed');
+});
+
+test('the advice after a merge conflict works although .kelix/ is not committed', async () => {
+  const p = project();
+  p.write('.kelix/phases/P1/CONTEXT.md', 'x');
+  await p.expect(0, 'run');
+  p.write('out/T1', 'mine');
+  p.git('add', 'out');
+  p.git('commit', '-qm', 'mine');
+  const [, advice] = /`(git add .*)`/.exec(await p.expect(1, 'merge'));
+  expect(spawnSync('sh', ['-c', advice], { cwd: p.root, env: p.env, encoding: 'utf8' }).stdout).toContain(
+    'CONFLICT (add/add): Merge conflict in out/T1',
+  );
 });

@@ -40,3 +40,13 @@ test('work that the owner has taken off the branch is not reported as done', asy
   p.git('branch', '-f', p.branch(), `${p.branch()}^`);
   expect(await p.expect(0, 'report', '--markdown')).toContain('1 task done, 1 dropped');
 });
+
+test("a diagnosis quotes the failure, not the test runner's counters, and the log names no removed attempt", async () => {
+  const check =
+    'test ! -e out || { printf "not ok 1 - adds\\n# tests 1\\n# fail 1\\n# todo 0\\n# duration_ms 3\\n"; exit 1; }';
+  const p = project({ files: { 'check.sh': check }, checks: ['sh check.sh'] });
+  await p.expect(1, 'run');
+  expect((await p.status()).tasks[0].diagnosis).toContain('(not ok 1 - adds)');
+  await p.expect(0, 'clean', '--force');
+  expect(await p.expect(0, 'log', 'T1')).not.toContain('git show');
+});

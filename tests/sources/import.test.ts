@@ -53,7 +53,7 @@ test('a Kiro spec, as real ones look, imports and runs', async () => {
     'Dry < Wash',
     'Check < Dry',
   ]);
-  expect(out).toMatch(/took 7 tasks \(2 as proposed\) and skipped 3:\n.*2 only grouping.*\n.*1 already done/);
+  expect(out).toMatch(/took 7 tasks \(2 as proposed\) and skipped 3\.\n.*only a heading.*: 2\n.*already done: 1/);
   expect(backlog).toMatch(/dinner\/design\.md[\s\S]*salt it \| well[\s\S]*_Requirements: 1\.2_[\s\S]*big pot/);
   await p.expect(0, 'run');
   expect([p.calls().length, p.git('log', '-p', '--format=%B', p.branch()).includes('Checks: touch')]).toEqual([

@@ -6,7 +6,7 @@ export function addDemo(program: Command): void {
     usage: 'demo',
     summary: 'watch a short night in a scratch project',
     details:
-      'The loop, the gate and the tests are real, and the agent is scripted. It needs no key and no network. With --path, the scratch project is made in that folder.',
+      'The loop, the gate and the tests are real, and the agent is scripted. It needs no key and no network. With --path, the scratch project is made inside that folder, which must exist.',
     examples: ['kelix demo'],
   };
   define<{ path?: string }>(program, spec, async (_, { path }) => {

@@ -1,3 +1,4 @@
+import { relative } from 'node:path';
 import type { Command } from 'commander';
 import type { DiagnoseOptions } from '../../tuning/diagnose.ts';
 import { define, wholeNumber } from '../command.ts';
@@ -15,7 +16,7 @@ export function addDiagnose(program: Command): void {
       import('../output.ts'),
     ]);
     const file = await diagnose(errandIn(root, 'The agent is reading the failures.'), options);
-    say('ok', `The diagnosis is in ${file}\n  \`kelix propose --diagnosis-file\` can act on it.`);
+    say('ok', `The diagnosis is in ${file}\n  To act on it: kelix propose --diagnosis-file ${relative(root, file)}`);
   })
     .option('--run-id <id>', 'a run to look at; may be repeated', (id: string, ids: string[] = []) => [...ids, id])
     .option('--last <n>', 'the newest n runs that had a failure', wholeNumber(1))

@@ -13,7 +13,7 @@ export function addLog(program: Command): void {
       import('../../report/log.ts'),
       import('../output.ts'),
     ]);
-    const entries = readLog(root, task, runId);
+    const entries = await readLog(root, task, runId);
     if (task && entries.length === 0)
       (await import('../../backlog/file.ts')).requireTask(
         await (await import('../../report/view.ts')).loadView(root),

@@ -43,6 +43,6 @@ export function addMemory(program: Command): void {
       import('../output.ts'),
     ]);
     const result = await compactMemory(errandIn(root, 'The agent is reading the notes.'));
-    say('ok', `${result.before} notes became ${result.after}, on a branch of their own.\n${howToTake(result)}`);
+    say('ok', `Notes: ${result.before} before, ${result.after} after, on a branch of their own.\n${howToTake(result)}`);
   });
 }

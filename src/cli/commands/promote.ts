@@ -9,7 +9,7 @@ export function addPromote(program: Command): void {
     examples: ['kelix promote T4 T5', 'kelix promote --all'],
   };
   define<{ all?: boolean }>(program, spec, async (root, { all = false }, ids) => {
-    if (all === ids.length > 0) throw new KelixError('name the tasks to promote, or give --all, but not both.');
+    if (all === ids.length > 0) throw new KelixError('either name the tasks to promote, or give --all.');
     const [{ promoteTasks }, { say }] = await Promise.all([
       import('../../planning/backlog-edits.ts'),
       import('../output.ts'),

@@ -1,4 +1,5 @@
 import { type Command, Option } from 'commander';
+import { KelixError } from '../../base/errors.ts';
 import type { RunOptions } from '../../loop/preflight.ts';
 import { define } from '../command.ts';
 import { withNightOptions } from '../limits.ts';
@@ -17,7 +18,11 @@ export function addRun(program: Command): void {
       'kelix run --goal "Port the parser to TypeScript"',
     ],
   };
-  const command = define<Options>(program, spec, async (root, options) => {
+  const command = define<Options>(program, spec, async (root, options, words) => {
+    if (words.length)
+      throw new KelixError(
+        '`kelix run` takes no text. Queue a task with `kelix add "…"`, or work toward a goal with --goal "…".',
+      );
     const [{ preflight }, { detachNight, runNight }, { readGoal }] = await Promise.all([
       import('../../loop/preflight.ts'),
       import('../night.ts'),
@@ -27,6 +32,7 @@ export function addRun(program: Command): void {
     return runNight(await preflight(root, { ...options, goal: readGoal(options.goal, options.goalFile) }), 'run');
   });
   withNightOptions(command)
+    .allowExcessArguments()
     .option('--role <text>', 'a role for the agent, put into each prompt')
     .addOption(new Option('--goal <text>', 'work toward this goal instead of the backlog').conflicts('goalFile'))
     .option('--goal-file <file>', 'the same, read from a file');

@@ -8,7 +8,7 @@ import type { Attention } from '../attention.ts';
 import { needsAttention } from '../attention.ts';
 import { baseReports, describeBase } from '../bases.ts';
 import { diffsOf } from '../diffs.ts';
-import { headline, storiesOf, untouched } from '../story.ts';
+import { headline, keptAttempts, storiesOf, untouched } from '../story.ts';
 import { activeTime, iterationCount, landings, nextSteps, spendOf } from '../summary.ts';
 import type { RunView, View } from '../view.ts';
 import { spendChart, timeline } from './charts.ts';
@@ -29,10 +29,12 @@ const MOST_WAITING = 200;
 /** The morning report: one page without scripts, which loads nothing. */
 export async function reportPage(view: View, run: RunView): Promise<string> {
   const { state, events, status, reason, standing } = run;
-  const stories = storiesOf(view);
+  const checkout = await Checkout.open(view.root);
+  const kept = await keptAttempts(checkout);
+  const stories = storiesOf(view).map((story) => ({ ...story, iterations: story.iterations.map(kept) }));
   const landed = landings(events);
   const diffs = await diffsOf(
-    await Checkout.open(view.root),
+    checkout,
     landed.flatMap(({ commit }) => commit ?? []),
     view.planFile,
   );

@@ -79,7 +79,11 @@ export function parseBacklog(text: string): Backlog {
 
 function taskLine(line: string): TaskLine | undefined {
   if (!line.includes('[')) return undefined;
-  if (!parsedLines.has(line)) parsedLines.set(line, parseTaskLine(line));
+  if (!parsedLines.has(line)) {
+    // A slice would keep its whole version of the file in memory.
+    const copy = structuredClone(line);
+    parsedLines.set(copy, parseTaskLine(copy));
+  }
   return parsedLines.get(line);
 }
 

@@ -16,7 +16,7 @@ import { newestRun, type RunRecord } from '../journal/journal.ts';
 import { readInbox, readStop } from '../journal/requests.ts';
 import type { MemoryFiles } from '../memory/files.ts';
 import { filesWithRun } from '../memory/files.ts';
-import { Checkout, gitDirOf } from '../workspace/checkout.ts';
+import { Checkout } from '../workspace/checkout.ts';
 import { liveRunner } from '../workspace/lock.ts';
 import { type Standing, standingOf } from '../workspace/standing.ts';
 
@@ -67,10 +67,11 @@ async function viewOfTasks(root: string, record: RunRecord | undefined, ended: b
   const planFile = attempt(() => loadConfig(root).loop.plan_file) ?? PATHS.backlog;
   const owners = attempt(() => readBacklog(root, planFile)) ?? parseBacklog('');
   const view = { root, planFile, problems, backlog: owners, stopped: readStop(root) !== undefined };
-  if (!record || !gitDirOf(root)) return view;
+  const checkout = Checkout.peek(root);
+  if (!record || !checkout) return view;
 
   const { state, events } = record;
-  const checkout = await Checkout.open(root);
+
   const standing = await standingOf(checkout, state, planFile);
   const live = !ended && liveRunner(root)?.runId === state.id;
   const session = events.slice(

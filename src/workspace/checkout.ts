@@ -39,6 +39,12 @@ export class Checkout extends Repository {
     return new Checkout(root, gitDir, new Map(pairs));
   }
 
+  /** For only reading: without the settings, which take a process to get. Undefined outside a repository. */
+  static peek(root: string): Checkout | undefined {
+    const gitDir = gitDirOf(root);
+    return gitDir === undefined ? undefined : new Checkout(root, gitDir, new Map());
+  }
+
   override git(args: string[], options: GitOptions = {}): Promise<GitResult> {
     return runGit(args, { cwd: this.root, ...options });
   }

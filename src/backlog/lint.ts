@@ -80,3 +80,6 @@ function cycles({ tasks, byId }: Backlog): Finding[] {
     ),
   ];
 }
+
+/** What would stop a run. */
+export const errorsIn = (backlog: Backlog): Finding[] => structureFindings(backlog).filter(isError);

@@ -138,10 +138,20 @@ export function keepOutOfGit(folder: string, rules: string[]): void {
 
 /** The whole lines among the last bytes of a file. */
 export function readEnd(path: string, bytes: number): string {
+  const end = lastBytes(path, bytes);
+  return end.bytes.toString('utf8', end.isWhole ? 0 : end.bytes.indexOf('\n') + 1);
+}
+
+/** Whether a crash tore the file's last line, so that the next must start a new one. */
+export const endsMidLine = (path: string): boolean => lastBytes(path, 1).bytes.some((byte) => byte !== 10);
+
+function lastBytes(path: string, most: number): { bytes: Buffer; isWhole: boolean } {
   const size = fs.statSync(path, { throwIfNoEntry: false })?.size ?? 0;
-  if (size <= bytes) return readIfThere(path) ?? '';
-  const [file, buffer] = [fs.openSync(path, 'r'), Buffer.alloc(bytes)];
-  fs.readSync(file, buffer, 0, bytes, size - bytes);
-  fs.closeSync(file);
-  return buffer.toString('utf8', buffer.indexOf('\n') + 1);
+  const bytes = Buffer.alloc(Math.min(size, most));
+  if (size > 0) {
+    const file = fs.openSync(path, 'r');
+    fs.readSync(file, bytes, 0, bytes.length, size - bytes.length);
+    fs.closeSync(file);
+  }
+  return { bytes, isWhole: size <= most };
 }

@@ -85,3 +85,7 @@ export function gist(output: string, lines: number): string {
     .map((line) => line.trim());
   return telling.length ? telling.slice(0, lines).join('\n') : lastLines(output, lines);
 }
+
+/** A text's first line, without the marks of a heading. */
+export const titleOf = (text: string, max: number): string =>
+  oneLine(text.trim().split('\n')[0]?.replace(/^#+ /, '') ?? '', max);

@@ -36,3 +36,10 @@ export const clockTime = (time: number): string =>
     minute: '2-digit',
     ...(Math.abs(time - Date.now()) > 20 * 3_600_000 ? { day: 'numeric', month: 'short' } : {}),
   });
+
+/** A time in UTC as part of a name, such as 20250131-221500-042. Such names sort by time. */
+export const timeStamp = (time: number): string =>
+  new Date(time).toISOString().replace(/[-:Z]/g, '').replace(/[T.]/g, '-');
+
+/** To one decimal, as the Python Kelix's files have it. */
+export const inSeconds = (ms: number): number => Math.round(ms / 100) / 10;

@@ -15,6 +15,7 @@ export const PATHS = {
   phases: '.kelix/phases',
   prompts: '.kelix/prompts',
   skills: '.kelix/skills',
+  memoryFolder: '.kelix/memory',
   memory: '.kelix/memory/project.md',
   episodes: '.kelix/memory/episodes.jsonl',
   metrics: '.kelix/memory/loop-metrics.json',
@@ -65,3 +66,6 @@ export function stateFolder(root: string): string {
   const home = configured && isAbsolute(configured) ? configured : join(homedir(), '.local/state');
   return join(home, 'kelix', `${basename(root).replace(/[^\w.-]/g, '_')}-${hash(root)}`);
 }
+
+/** The files on a run branch that only the runner writes. */
+export const runnersPaths = (planFile: string): string[] => [planFile, PATHS.state];

@@ -2,6 +2,7 @@ import { existsSync, realpathSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { keepOutOfGit, MB, namesIn, readUntrusted, remove, writeAtomic } from '../base/files.ts';
 import { clip, fileName, plain } from '../base/text.ts';
+import { timeStamp } from '../base/time.ts';
 import { PATHS } from '../config/paths.ts';
 import { scrub } from '../security/secrets.ts';
 
@@ -19,7 +20,7 @@ export function deliver(root: string, worktree: string, sender: string): boolean
   const notes = namesIn(join(worktree, PATHS.mailbox))
     .flatMap((name) => readUntrusted(worktree, `${PATHS.mailbox}/${name}`, MB)?.trim() || [])
     .slice(0, MOST_SENT);
-  const time = new Date().toISOString().replace(/[-:Z]/g, '').replace(/[T.]/g, '-');
+  const time = timeStamp(Date.now());
   for (const [index, text] of notes.entries()) {
     keepOutOfGit(join(root, PATHS.mailbox, '..'), ['*']);
     writeAtomic(

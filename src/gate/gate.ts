@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import type { TaskChange } from '../backlog/overlay.ts';
 import { createQueue } from '../base/async.ts';
 import { oneLine, some } from '../base/text.ts';
-import { numbered, PATHS } from '../config/paths.ts';
+import { numbered, runnersPaths } from '../config/paths.ts';
 import type { Check, TaskRef } from '../journal/events.ts';
 import type { Journal } from '../journal/journal.ts';
 import { scrub } from '../security/secrets.ts';
@@ -244,7 +244,7 @@ export class Gate {
   async #placeOn(tip: string, { from, tree }: Candidate): Promise<{ tree: string } | Refusal> {
     if (tip === from) return { tree };
     const { repository, site } = this.#parts;
-    const runners = [site.config.loop.plan_file, PATHS.state];
+    const runners = runnersPaths(site.config.loop.plan_file);
     const own = await repository.commit({ tree, parents: [from], message: 'candidate' });
     const merged = (await repository.isAncestor(from, tip))
       ? await repository.merge(tip, own)

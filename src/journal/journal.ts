@@ -1,7 +1,8 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { KelixError } from '../base/errors.ts';
-import { keepOutOfGit, namesIn, parseJson, readIfThere } from '../base/files.ts';
+import { endsMidLine, keepOutOfGit, namesIn, parseJson, readIfThere } from '../base/files.ts';
+import { timeStamp } from '../base/time.ts';
 import { PATHS, runFolder } from '../config/paths.ts';
 import type { EventOf, RunEvent, Stored } from './events.ts';
 import { fold, initialState, type RunState } from './state.ts';
@@ -68,7 +69,7 @@ export function newRunId(root: string): string {
     .at(-1)
     ?.replace(/(....)(..)(..)-(..)(..)(..)-(...)/, '$1-$2-$3T$4:$5:$6.$7Z');
   const time = Math.max(Date.now(), (Date.parse(newest ?? '') || 0) + 1);
-  return new Date(time).toISOString().replace(/[-:Z]/g, '').replace(/[T.]/g, '-');
+  return timeStamp(time);
 }
 
 /** Makes a folder under .kelix/runs, which ignores itself even in a repository without Kelix's ignore rules. */
@@ -99,7 +100,7 @@ export function openJournal(
   { clean, listener }: Recording,
 ): Journal {
   const file = journalFile(folder);
-  let torn = /[^\n]/.test(readIfThere(file)?.at(-1) ?? '');
+  let torn = endsMidLine(file);
   const listeners = listener ? [listener] : [];
   return {
     folder,

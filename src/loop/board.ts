@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { type BacklogFile, bytesForBranch } from '../backlog/file.ts';
-import { isError, structureFindings } from '../backlog/lint.ts';
+import { errorsIn } from '../backlog/lint.ts';
 import { overlay, type TaskChange } from '../backlog/overlay.ts';
 import { parseBacklog } from '../backlog/parse.ts';
 import type { Position } from '../backlog/phases.ts';
@@ -18,8 +18,6 @@ import type { Journal } from '../journal/journal.ts';
 import { readInbox } from '../journal/requests.ts';
 import type { Checkout } from '../workspace/checkout.ts';
 import type { Plan } from './types.ts';
-
-const errorsIn = (backlog: Backlog) => structureFindings(backlog).filter(isError);
 
 /** The owner's backlog as the run sees it: their last good version, with the run's outcomes laid over it. */
 export class Board {

@@ -7,7 +7,7 @@ import { keyOf } from '../backlog/task.ts';
 import { KelixError } from '../base/errors.ts';
 import { readUntrusted, writeFile } from '../base/files.ts';
 import { fileName } from '../base/text.ts';
-import { numbered, PATHS } from '../config/paths.ts';
+import { numbered, runnersPaths } from '../config/paths.ts';
 import { deliver, emptyOutbox } from '../fleet/mailbox.ts';
 import { openCommandLog } from '../gate/verify.ts';
 import type { IterationEnded, IterationStarted } from '../journal/events.ts';
@@ -98,7 +98,7 @@ async function prepare({ plan, journal, repository, site, board, recall }: Run, 
   const { worktree, dependencies } = worker;
   const from = journal.state.tip;
   const { carry } = workOn(journal.state, keyOf(task));
-  const resumed = carry && (await resumeAttempt(repository, carry, from, [plan.config.loop.plan_file, PATHS.state]));
+  const resumed = carry && (await resumeAttempt(repository, carry, from, runnersPaths(plan.config.loop.plan_file)));
   const content = resumed ?? from;
   await worktree.checkout(from);
   await worktree.tidy();

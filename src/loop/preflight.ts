@@ -45,30 +45,18 @@ export async function preflight(root: string, options: RunOptions, crew?: Crew):
       model: model ?? (agent ? undefined : options.model),
     }),
   }));
-  const budget = planBudget(
-    config,
-    options,
-    workers.flatMap(({ agents }) => agents),
-  );
+  const agents = workers.flatMap((worker) => worker.agents);
+  const budget = planBudget(config, options, agents);
   const commands = options.verify === false ? [] : config.verify.commands;
   if (commands.length === 0 && options.verify !== false) {
     throw new KelixError(
       'there are no checks to verify work with. Set [verify] commands in .kelix/kelix.toml, such as ["npm test"], or run with --no-verify.',
     );
   }
-  const notices = await checkCheckout(
-    checkout,
-    config,
-    workers.flatMap(({ agents }) => agents),
-  );
+  const notices = await checkCheckout(checkout, config, agents);
   if (commands.length === 0) notices.push('--no-verify: work lands without your checks, and none of it is verified.');
   const protection = await openSandbox(root, checkout.commonDir, config);
-  notices.push(
-    ...unenforced(
-      config,
-      workers.flatMap(({ agents }) => agents),
-    ),
-  );
+  notices.push(...unenforced(config, agents));
   const maxIterations = options.maxIterations || crew?.maxIterations || config.loop.max_iterations;
   const prime = options.prime ?? config.agent.prime;
   const template = loadIterationTemplate(root, config, prime);

@@ -3,7 +3,7 @@ import { troubleOf } from '../agents/call.ts';
 import type { Task } from '../backlog/task.ts';
 import { keyOf } from '../backlog/task.ts';
 import { fileName, tail } from '../base/text.ts';
-import { numbered, PATHS } from '../config/paths.ts';
+import { numbered, runnersPaths } from '../config/paths.ts';
 import type { Refusal } from '../gate/gate.ts';
 import { assignmentFor, taskSlot } from '../prompt/iteration.ts';
 import { fill } from '../prompt/template.ts';
@@ -33,7 +33,7 @@ export async function review(
 ): Promise<Refusal | undefined> {
   const { plan, journal, repository, board, halt } = run;
   const worktree = worktreeIn(repository, `review-${fileName(worker.id)}`);
-  const diff = await repository.patch(`${commit}^`, commit, [plan.config.loop.plan_file, PATHS.state]);
+  const diff = await repository.patch(`${commit}^`, commit, runnersPaths(plan.config.loop.plan_file));
   const prompt = fill(plan.prompts.review, {
     TASK: taskSlot(assignmentFor(task, board.current, journal.state, plan.commands), plan.config),
     // The diff must not be able to put a verdict into the reviewer's mouth.

@@ -3,7 +3,7 @@ import { compareStanding, selectable } from '../backlog/select.ts';
 import type { Task } from '../backlog/task.ts';
 import { newTask, pathsIn } from '../backlog/task.ts';
 import { pause } from '../base/async.ts';
-import { oneLine } from '../base/text.ts';
+import { titleOf } from '../base/text.ts';
 import { Claims } from '../fleet/claims.ts';
 import { overlap } from '../fleet/overlap.ts';
 import { suits } from '../fleet/roles.ts';
@@ -25,7 +25,7 @@ export class Schedule {
     this.#claims = new Claims(folder, plan.staleClaimMs);
     this.#iteration = state.lastIteration;
     if (plan.goal) {
-      const title = oneLine(plan.goal.trim().split('\n')[0]?.replace(/^#+ /, '') ?? '', 66);
+      const title = titleOf(plan.goal, 66);
       this.#goal = {
         ...newTask({ id: 'goal', title, notes: { details: plan.goal } }),
         line: 0,

@@ -1,7 +1,8 @@
-import fs, { appendFileSync, statSync } from 'node:fs';
-import { dirname, join } from 'node:path';
-import { keepOutOfGit, parseJson } from '../base/files.ts';
+import { appendFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { endsMidLine, keepOutOfGit, parseJson } from '../base/files.ts';
 import { gist, oneLine } from '../base/text.ts';
+import { inSeconds } from '../base/time.ts';
 import { PATHS } from '../config/paths.ts';
 import type { EventOf, IterationEnded } from '../journal/events.ts';
 import type { Item } from './shelf.ts';
@@ -28,7 +29,7 @@ export interface EpisodeItem extends Item {
 }
 
 export const ignoreRuntimeMemory = (root: string): void =>
-  keepOutOfGit(dirname(join(root, PATHS.episodes)), ['/*.json', '/*.jsonl', '/diagnosis-*.md']);
+  keepOutOfGit(join(root, PATHS.memoryFolder), ['/*.json', '/*.jsonl', '/diagnosis-*.md']);
 
 export const verifiedOf = ({ verified, outcome }: IterationEnded): boolean | null =>
   verified || (outcome === 'refused' ? false : null);
@@ -51,18 +52,11 @@ export function recordEpisode(root: string, run: string, ended: EventOf<'iterati
   };
   const file = join(root, PATHS.episodes);
   ignoreRuntimeMemory(root);
-  const torn = (statSync(file, { throwIfNoEntry: false })?.size ?? 0) > 1 && !endsInNewline(file);
+  const torn = endsMidLine(file);
   appendFileSync(
     file,
-    `${torn ? '\n' : ''}${JSON.stringify({ v: 1, ...episode, progress: commit !== undefined, duration_s: Math.round(ended.durationMs / 100) / 10 })}\n`,
+    `${torn ? '\n' : ''}${JSON.stringify({ v: 1, ...episode, progress: commit !== undefined, duration_s: inSeconds(ended.durationMs) })}\n`,
   );
-}
-
-function endsInNewline(path: string): boolean {
-  const [file, last] = [fs.openSync(path, 'r'), Buffer.alloc(1)];
-  fs.readSync(file, last, 0, 1, fs.fstatSync(file).size - 1);
-  fs.closeSync(file);
-  return last[0] === 10;
 }
 
 /** Undefined for a line that is not an episode. */

@@ -3,7 +3,7 @@ import type { Edit } from '../backlog/edit.ts';
 import { editBacklog } from '../backlog/edit.ts';
 import type { BacklogFile } from '../backlog/file.ts';
 import { readBacklog } from '../backlog/file.ts';
-import { isError, structureFindings } from '../backlog/lint.ts';
+import { errorsIn } from '../backlog/lint.ts';
 import { parseBacklog } from '../backlog/parse.ts';
 import type { Backlog, NewTask } from '../backlog/task.ts';
 import { decode, encode } from '../base/encoding.ts';
@@ -35,7 +35,6 @@ async function openDesk(root: string): Promise<Desk> {
   const change = (edits: Edit[], added: NewTask[] = [], heading?: string) => {
     if (edits.length + added.length === 0) return;
     const text = editBacklog(owners, edits, withWhatTheyNeed(added, owners, view.backlog), heading);
-    const errorsIn = (backlog: Backlog) => structureFindings(backlog).filter(isError);
     const known = new Set(errorsIn(owners).map(({ rule, task }) => `${rule} ${task}`));
     const error = errorsIn(parseBacklog(text)).find(
       ({ rule, task }) => rule === 'unclosed_block' || !known.has(`${rule} ${task}`),

@@ -5,7 +5,7 @@ import { parseBacklog } from '../backlog/parse.ts';
 import type { NewTask } from '../backlog/task.ts';
 import { KelixError } from '../base/errors.ts';
 import { MB, readIfThere, readText, readUntrusted, writeAtomic, writeFile } from '../base/files.ts';
-import { hash, oneLine, plain, slug } from '../base/text.ts';
+import { hash, plain, slug, titleOf } from '../base/text.ts';
 import { PATHS } from '../config/paths.ts';
 import type { Errand, ErrandRequest } from '../loop/errand.ts';
 import { withErrand } from '../loop/errand.ts';
@@ -53,7 +53,7 @@ export function plan(request: ErrandRequest, goal: string, interviewer: Intervie
     const draft = await draftPlan(errand, { ...goalSlot, DECISIONS: { text: decisions, cap: 20_000 } });
     if (readIfThere(join(root, PATHS.roadmap)) !== before)
       throw new KelixError(`${PATHS.roadmap} was edited meanwhile, so nothing was changed. Plan again.`, 1);
-    const heading = `Plan: ${oneLine(goal.split('\n')[0]?.replace(/^#+ /, '') ?? '', 70)}`;
+    const heading = `Plan: ${titleOf(goal, 70)}`;
     await atDesk(root, ({ change }) => change([], draft.tasks, heading));
     writeAtomic(join(root, PATHS.roadmap), draft.roadmap);
     // The answers go where iterations look for them: to each new phase.

@@ -1,4 +1,4 @@
-import { isError, structureFindings } from '../backlog/lint.ts';
+import { errorsIn } from '../backlog/lint.ts';
 import { count, shellQuote, short } from '../base/text.ts';
 import { eventsOf } from '../journal/events.ts';
 import { parkedRef } from '../workspace/standing.ts';
@@ -16,7 +16,7 @@ export interface Attention {
 /** Most urgent first. Status, the receipt and the reports all lead with this. */
 export function needsAttention(view: View): Attention[] {
   const { run, backlog, planFile } = view;
-  const errors = structureFindings(backlog).filter(isError).length;
+  const errors = errorsIn(backlog).length;
   const open = run?.standing === 'open' ? run : undefined;
   const items: (Attention | false | undefined)[] = [
     ...view.problems.map((text) => ({ kind: 'error' as const, text })),

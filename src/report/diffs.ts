@@ -1,4 +1,4 @@
-import { PATHS } from '../config/paths.ts';
+import { runnersPaths } from '../config/paths.ts';
 import { scrub } from '../security/secrets.ts';
 import type { Checkout } from '../workspace/checkout.ts';
 
@@ -19,7 +19,7 @@ const BATCH = 50;
 export async function diffsOf(checkout: Checkout, commits: string[], planFile: string): Promise<Map<string, Diff>> {
   const room = Math.min(EACH_CHARS, ALL_CHARS / commits.length);
   const diffs = new Map<string, Diff>();
-  const without = [planFile, PATHS.state].map((path) => `:(top,literal,exclude)${path}`);
+  const without = runnersPaths(planFile).map((path) => `:(top,literal,exclude)${path}`);
   const flags = [
     '--no-walk=unsorted',
     '--ignore-missing',

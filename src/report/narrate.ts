@@ -1,9 +1,8 @@
 import { count, duration, gist, indent, lastLines, oneLine } from '../base/text.ts';
 import { clockTime } from '../base/time.ts';
-import type { IterationEnded } from '../journal/events.ts';
-import { isFailure, type Stored } from '../journal/events.ts';
+import type { IterationEnded, Stored } from '../journal/events.ts';
 import type { Row } from './status-text.ts';
-import { describeOutcome } from './summary.ts';
+import { describeOutcome, toneOf } from './summary.ts';
 
 /** The lines that tell of an event as it happens, for `run` and `watch`. */
 export function narrate(event: Stored): Row[] {
@@ -59,6 +58,6 @@ export function narrate(event: Stored): Row[] {
 const prefixOf = (worker: string | undefined) => (worker && worker !== 'solo' ? `[${worker}] ` : '');
 
 export const outcomeRow = (ended: IterationEnded): Row => ({
-  tone: ended.commit || ended.outcome === 'split' ? 'ok' : isFailure(ended.outcome) ? 'fail' : 'warn',
+  tone: toneOf(ended),
   text: `${prefixOf(ended.worker)}#${ended.iteration} ${ended.task.id} ${describeOutcome(ended)} (${duration(ended.durationMs)})`,
 });

@@ -1,6 +1,7 @@
 import { join, relative } from 'node:path';
 import { remove, writeAtomic, writeJson } from '../base/files.ts';
 import { duration } from '../base/text.ts';
+import { inSeconds } from '../base/time.ts';
 import { numbered } from '../config/paths.ts';
 import { type EndStatus, eventsOf, isFailure } from '../journal/events.ts';
 import { describeSpend } from '../journal/ledger.ts';
@@ -111,7 +112,7 @@ function runJson({ state, status, events }: RunView, diagnosisFile: string) {
     task_id: ended.task.id,
     outcome: ended.outcome,
     started_at: new Date(ended.at - ended.durationMs).toISOString(),
-    duration_s: Math.round(ended.durationMs / 100) / 10,
+    duration_s: inSeconds(ended.durationMs),
     adapter_exit: ended.agentExit ?? -1,
     timed_out: ended.agentExit === 124,
     rationale: ended.rationale ?? '',

@@ -1,8 +1,8 @@
-import { isError, structureFindings } from '../backlog/lint.ts';
+import { errorsIn } from '../backlog/lint.ts';
 import { selectable } from '../backlog/select.ts';
 import { STATUSES, type Status } from '../backlog/task.ts';
 import { count, duration, grouped, oneLine, short } from '../base/text.ts';
-import { type EventOf, eventsOf, type IterationEnded, type Stored } from '../journal/events.ts';
+import { type EventOf, eventsOf, type IterationEnded, isFailure, type Stored } from '../journal/events.ts';
 import { type Total, totalOf } from '../journal/ledger.ts';
 import type { RunView, View } from './view.ts';
 
@@ -81,11 +81,7 @@ export function nextSteps(view: View): [command: string, purpose: string][] {
   if (proposed) steps.push(['kelix promote <task>', 'accept a proposed task']);
   if (view.stopped) steps.push(['kelix stop --clear', 'lift the kill switch']);
   const isPrimed = run?.standing === 'open' && run.state.bases.size > 0;
-  if (
-    ready &&
-    selectable(view.backlog, { autonomy: 'normal' }).length &&
-    !structureFindings(view.backlog).some(isError)
-  )
+  if (ready && selectable(view.backlog, { autonomy: 'normal' }).length && errorsIn(view.backlog).length === 0)
     steps.push([
       isPrimed ? 'kelix run --prime' : 'kelix run',
       run?.standing === 'open' ? 'go on with this run' : 'work through the backlog',
@@ -102,3 +98,6 @@ export function spendByTask(events: Stored[]): Map<string, Total> {
 }
 
 export const spendOf = (events: Stored[]): Total => totalOf(eventsOf(events, 'agent_called'));
+
+export const toneOf = ({ commit, outcome }: IterationEnded): 'ok' | 'fail' | 'warn' =>
+  commit || outcome === 'split' ? 'ok' : isFailure(outcome) ? 'fail' : 'warn';

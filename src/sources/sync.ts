@@ -1,4 +1,4 @@
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import type { Task } from '../backlog/task.ts';
 import { IMPORTED, keyOf } from '../backlog/task.ts';
 import { KelixError, messageOf } from '../base/errors.ts';
@@ -65,7 +65,7 @@ export async function sync(
     return desk.view;
   });
 
-  const file = join(root, dirname(PATHS.memory), `sync-${tracker.name}.json`);
+  const file = join(root, PATHS.memoryFolder, `sync-${tracker.name}.json`);
   const posted = new Set(parseJson<{ posted: string[] }>(readIfThere(file))?.posted);
   const failures: string[] = [];
   for (const task of view.backlog.tasks) {

@@ -1,4 +1,4 @@
-import { dirname, relative, resolve } from 'node:path';
+import { relative, resolve } from 'node:path';
 import { transcriptEnd } from '../agents/transcript.ts';
 import { KelixError } from '../base/errors.ts';
 import { isWithin, MB, readUntrusted, writeAtomic } from '../base/files.ts';
@@ -38,7 +38,7 @@ export async function diagnose(
   const failures = ids.flatMap((id) => runs.get(id)?.filter(hasFailed) ?? []).slice(-40);
 
   return withErrand(request, 'diagnose', async ({ id, ask, worktree }) => {
-    const usual = `${dirname(PATHS.memory)}/diagnosis-${id}.md`;
+    const usual = `${PATHS.memoryFolder}/diagnosis-${id}.md`;
     const target = resolve(root, diagnosisFile ?? usual);
     const file = isWithin(root, target) ? relative(root, target) : usual;
     const before = readUntrusted(worktree.path, file);

@@ -1,4 +1,4 @@
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { KelixError } from '../base/errors.ts';
 import { namesIn, parseJson, readIfThere } from '../base/files.ts';
 import { PATHS } from '../config/paths.ts';
@@ -58,7 +58,7 @@ export function recordDecision(
   root: string,
   { recordMerge = '', recordClose = '', proposalId, mergedAtRun }: Decided,
 ): string {
-  const folder = dirname(join(root, PATHS.metrics));
+  const folder = join(root, PATHS.memoryFolder);
   const name = namesIn(folder).findLast((one) =>
     proposalId ? one === `proposal-${proposalId}.json` : /^proposal-.*\.json$/.test(one),
   );

@@ -2,6 +2,7 @@ import { renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseJson, readIfThere, writeAtomic } from '../base/files.ts';
 import { percent } from '../base/text.ts';
+import { inSeconds } from '../base/time.ts';
 import { PATHS } from '../config/paths.ts';
 import { eventsOf, isCutShort, isFailure } from '../journal/events.ts';
 import type { RunRecord } from '../journal/journal.ts';
@@ -79,7 +80,7 @@ function rowsOf({ state, events }: RunRecord): LedgerRow[] {
       // An iteration that left nothing to verify has failed all the same.
       verified: isFailure(one.outcome) ? false : verifiedOf(one),
       retry_count: retries,
-      duration_s: Math.round(one.durationMs / 100) / 10,
+      duration_s: inSeconds(one.durationMs),
       failure: isFailure(one.outcome) ? one.reason : '',
       circuit_breaker_cause: tripped.get(one.iteration) ?? '',
       agent_id: one.worker,

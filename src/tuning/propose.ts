@@ -1,4 +1,4 @@
-import { dirname, join, resolve } from 'node:path';
+import { join, resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { KelixError, messageOf } from '../base/errors.ts';
 import { MB, readText, writeJson } from '../base/files.ts';
@@ -84,7 +84,7 @@ export async function propose(
       touched_files: changes.paths,
       diagnosis_file: diagnosisFile ?? '',
     };
-    writeJson(join(root, dirname(PATHS.metrics), `proposal-${id}.json`), sidecar);
+    writeJson(join(root, PATHS.memoryFolder, `proposal-${id}.json`), sidecar);
     return { ...suggestion, id, prediction };
   });
 }

@@ -4,7 +4,7 @@ import { eventsOf } from '../../journal/events.ts';
 import type { Usage } from '../../journal/ledger.ts';
 import { describeCost, tokensOf } from '../../journal/ledger.ts';
 import { activeTime, nights, spendOf } from '../summary.ts';
-import { html, type Markup, toneOf } from './markup.ts';
+import { classOf, html, type Markup } from './markup.ts';
 
 const MOST_NIGHTS = 7;
 
@@ -42,7 +42,7 @@ function nightChart(night: Stored[], dated: boolean): Markup {
       .filter(({ worker }) => worker === id)
       .map((ended) => {
         const title = `#${ended.iteration} ${ended.task.id}: ${ended.outcome}, ${duration(ended.durationMs)}`;
-        return html`<a class="${toneOf(ended)}" href="#i${ended.iteration}" title="${title}" aria-label="${title}" style="${place(ended.at - ended.durationMs, ended.at)}">${ended.durationMs > span / 14 && ended.task.id}</a>`;
+        return html`<a class="${classOf(ended)}" href="#i${ended.iteration}" title="${title}" aria-label="${title}" style="${place(ended.at - ended.durationMs, ended.at)}">${ended.durationMs > span / 14 && ended.task.id}</a>`;
       });
     const waits = eventsOf(night, 'waiting')
       .filter(({ worker }) => worker === id)

@@ -1,7 +1,7 @@
 import { plain } from '../../base/text.ts';
 import type { IterationEnded } from '../../journal/events.ts';
-import { isFailure } from '../../journal/events.ts';
 import { scrub } from '../../security/secrets.ts';
+import { toneOf } from '../summary.ts';
 
 /** Text that is already HTML. Only `html` makes it, so everything else that reaches a page is escaped. */
 export class Markup {
@@ -28,5 +28,4 @@ export const html = (parts: TemplateStringsArray, ...contents: Content[]): Marku
 export const prose = (text: string): Markup =>
   html`${text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? html`<code>${part}</code>` : part))}`;
 
-export const toneOf = ({ commit, outcome }: IterationEnded): string =>
-  commit || outcome === 'split' ? 'good' : isFailure(outcome) ? 'bad' : 'warn';
+export const classOf = (ended: IterationEnded): string => ({ ok: 'good', fail: 'bad', warn: 'warn' })[toneOf(ended)];

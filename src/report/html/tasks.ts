@@ -6,7 +6,7 @@ import type { Diff } from '../diffs.ts';
 import type { TaskStory } from '../story.ts';
 import { describeCheck } from '../story.ts';
 import { describeOutcome } from '../summary.ts';
-import { html, type Markup, prose, toneOf } from './markup.ts';
+import { classOf, html, type Markup, prose } from './markup.ts';
 
 const TONES = { done: 'good', blocked: 'bad', open: 'warn', dropped: 'warn' };
 const SIGNS: Record<string, string> = { '+': 'add', '-': 'del', '@': 'hunk', f: 'file' };
@@ -39,7 +39,7 @@ ${spend && tokensOf(spend) !== null && html`<p class="muted">In all: ${describeS
 
 function iterationItem(ended: IterationEnded, diff: Diff | undefined, denials: Denied[]): Markup {
   const { iteration, worker, rationale, output, checks = [], flags = [], attempt, commit } = ended;
-  return html`<li id="i${iteration}" class="${toneOf(ended)}"><p><b>#${iteration}</b> ${prose(describeOutcome(ended))}</p>
+  return html`<li id="i${iteration}" class="${classOf(ended)}"><p><b>#${iteration}</b> ${prose(describeOutcome(ended))}</p>
 <p class="muted">${worker !== 'solo' && `${worker} · `}${duration(ended.durationMs)} · <a href="iter-${numbered(iteration)}.log">transcript</a>${attempt?.ref && html` · <code>git show ${attempt.ref}</code>`}</p>
 ${rationale && html`<p class="quote"><span class="muted">The agent said:</span> ${rationale}</p>`}
 ${checks.map((check) => html`<p class="check ${check.exitCode ? 'bad' : check.flaky ? 'warn' : 'good'}"><code>${check.command}</code> ${describeCheck(check)}</p>`)}

@@ -122,6 +122,7 @@ export class Gate {
       const commit = await repository.commit({ parents: [journal.state.tip], message: `kelix: ${what}`, files });
       const { failure } = await this.#verifier.verify(commit, commands, logFile, true);
       if (failure) return failure.reason;
+      if (await this.#adopt()) return 'you changed the run branch meanwhile';
       journal.emit({ type: 'tip_moved', commit, why: what });
       await this.#branch.publish();
       return undefined;

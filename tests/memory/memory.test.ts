@@ -144,3 +144,19 @@ test('a distilled skill that fails the checks does not land, and a looping link 
     true,
   ]);
 });
+
+test("the owner's commit during the check of distilled skills is taken in, and nothing is parked", async () => {
+  const p = project({
+    checks: ['test ! -d .kelix/skills || { touch $SPY/at-check; until [ -e $SPY/go-check ]; do sleep 0.05; done; }'],
+    config: '[memory]\ndistill_skills = true',
+    agent: `if [ $KELIX_PURPOSE = distil ]; then ${writes('.kelix/skills/_proposed/a/SKILL.md', skill('a', 'Steps'))}else solve; fi`,
+  });
+  const run = p.start(['run']);
+  await p.reached('check');
+  p.git('switch', '-q', p.branch());
+  p.commit({ mine: 'x' });
+  p.git('switch', '-q', 'main');
+  p.release('check');
+  expect((await run.ended).out).toContain('did not land');
+  expect([p.landed('mine'), p.git('for-each-ref', 'refs/kelix/runs')]).toEqual(['x', '']);
+});

@@ -1,3 +1,4 @@
+import { symlinkSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { overlap } from '../../src/fleet/overlap.ts';
 import { eventually, numbered, project, todo } from '../support/project.ts';
@@ -85,6 +86,15 @@ test('mail reaches later prompts, newest first and as data, and is evidence of w
     p.prompt(3).includes('private file'),
     p.git('status', '--porcelain'),
   ]).toEqual([2, false, '']);
+});
+
+test('the mailbox is not emptied through a link', async () => {
+  const p = project();
+  p.write(`${p.spy}/elsewhere/mailbox/precious`, 'mine');
+  symlinkSync(`${p.spy}/elsewhere`, `${p.root}/.kelix/fleet`);
+  p.commit();
+  await p.expect(0, 'run');
+  expect(p.exists(`${p.spy}/elsewhere/mailbox/precious`)).toBe(true);
 });
 
 test.each([

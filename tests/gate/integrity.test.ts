@@ -27,6 +27,7 @@ test.each([
   ['echo "//" >run.js', 'run.js, which the checks run'],
   ['rewrite "s/node run.js/true/" package.json', 'the "test" script'],
   ['rewrite "s/docs/pretest/" package.json', 'the "pretest" script'],
+  ['echo script-shell=true >.npmrc', 'how npm runs the checks'],
   ['rm sum.test.js', 'deletes the test file'],
   ['mv sum.test.js sum.test.js.bak', 'no longer a test'],
   ['rewrite "s/it/it.skip/" sum.test.js; echo "* -diff" >.gitattributes', 'skip or focus'],
@@ -45,6 +46,10 @@ test('lands renames, new tests and other scripts; flags weakened tests and CI ch
   );
   await p.expect(0, 'run');
   expect(await p.expect(0, 'status')).toMatch(/Needs you[\s\S]*ci\.yml[\s\S]*1 line of tests\/colour\.test\.sh/);
+});
+
+test('other settings in .npmrc land', async () => {
+  await setUp('echo save-exact=true >.npmrc').expect(0, 'run');
 });
 
 test('allow: lifts a rule for the named path alone', async () => {

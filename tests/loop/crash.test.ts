@@ -93,6 +93,21 @@ test('after kill -9, a torn journal, a reused pid and stale git locks, the next 
   expect([p.calls(), p.landed('half'), isRunning(p.read(`${p.spy}/pid`))]).toEqual([['T1', 'T2', 'T2'], '', false]);
 });
 
+test('after a power cut, a tip whose objects are lost goes back to the branch', async () => {
+  const p = project({ backlog: numbered(2), agent: '[ $N = 2 ] && hold never; solve' });
+  const run = p.start(['run']);
+  await p.reached('never');
+  run.kill('SIGKILL');
+  await run.ended;
+  const [landing] = p.events('iteration_ended');
+  const { task } = p.events('iteration_started')[1];
+  const lost = { ...landing, iteration: 2, task, commit: 'f'.repeat(40), changes: [{ kind: 'done', key: task.key }] };
+  fs.appendFileSync(p.runFile('journal.jsonl'), `${JSON.stringify(lost)}\n`);
+  expect(await p.statuses()).toEqual({ T1: 'done', T2: 'ready' });
+  await p.expect(0, 'run');
+  expect(p.subjects()).toEqual(['T1: make T1', 'T2: make T2']);
+});
+
 test('a run goes on from its branch when its private repository is lost', async () => {
   const p = project({ backlog: numbered(2) });
   await p.expect(0, 'run', '--max-iterations', '1');

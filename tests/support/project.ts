@@ -1,4 +1,5 @@
 import { execFileSync, spawn } from 'node:child_process';
+import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
@@ -61,6 +62,11 @@ export function project({
     root,
     home,
     spy,
+    stateFolder: join(
+      home,
+      '.local/state/kelix',
+      `repo-${createHash('sha256').update(root).digest('hex').slice(0, 8)}`,
+    ),
     env: {
       PATH: `${scratch}/bin:${dirname(process.execPath)}:/usr/local/bin:/usr/bin:/bin:/opt/homebrew/bin`,
       HOME: home,
@@ -82,6 +88,11 @@ export function project({
       for (const [path, text] of Object.entries(changes)) self.write(path, text);
       self.git('add', '-A');
       self.git('commit', '-qm', 'by the owner');
+    },
+    commitOnRunBranch(changes) {
+      self.git('switch', '-q', self.branch());
+      self.commit(changes);
+      self.git('switch', '-q', 'main');
     },
     setAgent: (script) => self.write(`${scratch}/agent.sh`, AGENT_START + script),
     /** Puts an executable on the project's PATH. */

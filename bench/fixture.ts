@@ -2,7 +2,7 @@ import { execFileSync, spawnSync } from 'node:child_process';
 import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
-import { writeFile } from '../src/base/files.ts';
+import { writeFile } from '../src/util/files.ts';
 
 const KELIX = resolve('dist/kelix.cjs');
 const scratch = realpathSync(mkdtempSync(join(tmpdir(), 'kelix-bench-')));

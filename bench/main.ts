@@ -2,8 +2,8 @@ import { readFileSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { join } from 'node:path';
 import { openBrowser } from '../scripts/browser.ts';
-import { findExecutable } from '../src/base/files.ts';
-import { newestRun } from '../src/journal/journal.ts';
+import { newestRun } from '../src/state/journal.ts';
+import { findExecutable } from '../src/util/files.ts';
 import { against, fixture, medians, ms, range, row } from './fixture.ts';
 import { memory } from './memory.ts';
 

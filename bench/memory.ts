@@ -1,10 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { newTask } from '../src/backlog/task.ts';
-import { writeFile } from '../src/base/files.ts';
 import { configSchema } from '../src/config/schema.ts';
 import { Recall } from '../src/memory/recall.ts';
 import { gatherContext } from '../src/prompt/context.ts';
+import { writeFile } from '../src/util/files.ts';
 import { fixture, medians, ms, range, row } from './fixture.ts';
 
 const TOP = 5;

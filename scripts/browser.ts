@@ -1,5 +1,5 @@
 import { chromium } from 'playwright-core';
-import { findExecutable } from '../src/base/files.ts';
+import { findExecutable } from '../src/util/files.ts';
 
 /** The system's Chromium, kept off the network. */
 export const openBrowser = () =>

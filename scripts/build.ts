@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
 import { build, transform } from 'esbuild';
-import { readAssetsFromDisk } from '../src/base/assets.ts';
-import { writeFile } from '../src/base/files.ts';
+import { readAssetsFromDisk } from '../src/util/assets.ts';
+import { writeFile } from '../src/util/files.ts';
 
 // One file, in which each chunk is a comment until a command needs it. Compiled whole, it takes 100 ms longer to start.
 const { outputFiles } = await build({

@@ -2,8 +2,8 @@ import type { Command } from 'commander';
 import * as z from 'zod';
 import { createProgram } from '../src/cli/program.ts';
 import { configSchema } from '../src/config/schema.ts';
-import { fleetSchema } from '../src/fleet/config.ts';
-import { table } from '../src/report/markdown.ts';
+import { table } from '../src/report/markdown/syntax.ts';
+import { fleetSchema } from '../src/run/fleet/config.ts';
 
 const MADE = '<!-- Made from the code by `npm run docs`. -->';
 

@@ -1,6 +1,6 @@
-import type { Session } from '../journal/events.ts';
-import type { Usage } from '../journal/ledger.ts';
-import { addUsage, CACHE_MS, UNKNOWN_USAGE } from '../journal/ledger.ts';
+import type { Session } from '../state/events.ts';
+import type { Usage } from '../state/ledger.ts';
+import { addUsage, CACHE_MS, UNKNOWN_USAGE } from '../state/ledger.ts';
 import type { AgentEvent, SessionUse } from './types.ts';
 
 /** The tools and the system prompt are cached even when the base is not, so a hit has to cover most of the base. */

@@ -1,6 +1,6 @@
-import { oneLine } from '../base/text.ts';
-import { DURATION, nextClockTime, parseDuration } from '../base/time.ts';
-import { scrub } from '../security/secrets.ts';
+import { scrub } from '../secrets/secrets.ts';
+import { oneLine } from '../util/text.ts';
+import { DURATION, nextClockTime, parseDuration } from '../util/time.ts';
 import type { Failure, FailureKind } from './types.ts';
 
 const status = (codes: string) => String.raw`(?:error|status|http|code)[\s":=(\[]{0,12}(?:code:? )?(?:${codes})\b`;

@@ -1,7 +1,7 @@
 import { execa } from 'execa';
 import { version } from '../../package.json';
-import { readIfThere } from '../base/files.ts';
-import { hash, oneLine } from '../base/text.ts';
+import { readIfThere } from '../util/files.ts';
+import { hash, oneLine } from '../util/text.ts';
 import type { Agent } from './types.ts';
 
 /** Empty for a command of the owner's own, which might take --version for a prompt. */

@@ -1,6 +1,6 @@
-import { parseJson } from '../base/files.ts';
-import { lastLines, plain } from '../base/text.ts';
 import { createTail } from '../process/log.ts';
+import { parseJson } from '../util/files.ts';
+import { lastLines, plain } from '../util/text.ts';
 import { classify } from './failures.ts';
 import type { AgentEvent, Failure, Reader } from './types.ts';
 

@@ -1,7 +1,7 @@
 import { existsSync, lstatSync, realpathSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { KelixError } from '../base/errors.ts';
-import { isWithin, readIfThere, remove, writeFile } from '../base/files.ts';
+import { KelixError } from '../util/errors.ts';
+import { isWithin, readIfThere, remove, writeFile } from '../util/files.ts';
 
 /** Puts files into a worktree for one call. The returned function puts back what was there. */
 export function lendFiles(worktree: string, files: Record<string, string> = {}): () => void {

@@ -1,5 +1,5 @@
-import { lastLines, plain } from '../base/text.ts';
 import { createTail } from '../process/log.ts';
+import { lastLines, plain } from '../util/text.ts';
 import { classify } from './failures.ts';
 import type { Reader } from './types.ts';
 

@@ -1,9 +1,9 @@
 import { basename } from 'node:path';
-import { KelixError } from '../base/errors.ts';
-import { findExecutable } from '../base/files.ts';
 import { ADAPTER_NAMES, type AdapterName, adapterNamed, type Config } from '../config/schema.ts';
-import { ACCOUNTS, MODEL_KEYS } from '../security/accounts.ts';
-import { configuredPath } from '../security/places.ts';
+import { ACCOUNTS, MODEL_KEYS } from '../sandbox/accounts.ts';
+import { configuredPath } from '../sandbox/places.ts';
+import { KelixError } from '../util/errors.ts';
+import { findExecutable } from '../util/files.ts';
 import { claude } from './adapters/claude.ts';
 import { cmd } from './adapters/cmd.ts';
 import { codex } from './adapters/codex.ts';

@@ -1,9 +1,9 @@
 import { join } from 'node:path';
-import { readEnd } from '../base/files.ts';
-import { clip, indent, lastLines, plain, tail } from '../base/text.ts';
 import { numbered } from '../config/paths.ts';
 import { openLog } from '../process/log.ts';
-import { createStreamScrubber, scrub } from '../security/secrets.ts';
+import { createStreamScrubber, scrub } from '../secrets/secrets.ts';
+import { readEnd } from '../util/files.ts';
+import { clip, indent, lastLines, plain, tail } from '../util/text.ts';
 import type { AgentEvent } from './types.ts';
 
 export const OUTPUT_HEADING = '=== AGENT OUTPUT ===\n';

@@ -1,7 +1,7 @@
 import type { AdapterName } from '../config/schema.ts';
-import type { Session } from '../journal/events.ts';
-import type { Usage } from '../journal/ledger.ts';
-import type { Account } from '../security/accounts.ts';
+import type { Account } from '../sandbox/accounts.ts';
+import type { Session } from '../state/events.ts';
+import type { Usage } from '../state/ledger.ts';
 
 export type FailureKind = 'limit' | 'outage' | 'auth' | 'billing' | 'setup' | 'budget' | 'session' | 'other';
 

@@ -1,4 +1,4 @@
-import { oneLine, plain } from '../base/text.ts';
+import { oneLine, plain } from '../util/text.ts';
 import { BOX } from './line.ts';
 import { indentOf } from './markdown.ts';
 import { type Backlog, type NewTask, NOTE_KEYS, type NoteKey, type Status, type Task } from './task.ts';

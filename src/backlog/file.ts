@@ -1,8 +1,8 @@
 import { join } from 'node:path';
-import { type Encoding, encode } from '../base/encoding.ts';
-import { KelixError } from '../base/errors.ts';
-import { readText } from '../base/files.ts';
-import { nearest } from '../base/text.ts';
+import { type Encoding, encode } from '../util/encoding.ts';
+import { KelixError } from '../util/errors.ts';
+import { readText } from '../util/files.ts';
+import { nearest } from '../util/text.ts';
 import { parseBacklog } from './parse.ts';
 import type { Backlog, Task } from './task.ts';
 

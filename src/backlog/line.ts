@@ -1,4 +1,4 @@
-import { nearest } from '../base/text.ts';
+import { nearest } from '../util/text.ts';
 import type { NewTask } from './task.ts';
 import { STATUSES } from './task.ts';
 

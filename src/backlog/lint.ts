@@ -1,4 +1,4 @@
-import { nearest, some } from '../base/text.ts';
+import { nearest, some } from '../util/text.ts';
 import type { Backlog, Finding, Task } from './task.ts';
 import { wordingFindings } from './wording.ts';
 

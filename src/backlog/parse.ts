@@ -1,4 +1,4 @@
-import { hash } from '../base/text.ts';
+import { hash } from '../util/text.ts';
 import { BOX, parseTaskLine, type TaskLine } from './line.ts';
 import { indentOf, scanMarkdown, splitLines } from './markdown.ts';
 import { type Backlog, detached, type Finding, NOTE_KEYS, type NoteKey, type Task } from './task.ts';

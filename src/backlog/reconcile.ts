@@ -1,4 +1,4 @@
-import { clip, oneLine } from '../base/text.ts';
+import { clip, oneLine } from '../util/text.ts';
 import { cleanId, cleanTitle, freeId } from './edit.ts';
 import { type Backlog, keyOf, type NewTask, newTask, type Task } from './task.ts';
 

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
-import { normalised } from '../base/encoding.ts';
-import { MB, readText } from '../base/files.ts';
 import { PATHS } from '../config/paths.ts';
+import { normalised } from '../util/encoding.ts';
+import { MB, readText } from '../util/files.ts';
 import { scanMarkdown, splitLines } from './markdown.ts';
 import type { Backlog, Finding } from './task.ts';
 
@@ -38,7 +38,7 @@ export function parseRoadmap(text: string): Roadmap {
       seen.has(id) ? report('duplicate_id', `${id} is in the roadmap twice`, 'give each its own id') : seen.add(id);
     const [, kind, rest = ''] = HEADING.exec(line.slice(0, 2000)) ?? [];
     const [, id = rest, title = ''] = ID_AND_TITLE.exec(rest) ?? [];
-    const [, requirement, wish = ''] = REQUIREMENT.exec(line.slice(0, 2000)) ?? [];
+    const [, requirement, wording = ''] = REQUIREMENT.exec(line.slice(0, 2000)) ?? [];
     if (kind && !id) report('bad_heading', `this ${kind.toLowerCase()} has no id`, `write "${kind} <id> — <title>"`);
     else if (kind?.toLowerCase() === 'milestone') [milestone, phase] = [id, undefined];
     else if (kind) {
@@ -47,7 +47,7 @@ export function parseRoadmap(text: string): Roadmap {
       phases.push(phase);
     } else if (requirement) {
       once(requirement);
-      if (phase) phase.requirements.push({ id: requirement, text: wish, line: index + 1 });
+      if (phase) phase.requirements.push({ id: requirement, text: wording, line: index + 1 });
       else
         report(
           'req_outside_phase',

@@ -16,11 +16,11 @@ export function selectable(backlog: Backlog, preference: Preference): Task[] {
     .filter(
       (task) => canStart(task) && !split.has(task.id) && (!task.parent || canStart(backlog.byId.get(task.parent))),
     )
-    .sort((a, b) => compareStanding(a, b, preference));
+    .sort((a, b) => compareRank(a, b, preference));
 }
 
 /** Zero for tasks that only their place in the file tells apart. */
-export function compareStanding(a: Task, b: Task, { phase }: Preference): number {
+export function compareRank(a: Task, b: Task, { phase }: Preference): number {
   const phaseRank = (task: Task) => (!phase || task.phase === phase ? 0 : task.phase ? 2 : 1);
   return (
     Number(b.by === 'owner') - Number(a.by === 'owner') ||

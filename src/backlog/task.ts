@@ -1,4 +1,4 @@
-import { hash } from '../base/text.ts';
+import { hash } from '../util/text.ts';
 
 export const STATUSES = ['ready', 'proposed', 'blocked', 'done'] as const;
 export type Status = (typeof STATUSES)[number];

@@ -28,7 +28,7 @@ export function define<Options>(
     const options = command.optsWithGlobals<Options & { path?: string }>();
     const [{ findRoot }, { closeRuntime }] = await Promise.all([
       import('../config/paths.ts'),
-      import('../security/runtime.ts'),
+      import('../sandbox/runtime.ts'),
     ]);
     const code = await action(findRoot(options.path ?? '.'), options, command.args).finally(closeRuntime);
     process.exitCode = typeof code === 'number' ? code : 0;

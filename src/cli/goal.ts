@@ -1,6 +1,6 @@
-import { normalised } from '../base/encoding.ts';
-import { KelixError } from '../base/errors.ts';
-import { MB, readText } from '../base/files.ts';
+import { normalised } from '../util/encoding.ts';
+import { KelixError } from '../util/errors.ts';
+import { MB, readText } from '../util/files.ts';
 
 const MAX_GOAL = 32_000;
 

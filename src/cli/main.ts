@@ -1,5 +1,5 @@
 import { CommanderError } from 'commander';
-import { codeOf, KelixError, messageOf } from '../base/errors.ts';
+import { codeOf, KelixError, messageOf } from '../util/errors.ts';
 import { expandFlags } from './command.ts';
 import { createProgram } from './program.ts';
 
@@ -16,7 +16,7 @@ async function report(error: unknown): Promise<void> {
     process.exitCode = error.exitCode ? 2 : 0;
     return;
   }
-  const { printError } = await import('./output.ts');
+  const { printError } = await import('./terminal/output.ts');
   process.exitCode = error instanceof KelixError ? error.exitCode : 1;
   if (error instanceof KelixError) printError(error.message);
   else if (codeOf(error) === 'ENOSPC')

@@ -1,25 +1,25 @@
-import { count, duration } from '../base/text.ts';
-import { clockTime } from '../base/time.ts';
-import { readRun } from '../journal/journal.ts';
-import { exitCodeOf } from '../loop/decide.ts';
-import { startDetached } from '../loop/detach.ts';
-import { Halt } from '../loop/halt.ts';
-import { handOver } from '../loop/isolation.ts';
-import { openRun } from '../loop/open.ts';
-import { runLoop } from '../loop/run.ts';
-import type { Plan } from '../loop/types.ts';
+import { startDetached } from '../commands/detach.ts';
+import { handOver } from '../commands/merge/isolation.ts';
+import { recordMetrics } from '../commands/tuning/metrics.ts';
 import { keepAwake } from '../process/awake.ts';
+import { writeSummaries } from '../report/markdown/summaries.ts';
 import { createNotifier } from '../report/notify.ts';
-import { writeRecords } from '../report/records.ts';
-import { receiptRows } from '../report/status-text.ts';
 import { landings } from '../report/summary.ts';
+import { receiptRows } from '../report/terminal/status-text.ts';
 import { loadView } from '../report/view.ts';
-import { scrub } from '../security/secrets.ts';
-import { recordMetrics } from '../tuning/metrics.ts';
-import { withLock } from '../workspace/lock.ts';
-import { print, say } from './output.ts';
-import { openProgress } from './progress.ts';
-import { haltOnSignals } from './signals.ts';
+import { exitCodeOf } from '../run/decide.ts';
+import { openRun } from '../run/open.ts';
+import { runLoop } from '../run/run.ts';
+import type { Plan } from '../run/types.ts';
+import { scrub } from '../secrets/secrets.ts';
+import { Halt } from '../state/halt.ts';
+import { readRun } from '../state/journal.ts';
+import { withLock } from '../state/lock.ts';
+import { count, duration } from '../util/text.ts';
+import { clockTime } from '../util/time.ts';
+import { print, say } from './terminal/output.ts';
+import { openProgress } from './terminal/progress.ts';
+import { haltOnSignals } from './terminal/signals.ts';
 
 /** Runs a checked plan from the lock to the receipt, for `run`, `fleet` and `demo`. Returns the exit code. */
 export function runNight(plan: Plan, command: string): Promise<number> {
@@ -51,7 +51,7 @@ export function runNight(plan: Plan, command: string): Promise<number> {
       await handOver(plan, journal);
       progress.close();
       const view = await loadView(root, readRun(root, id), true);
-      if (view.run) print(receiptRows(view, view.run, writeRecords(view, view.run)));
+      if (view.run) print(receiptRows(view, view.run, writeSummaries(view, view.run)));
       if (view.run) recordMetrics(root, view.run);
       return exitCodeOf(end, landings(view.run?.session ?? []).length > 0);
     } finally {

@@ -1,12 +1,12 @@
-import { KelixError } from '../base/errors.ts';
-import { count } from '../base/text.ts';
+import { plan } from '../commands/plan/plan.ts';
+import type { Question } from '../commands/plan/questions.ts';
+import { recommendation } from '../commands/plan/questions.ts';
 import { PATHS } from '../config/paths.ts';
-import { plan } from '../planning/plan.ts';
-import type { Question } from '../planning/questions.ts';
-import { recommendation } from '../planning/questions.ts';
-import { choose, type } from './ask.ts';
-import { errandIn } from './errand.ts';
-import { isInteractive, say } from './output.ts';
+import { KelixError } from '../util/errors.ts';
+import { count } from '../util/text.ts';
+import { errandIn } from './agent-request.ts';
+import { choose, type } from './terminal/ask.ts';
+import { isInteractive, say } from './terminal/output.ts';
 
 const OWN_WORDS = '\0';
 

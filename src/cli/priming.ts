@@ -1,13 +1,13 @@
-import { newestRun, openJournal } from '../journal/journal.ts';
-import type { PrimeRequest } from '../journal/requests.ts';
-import { postPrimeRequest } from '../journal/requests.ts';
-import { preflight } from '../loop/preflight.ts';
-import { expireBases } from '../loop/primer.ts';
 import { loadView } from '../report/view.ts';
-import { scrub } from '../security/secrets.ts';
-import { withLock } from '../workspace/lock.ts';
+import { preflight } from '../run/preflight.ts';
+import { expireBases } from '../run/prime/primer.ts';
+import { scrub } from '../secrets/secrets.ts';
+import { newestRun, openJournal } from '../state/journal.ts';
+import { withLock } from '../state/lock.ts';
+import type { PrimeRequest } from '../state/requests.ts';
+import { postPrimeRequest } from '../state/requests.ts';
 import { runNight } from './night.ts';
-import { say } from './output.ts';
+import { say } from './terminal/output.ts';
 
 /** `kelix prime`. Returns the exit code. */
 export async function prime(root: string, request: PrimeRequest | undefined): Promise<number> {

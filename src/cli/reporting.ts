@@ -1,12 +1,12 @@
 import { spawn } from 'node:child_process';
 import { join } from 'node:path';
-import { KelixError } from '../base/errors.ts';
-import { findExecutable, writeAtomic } from '../base/files.ts';
-import { requireRun } from '../journal/journal.ts';
 import { reportPage } from '../report/html/page.ts';
-import { reportMarkdown } from '../report/pull-request.ts';
+import { reportMarkdown } from '../report/markdown/pull-request.ts';
 import { loadView } from '../report/view.ts';
-import { printRaw, say, warn } from './output.ts';
+import { requireRun } from '../state/journal.ts';
+import { KelixError } from '../util/errors.ts';
+import { findExecutable, writeAtomic } from '../util/files.ts';
+import { printRaw, say, warn } from './terminal/output.ts';
 
 export interface ReportOptions {
   runId?: string;

@@ -1,14 +1,14 @@
 import { installedAgents } from '../agents/registry.ts';
-import { KelixError } from '../base/errors.ts';
+import { initProject, installKiro } from '../commands/init.ts';
+import { importFile, specFile } from '../commands/sources/import.ts';
 import { detectSetup, detectVerify } from '../config/detect.ts';
 import { configFile } from '../config/load.ts';
 import { PATHS } from '../config/paths.ts';
 import { ADAPTER_NAMES, type AdapterName, adapterNamed } from '../config/schema.ts';
-import { initProject, installKiro } from '../planning/init.ts';
-import { importFile, specFile } from '../sources/import.ts';
-import { gitDirOf } from '../workspace/checkout.ts';
-import { choose, type } from './ask.ts';
-import { isInteractive, say } from './output.ts';
+import { gitDirOf } from '../git/checkout.ts';
+import { KelixError } from '../util/errors.ts';
+import { choose, type } from './terminal/ask.ts';
+import { isInteractive, say } from './terminal/output.ts';
 
 /** The conversation of `kelix init`. It asks only on a terminal. */
 export async function setUp(root: string, named: string | undefined, specName: string | undefined): Promise<void> {

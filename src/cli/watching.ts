@@ -1,12 +1,12 @@
-import { KelixError } from '../base/errors.ts';
-import { readRun } from '../journal/journal.ts';
-import { follow } from '../report/follow.ts';
-import { statusRows, workerRows } from '../report/status-text.ts';
+import { follow } from '../report/terminal/follow.ts';
+import { statusRows, workerRows } from '../report/terminal/status-text.ts';
 import { loadView } from '../report/view.ts';
-import { liveRunner } from '../workspace/lock.ts';
-import { print, say } from './output.ts';
-import { openPanel } from './progress.ts';
-import { abortOnSignals } from './signals.ts';
+import { readRun } from '../state/journal.ts';
+import { liveRunner } from '../state/lock.ts';
+import { KelixError } from '../util/errors.ts';
+import { print, say } from './terminal/output.ts';
+import { openPanel } from './terminal/progress.ts';
+import { abortOnSignals } from './terminal/signals.ts';
 
 export async function watch(root: string, runId = liveRunner(root)?.runId): Promise<void> {
   if (!runId) throw new KelixError('no run is active. `kelix status` shows the last one.', 1);

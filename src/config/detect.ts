@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { normalised } from '../base/encoding.ts';
-import { parseJson, readIfThere } from '../base/files.ts';
+import { normalised } from '../util/encoding.ts';
+import { parseJson, readIfThere } from '../util/files.ts';
 
 interface PackageJson {
   scripts?: Record<string, string>;

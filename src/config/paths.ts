@@ -1,8 +1,8 @@
 import { existsSync, realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, isAbsolute, join } from 'node:path';
-import { KelixError } from '../base/errors.ts';
-import { hash } from '../base/text.ts';
+import { KelixError } from '../util/errors.ts';
+import { hash } from '../util/text.ts';
 
 /** Where things are, from the root of a checkout or worktree. */
 export const PATHS = {

@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import { KelixError } from '../base/errors.ts';
-import { ownersPattern } from '../base/glob.ts';
-import { nextClockTime, parseDuration } from '../base/time.ts';
+import { KelixError } from '../util/errors.ts';
+import { ownersPattern } from '../util/glob.ts';
+import { nextClockTime, parseDuration } from '../util/time.ts';
 
 // Compiling a parser takes longer than the one parse that it would serve.
 z.config({ jitless: true });

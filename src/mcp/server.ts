@@ -3,21 +3,21 @@ import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
 import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
 import * as z from 'zod';
 import { version } from '../../package.json';
-import { createQueue } from '../base/async.ts';
-import { messageOf } from '../base/errors.ts';
-import { MB, readEnd } from '../base/files.ts';
-import { plain, tail } from '../base/text.ts';
+import { addTask, retryTask } from '../commands/backlog/tasks.ts';
+import { startDetached } from '../commands/detach.ts';
+import { stopRuns } from '../commands/stop.ts';
 import { PATHS } from '../config/paths.ts';
-import { startDetached } from '../loop/detach.ts';
-import { stopRuns } from '../loop/stop.ts';
 import { readEpisode } from '../memory/episodes.ts';
 import { searchMemory } from '../memory/search.ts';
 import { findSkills } from '../memory/skills.ts';
-import { addTask, retryTask } from '../planning/backlog-edits.ts';
-import { statusRows } from '../report/status-text.ts';
+import { flagInjections } from '../policy/untrusted.ts';
+import { statusRows } from '../report/terminal/status-text.ts';
 import { loadView, memoryOf } from '../report/view.ts';
-import { scrub } from '../security/secrets.ts';
-import { flagInjections } from '../security/untrusted.ts';
+import { scrub } from '../secrets/secrets.ts';
+import { createQueue } from '../util/async.ts';
+import { messageOf } from '../util/errors.ts';
+import { MB, readEnd } from '../util/files.ts';
+import { plain, tail } from '../util/text.ts';
 
 /** Serves one project until the client closes standard input. */
 export async function serveMcp(root: string): Promise<void> {
@@ -89,7 +89,7 @@ export async function serveMcp(root: string): Promise<void> {
         deps: z.array(z.string()).optional(),
       },
     },
-    (wish) => reply(() => addTask(root, wish)),
+    (task) => reply(() => addTask(root, task)),
   );
   server.registerTool(
     'kelix_retry_task',

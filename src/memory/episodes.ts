@@ -1,11 +1,11 @@
 import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { endsMidLine, keepOutOfGit, parseJson } from '../base/files.ts';
-import { gist, oneLine } from '../base/text.ts';
-import { inSeconds } from '../base/time.ts';
 import { PATHS } from '../config/paths.ts';
-import type { EventOf, IterationEnded } from '../journal/events.ts';
-import type { Item } from './shelf.ts';
+import type { EventOf, IterationEnded } from '../state/events.ts';
+import { endsMidLine, keepOutOfGit, parseJson } from '../util/files.ts';
+import { gist, oneLine } from '../util/text.ts';
+import { inSeconds } from '../util/time.ts';
+import type { Item } from './search-index.ts';
 
 /** One line of episodes.jsonl. The Python Kelix wrote the first six fields. */
 interface Episode {

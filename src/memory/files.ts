@@ -1,8 +1,8 @@
-import { normalised } from '../base/encoding.ts';
-import { filesUnder, isWithin, MB, readLinked } from '../base/files.ts';
 import { PATHS } from '../config/paths.ts';
-import type { RunState } from '../journal/state.ts';
-import { Checkout } from '../workspace/checkout.ts';
+import { Checkout } from '../git/checkout.ts';
+import type { RunState } from '../state/state.ts';
+import { normalised } from '../util/encoding.ts';
+import { filesUnder, isWithin, MB, readLinked } from '../util/files.ts';
 
 /** The Markdown side of memory, wherever it is read from. Paths start at the project's root. */
 export interface MemoryFiles {

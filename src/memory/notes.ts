@@ -1,6 +1,6 @@
 import { scanMarkdown } from '../backlog/markdown.ts';
-import { clip } from '../base/text.ts';
-import type { Item } from './shelf.ts';
+import { clip } from '../util/text.ts';
+import type { Item } from './search-index.ts';
 
 const LONGEST = 1200;
 

@@ -1,15 +1,15 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { NewTask } from '../backlog/task.ts';
-import { MB, namesIn, readEnd, readUntrusted } from '../base/files.ts';
 import { PATHS } from '../config/paths.ts';
+import { MB, namesIn, readEnd, readUntrusted } from '../util/files.ts';
 import type { EpisodeItem } from './episodes.ts';
 import { readEpisode } from './episodes.ts';
 import type { MemoryFiles } from './files.ts';
 import { filesIn, SKILL_FOLDERS } from './files.ts';
 import { notesIn } from './notes.ts';
-import type { Item, Ranked } from './shelf.ts';
-import { Shelf } from './shelf.ts';
+import type { Item, Ranked } from './search-index.ts';
+import { SearchIndex } from './search-index.ts';
 import type { SkillCache } from './skills.ts';
 import { findSkills } from './skills.ts';
 
@@ -22,7 +22,7 @@ const SHARED_SKILLS = '.kelix/fleet/skills';
 /** Ranks each layer of memory against a task. One lasts a run, and keeps its indexes between iterations. */
 export class Recall {
   readonly #root: string;
-  readonly #shelves = { episodes: new Shelf(), notes: new Shelf(), skills: new Shelf() };
+  readonly #indexes = { episodes: new SearchIndex(), notes: new SearchIndex(), skills: new SearchIndex() };
   readonly #skills: SkillCache = new Map();
   readonly #warned = new Set<string>();
   #episodes = new Map<string, EpisodeItem | undefined>();
@@ -59,8 +59,8 @@ export class Recall {
     const warnings = own.broken.filter((warning) => !this.#warned.has(warning) && this.#warned.add(warning).size <= 10);
     return {
       episodes: this.#rankEpisodes(task, query),
-      notes: this.#shelves.notes.rank(this.#notes.items, query),
-      skills: this.#shelves.skills.rank(skills, query),
+      notes: this.#indexes.notes.rank(this.#notes.items, query),
+      skills: this.#indexes.skills.rank(skills, query),
       warnings,
     };
   }
@@ -94,7 +94,7 @@ export class Recall {
       .filter((item) => item.failed && item.task === id && (!item.title || item.title === title))
       .slice(-OWN_FAILURES)
       .reverse();
-    const others = this.#shelves.episodes.rank(
+    const others = this.#indexes.episodes.rank(
       items.filter((item) => !failures.includes(item)),
       query,
     );

@@ -1,11 +1,11 @@
 import { join } from 'node:path';
-import { MB, namesIn, readEnd, readIfThere } from '../base/files.ts';
 import { PATHS } from '../config/paths.ts';
+import { MB, namesIn, readEnd, readIfThere } from '../util/files.ts';
 import { readEpisode } from './episodes.ts';
 import type { MemoryFiles } from './files.ts';
 import { notesIn } from './notes.ts';
-import type { Item } from './shelf.ts';
-import { Shelf, termsOf } from './shelf.ts';
+import type { Item } from './search-index.ts';
+import { SearchIndex, termsOf } from './search-index.ts';
 import { findSkills } from './skills.ts';
 
 export interface Found {
@@ -52,7 +52,7 @@ export function searchMemory(root: string, files: MemoryFiles, query: string): F
     ...of('skill', skills),
     ...of('note', notesIn(files.read(PATHS.memory) ?? '', PATHS.memory)),
   ];
-  return new Shelf()
+  return new SearchIndex()
     .rank(all, query)
     .flatMap(({ kind, text, source, task, run, score }) =>
       score === null

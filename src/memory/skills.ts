@@ -1,12 +1,12 @@
 import { basename, dirname } from 'node:path';
 import { parseDocument, stringify } from 'yaml';
-import { normalised } from '../base/encoding.ts';
-import { isWithin } from '../base/files.ts';
-import { oneLine, plain, slug } from '../base/text.ts';
 import { PATHS } from '../config/paths.ts';
+import { normalised } from '../util/encoding.ts';
+import { isWithin } from '../util/files.ts';
+import { oneLine, plain, slug } from '../util/text.ts';
 import type { MemoryFiles } from './files.ts';
 import { SKILL_FOLDERS } from './files.ts';
-import { termsOf } from './shelf.ts';
+import { termsOf } from './search-index.ts';
 
 export interface Skill {
   name: string;

@@ -1,5 +1,5 @@
 import { spawn } from 'node:child_process';
-import { findExecutable } from '../base/files.ts';
+import { findExecutable } from '../util/files.ts';
 
 const INHIBITORS = [
   ['caffeinate', '-i', '-s'],

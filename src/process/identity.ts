@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process';
-import { readIfThere } from '../base/files.ts';
+import { readIfThere } from '../util/files.ts';
 import { procStat } from './tree.ts';
 
 /** A pid alone is not enough: after a crash or a reboot another program may have it. */

@@ -1,8 +1,8 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
-import { pause } from '../base/async.ts';
-import { codeOf } from '../base/errors.ts';
-import { namesIn, parseJson, readIfThere, remove } from '../base/files.ts';
+import { pause } from '../util/async.ts';
+import { codeOf } from '../util/errors.ts';
+import { namesIn, parseJson, readIfThere, remove } from '../util/files.ts';
 import { type Identity, isAlive, ownIdentity } from './identity.ts';
 
 // A lease is a folder of numbered files, and the highest number holds it. Taking it means creating the next

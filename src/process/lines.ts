@@ -1,4 +1,4 @@
-import { MB } from '../base/files.ts';
+import { MB } from '../util/files.ts';
 
 const NEWLINE = 10;
 const KEPT_END = 4096;

@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import { dirname } from 'node:path';
-import { MB } from '../base/files.ts';
+import { MB } from '../util/files.ts';
 
 /** Keeps the last `limit` characters of a stream of whole lines. */
 export function createTail(limit: number) {

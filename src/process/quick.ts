@@ -3,7 +3,7 @@ import { spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import type { Socket } from 'node:net';
 import { resolve } from 'node:path';
-import { shellQuote } from '../base/text.ts';
+import { shellQuote } from '../util/text.ts';
 
 // Runs the runner's own short commands, of which an iteration waits for about ten.
 

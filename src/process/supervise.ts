@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { setFlagsFromString } from 'node:v8';
 import { execa } from 'execa';
-import { pause } from '../base/async.ts';
-import { MB } from '../base/files.ts';
+import { pause } from '../util/async.ts';
+import { MB } from '../util/files.ts';
 import { createLineBuffer } from './lines.ts';
 import { endTree, killTree, MARKER } from './tree.ts';
 

@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { readdirSync } from 'node:fs';
-import { pause } from '../base/async.ts';
-import { readIfThere } from '../base/files.ts';
+import { pause } from '../util/async.ts';
+import { readIfThere } from '../util/files.ts';
 
 /** A child that calls setsid leaves its process group, but keeps its environment. */
 export const MARKER = 'KELIX_PROCESS_TREE';

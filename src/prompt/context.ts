@@ -1,10 +1,10 @@
 import type { NewTask } from '../backlog/task.ts';
-import { clip } from '../base/text.ts';
 import { PATHS } from '../config/paths.ts';
 import type { Config } from '../config/schema.ts';
 import type { MemoryFiles } from '../memory/files.ts';
 import type { Recall } from '../memory/recall.ts';
-import type { Ranked } from '../memory/shelf.ts';
+import type { Ranked } from '../memory/search-index.ts';
+import { clip } from '../util/text.ts';
 import type { Slot } from './template.ts';
 
 export interface Context {

@@ -1,9 +1,9 @@
 import type { Backlog } from '../backlog/task.ts';
 import { checksOf, IMPORTED, keyOf, type NewTask, trustedNotes } from '../backlog/task.ts';
-import { tail } from '../base/text.ts';
 import type { Config } from '../config/schema.ts';
-import type { RunState, TaskWork } from '../journal/state.ts';
-import { workOn } from '../journal/state.ts';
+import type { RunState, TaskWork } from '../state/state.ts';
+import { workOn } from '../state/state.ts';
+import { tail } from '../util/text.ts';
 import { fill, loadTemplate, type Slot } from './template.ts';
 
 export interface Assignment {

@@ -1,9 +1,9 @@
 import { resolve } from 'node:path';
-import { asset } from '../base/assets.ts';
-import { normalised } from '../base/encoding.ts';
-import { MB, readText } from '../base/files.ts';
 import { PATHS } from '../config/paths.ts';
-import { asData, flagInjections } from '../security/untrusted.ts';
+import { asData, flagInjections } from '../policy/untrusted.ts';
+import { asset } from '../util/assets.ts';
+import { normalised } from '../util/encoding.ts';
+import { MB, readText } from '../util/files.ts';
 
 export interface Slot {
   text: string;

@@ -1,7 +1,7 @@
 import { errorsIn } from '../backlog/lint.ts';
-import { count, shellQuote, short } from '../base/text.ts';
-import { eventsOf } from '../journal/events.ts';
-import { parkedRef } from '../workspace/standing.ts';
+import { eventsOf } from '../state/events.ts';
+import { parkedRef } from '../state/merge-state.ts';
+import { count, shellQuote, short } from '../util/text.ts';
 import type { RunView, View } from './view.ts';
 
 /** One thing that the owner should know or do. */

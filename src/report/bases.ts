@@ -1,7 +1,7 @@
-import { count, duration, percent } from '../base/text.ts';
 import { PATHS } from '../config/paths.ts';
-import { eventsOf } from '../journal/events.ts';
-import { dollars, totalOf } from '../journal/ledger.ts';
+import { eventsOf } from '../state/events.ts';
+import { dollars, totalOf } from '../state/ledger.ts';
+import { count, duration, percent } from '../util/text.ts';
 import type { RunView } from './view.ts';
 
 export interface BaseReport {

@@ -1,6 +1,6 @@
 import { runnersPaths } from '../config/paths.ts';
-import { scrub } from '../security/secrets.ts';
-import type { Checkout } from '../workspace/checkout.ts';
+import type { Checkout } from '../git/checkout.ts';
+import { scrub } from '../secrets/secrets.ts';
 
 export interface Diff {
   text: string;

@@ -1,9 +1,9 @@
-import { createQueue } from '../base/async.ts';
-import { oneLine, plain } from '../base/text.ts';
-import { clockTime } from '../base/time.ts';
-import type { Stored } from '../journal/events.ts';
-import type { RunState } from '../journal/state.ts';
 import { supervise } from '../process/supervise.ts';
+import type { Stored } from '../state/events.ts';
+import type { RunState } from '../state/state.ts';
+import { createQueue } from '../util/async.ts';
+import { oneLine, plain } from '../util/text.ts';
+import { clockTime } from '../util/time.ts';
 
 const TIMEOUT_MS = 20_000;
 

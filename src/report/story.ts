@@ -1,10 +1,10 @@
 import type { Task } from '../backlog/task.ts';
 import { keyOf } from '../backlog/task.ts';
-import { count, duration } from '../base/text.ts';
-import type { Check, EventOf, IterationEnded } from '../journal/events.ts';
-import { eventsOf } from '../journal/events.ts';
-import type { Total } from '../journal/ledger.ts';
-import type { Checkout } from '../workspace/checkout.ts';
+import type { Checkout } from '../git/checkout.ts';
+import type { Check, EventOf, IterationEnded } from '../state/events.ts';
+import { eventsOf } from '../state/events.ts';
+import type { Total } from '../state/ledger.ts';
+import { count, duration } from '../util/text.ts';
 import { spendByTask } from './summary.ts';
 import type { View } from './view.ts';
 

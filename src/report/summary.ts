@@ -1,9 +1,9 @@
 import { errorsIn } from '../backlog/lint.ts';
 import { selectable } from '../backlog/select.ts';
 import { STATUSES, type Status } from '../backlog/task.ts';
-import { count, duration, grouped, oneLine, short } from '../base/text.ts';
-import { type EventOf, eventsOf, type IterationEnded, isFailure, type Stored } from '../journal/events.ts';
-import { type Total, totalOf } from '../journal/ledger.ts';
+import { type EventOf, eventsOf, type IterationEnded, isFailure, type Stored } from '../state/events.ts';
+import { type Total, totalOf } from '../state/ledger.ts';
+import { count, duration, grouped, oneLine, short } from '../util/text.ts';
 import type { RunView, View } from './view.ts';
 
 /** A call that the provider never served is not an iteration. */

@@ -2,9 +2,9 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { classify } from '../../src/agents/failures.ts';
 import { createAgent } from '../../src/agents/registry.ts';
-import { nextClockTime, parseDuration } from '../../src/base/time.ts';
 import { configSchema } from '../../src/config/schema.ts';
-import { restFor } from '../../src/loop/serve.ts';
+import { nextClockTime, parseDuration } from '../../src/util/time.ts';
+import { restFor } from '../../src/worker/call.ts';
 import { numbered, project } from '../support/project.ts';
 
 const NOW = Date.parse('2026-03-01T10:00:00Z');

@@ -7,7 +7,7 @@ import { parseBacklog } from '../../src/backlog/parse.ts';
 import { readAgentEdits } from '../../src/backlog/reconcile.ts';
 import { selectable } from '../../src/backlog/select.ts';
 import { checksOf, keyOf, newTask } from '../../src/backlog/task.ts';
-import { decode, encode } from '../../src/base/encoding.ts';
+import { decode, encode } from '../../src/util/encoding.ts';
 
 const seeded = { seed: 7, numRuns: 300 };
 const brief = (text) =>

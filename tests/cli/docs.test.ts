@@ -9,8 +9,8 @@ import { NOTE_KEYS } from '../../src/backlog/task.ts';
 import { createProgram } from '../../src/cli/program.ts';
 import { configSchema } from '../../src/config/schema.ts';
 import { parseToml } from '../../src/config/toml.ts';
-import { fleetSchema } from '../../src/fleet/config.ts';
 import { parseSkill, writeSkill } from '../../src/memory/skills.ts';
+import { fleetSchema } from '../../src/run/fleet/config.ts';
 
 const read = (path) => readFileSync(path, 'utf8');
 const pages = [

@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { KelixError } from '../../src/base/errors.ts';
 import { configSchema } from '../../src/config/schema.ts';
 import { parseToml } from '../../src/config/toml.ts';
+import { KelixError } from '../../src/util/errors.ts';
 
 const load = (text) => parseToml(text, 'kelix.toml', configSchema);
 

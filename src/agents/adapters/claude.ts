@@ -1,7 +1,7 @@
 import { join } from 'node:path';
-import { readLinked, writeFile } from '../../base/files.ts';
-import { addUsage, CACHE_MS, ownShare, UNKNOWN_USAGE, type Usage } from '../../journal/ledger.ts';
-import { HOOK_TIMEOUT_SECONDS } from '../../security/hook.ts';
+import { HOOK_TIMEOUT_SECONDS } from '../../policy/hook.ts';
+import { addUsage, CACHE_MS, ownShare, UNKNOWN_USAGE, type Usage } from '../../state/ledger.ts';
+import { readLinked, writeFile } from '../../util/files.ts';
 import { classify } from '../failures.ts';
 import { failure, type Json, jsonReader, retrying, toolCall } from '../json.ts';
 import type { Adapter, AgentEvent, AgentSettings, Failure, FailureKind } from '../types.ts';

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
-import { KelixError } from '../../base/errors.ts';
-import { writeFile } from '../../base/files.ts';
-import { splitWords } from '../../security/shell.ts';
+import { splitWords } from '../../policy/shell.ts';
+import { KelixError } from '../../util/errors.ts';
+import { writeFile } from '../../util/files.ts';
 import { plainReader } from '../plain.ts';
 import type { Adapter, AgentSettings } from '../types.ts';
 

@@ -1,7 +1,7 @@
-import type { Usage } from '../../journal/ledger.ts';
-import { ownShare } from '../../journal/ledger.ts';
-import { HOOK_TIMEOUT_SECONDS } from '../../security/hook.ts';
-import { splitWords } from '../../security/shell.ts';
+import { HOOK_TIMEOUT_SECONDS } from '../../policy/hook.ts';
+import { splitWords } from '../../policy/shell.ts';
+import type { Usage } from '../../state/ledger.ts';
+import { ownShare } from '../../state/ledger.ts';
 import { classify } from '../failures.ts';
 import { failure, type Json, jsonReader, retrying } from '../json.ts';
 import type { Adapter, AgentEvent, AgentSettings } from '../types.ts';

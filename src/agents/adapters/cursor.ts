@@ -1,4 +1,4 @@
-import { findExecutable } from '../../base/files.ts';
+import { findExecutable } from '../../util/files.ts';
 import { classify } from '../failures.ts';
 import { failure, type Json, jsonReader, toolCall } from '../json.ts';
 import type { Adapter, AgentEvent, AgentSettings } from '../types.ts';

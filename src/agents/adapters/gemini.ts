@@ -1,9 +1,9 @@
 import { mkdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import stripJsonComments from 'strip-json-comments';
-import { namesIn, parseJson, readIfThere, writeFile } from '../../base/files.ts';
-import { geminiHome } from '../../security/accounts.ts';
-import { HOOK_TIMEOUT_SECONDS } from '../../security/hook.ts';
+import { HOOK_TIMEOUT_SECONDS } from '../../policy/hook.ts';
+import { geminiHome } from '../../sandbox/accounts.ts';
+import { namesIn, parseJson, readIfThere, writeFile } from '../../util/files.ts';
 import { classify } from '../failures.ts';
 import { failure, type Json, jsonReader, toolCall } from '../json.ts';
 import type { Adapter, AgentEvent, AgentSettings } from '../types.ts';

@@ -1,9 +1,9 @@
 import { homedir } from 'node:os';
 import { basename, join } from 'node:path';
-import { parseJson, readIfThere } from '../../base/files.ts';
-import { lastLines, plain } from '../../base/text.ts';
-import { HOOK_TIMEOUT_SECONDS } from '../../security/hook.ts';
-import { deniedCommands } from '../../security/patterns.ts';
+import { HOOK_TIMEOUT_SECONDS } from '../../policy/hook.ts';
+import { deniedCommands } from '../../policy/patterns.ts';
+import { parseJson, readIfThere } from '../../util/files.ts';
+import { lastLines, plain } from '../../util/text.ts';
 import { classify } from '../failures.ts';
 import { failure } from '../json.ts';
 import { plainReader } from '../plain.ts';

@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { KelixError } from '../../base/errors.ts';
-import { isExecutable, namesIn } from '../../base/files.ts';
-import { SENTINEL } from '../../security/untrusted.ts';
+import { SENTINEL } from '../../policy/untrusted.ts';
+import { KelixError } from '../../util/errors.ts';
+import { isExecutable, namesIn } from '../../util/files.ts';
 import { plainReader } from '../plain.ts';
 import type { Adapter, AgentSettings } from '../types.ts';
 

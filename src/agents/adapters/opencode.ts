@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { asset } from '../../base/assets.ts';
-import { parseJson, writeFile } from '../../base/files.ts';
-import { addUsage, UNKNOWN_USAGE } from '../../journal/ledger.ts';
+import { addUsage, UNKNOWN_USAGE } from '../../state/ledger.ts';
+import { asset } from '../../util/assets.ts';
+import { parseJson, writeFile } from '../../util/files.ts';
 import { classify } from '../failures.ts';
 import { failure, type Json, jsonReader, retrying, toolCall } from '../json.ts';
 import type { Adapter, AgentEvent, AgentSettings } from '../types.ts';

@@ -1,8 +1,8 @@
-import { duration, grouped } from '../../base/text.ts';
-import type { Stored } from '../../journal/events.ts';
-import { eventsOf } from '../../journal/events.ts';
-import type { Usage } from '../../journal/ledger.ts';
-import { describeCost, tokensOf } from '../../journal/ledger.ts';
+import type { Stored } from '../../state/events.ts';
+import { eventsOf } from '../../state/events.ts';
+import type { Usage } from '../../state/ledger.ts';
+import { describeCost, tokensOf } from '../../state/ledger.ts';
+import { duration, grouped } from '../../util/text.ts';
 import { activeTime, nights, spendOf } from '../summary.ts';
 import { classOf, html, type Markup } from './markup.ts';
 

@@ -1,6 +1,6 @@
-import { plain } from '../../base/text.ts';
-import type { IterationEnded } from '../../journal/events.ts';
-import { scrub } from '../../security/secrets.ts';
+import { scrub } from '../../secrets/secrets.ts';
+import type { IterationEnded } from '../../state/events.ts';
+import { plain } from '../../util/text.ts';
 import { toneOf } from '../summary.ts';
 
 /** Text that is already HTML. Only `html` makes it, so everything else that reaches a page is escaped. */

@@ -1,9 +1,9 @@
 import { basename } from 'node:path';
-import { asset } from '../../base/assets.ts';
-import { count, duration } from '../../base/text.ts';
-import { eventsOf } from '../../journal/events.ts';
-import { describeCost } from '../../journal/ledger.ts';
-import { Checkout } from '../../workspace/checkout.ts';
+import { Checkout } from '../../git/checkout.ts';
+import { eventsOf } from '../../state/events.ts';
+import { describeCost } from '../../state/ledger.ts';
+import { asset } from '../../util/assets.ts';
+import { count, duration } from '../../util/text.ts';
 import type { Attention } from '../attention.ts';
 import { needsAttention } from '../attention.ts';
 import { baseReports, describeBase } from '../bases.ts';

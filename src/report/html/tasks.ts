@@ -1,7 +1,7 @@
-import { count, duration, short, tail } from '../../base/text.ts';
 import { numbered } from '../../config/paths.ts';
-import type { Denied, IterationEnded } from '../../journal/events.ts';
-import { describeCost, describeSpend, tokensOf } from '../../journal/ledger.ts';
+import type { Denied, IterationEnded } from '../../state/events.ts';
+import { describeCost, describeSpend, tokensOf } from '../../state/ledger.ts';
+import { count, duration, short, tail } from '../../util/text.ts';
 import type { Diff } from '../diffs.ts';
 import type { TaskStory } from '../story.ts';
 import { describeCheck } from '../story.ts';

@@ -1,0 +1,173 @@
+import fs from 'node:fs';
+import { dirname, join } from 'node:path';
+import { detectSetup, parsePackageJson } from '../config/detect.ts';
+import { splitZ } from '../git/git.ts';
+import type { Worktree } from '../git/worktree.ts';
+import type { Log } from '../process/log.ts';
+import { runShell, type ShellResult, type Site } from '../sandbox/launcher.ts';
+import { isWithin, readUntrusted, remove } from '../util/files.ts';
+import { matcher } from '../util/glob.ts';
+
+const MANIFESTS = [
+  ...[
+    'package.json',
+    'package-lock.json',
+    'npm-shrinkwrap.json',
+    'pnpm-*.yaml',
+    'yarn.lock',
+    'bun.lock*',
+    '.npmrc',
+    '.yarnrc*',
+    '.pnpmfile.cjs',
+  ],
+  ...['pyproject.toml', 'uv.lock', 'uv.toml', 'poetry.lock', 'Pipfile*', 'requirements*.txt', 'setup.py', 'setup.cfg'],
+  ...[
+    'Cargo.toml',
+    'Cargo.lock',
+    'go.mod',
+    'go.sum',
+    'Gemfile*',
+    'composer.*',
+    'mix.exs',
+    'mix.lock',
+    'pom.xml',
+    '*.gradle*',
+  ],
+].map((name) => `:(top,glob)**/${name}`);
+
+/** What a worktree needs beyond its tracked files: the output of `[worktree] setup`, and the files of `copy`. */
+export class Dependencies {
+  readonly #site: Site;
+  readonly #worktree: Worktree;
+  readonly #isKept: (path: string) => boolean;
+  #installedFor: string | undefined;
+  #commands = '';
+  /** Every path that setup or copy made, with a stamp that changes when the file does. */
+  #made = new Map<string, string>();
+
+  constructor(site: Site, worktree: Worktree) {
+    this.#site = site;
+    this.#worktree = worktree;
+    this.#isKept = matcher(site.config.verify.keep);
+  }
+
+  /** Runs setup unless it has run for these manifests. Returns the command that failed, if one did. */
+  async install(commit: string, log: Log): Promise<ShellResult | undefined> {
+    const commands = this.#site.config.worktree.setup ?? detectSetup(this.#worktree.path);
+    if (
+      this.#installedFor &&
+      this.#commands === commands.join('\n') &&
+      !(await this.#manifestsDiffer(this.#installedFor, commit, commands))
+    )
+      return undefined;
+    this.forget();
+    await this.sweep();
+    await this.#copy();
+    const registries = !(await this.#manifestsDiffer(this.#site.ownersCommit, commit, commands));
+    const where = { cwd: this.#worktree.path, writable: this.#worktree.writable, registries, log };
+    let failed: ShellResult | undefined;
+    for (const command of commands) {
+      const result = await runShell(this.#site, command, where);
+      if (result.exitCode === 0) continue;
+      failed = result;
+      break;
+    }
+    const made = await this.#worktree.untracked();
+    this.#worktree.exclude(made);
+    for (const path of made) this.#record(path);
+    this.#commands = commands.join('\n');
+    this.#installedFor = failed ? undefined : commit;
+    return failed;
+  }
+
+  /** The commit whose files the last setup saw. */
+  get installedFor(): string | undefined {
+    return this.#installedFor;
+  }
+
+  forget(): void {
+    this.#installedFor = undefined;
+    this.#made.clear();
+  }
+
+  /** Deletes every untracked path that setup did not make. If one that it did make has changed, setup has to run again. */
+  async sweep(): Promise<void> {
+    for (const path of await this.#worktree.untracked()) this.#sweep(path);
+    for (const [path, stamp] of this.#made) {
+      if (stampOf(this.#full(path)) !== stamp) return this.forget();
+    }
+  }
+
+  async #manifestsDiffer(from: string, to: string, commands: string[]): Promise<boolean> {
+    if (commands.length === 0) return false;
+    const scripts = parsePackageJson(readUntrusted(this.#worktree.path, 'package.json'))?.scripts ?? {};
+    const hooks = ['preinstall', 'install', 'postinstall', 'prepare'].map((name) => String(scripts[name] ?? ''));
+    // A file that a setup command or an install hook names, such as its own script, counts as a manifest.
+    const named = [...commands, ...hooks]
+      .flatMap((command) => command.match(/[\w.-][\w./-]*/g) ?? [])
+      .filter((word) => !word.includes('..') && fs.statSync(this.#full(word), { throwIfNoEntry: false })?.isFile());
+    const pathspecs = [...MANIFESTS, ...named.map((word) => `:(top,literal)${word.replace(/^\.\//, '')}`)];
+    return (await this.#worktree.repository.changedPaths(from, to, pathspecs)).length > 0;
+  }
+
+  #full(path: string): string {
+    return join(this.#worktree.path, path);
+  }
+
+  #children(path: string): string[] {
+    const isFolder = fs.lstatSync(this.#full(path), { throwIfNoEntry: false })?.isDirectory();
+    return isFolder ? fs.readdirSync(this.#full(path)).map((name) => `${path}/${name}`) : [];
+  }
+
+  #record(path: string): void {
+    if (this.#isKept(path)) return;
+    const stamp = stampOf(this.#full(path));
+    this.#made.set(path, stamp);
+    if (stamp === FOLDER) for (const child of this.#children(path)) this.#record(child);
+  }
+
+  /** True if anything at or below the path stays. */
+  #sweep(path: string): boolean {
+    if (this.#isKept(path)) return true;
+    const made = this.#made.get(path);
+    const mayHoldKept = made === FOLDER || (!made && this.#site.config.verify.keep.length > 0);
+    const stays = mayHoldKept && this.#children(path).filter((child) => this.#sweep(child)).length > 0;
+    if (!made && !stays) remove(this.#full(path));
+    return stays || made !== undefined;
+  }
+
+  async #copy(): Promise<void> {
+    const { copy } = this.#site.config.worktree;
+    if (copy.length === 0) return;
+    const { source } = this.#worktree.repository;
+    const { text } = await source.git([
+      'ls-files',
+      '-z',
+      '--others',
+      '--',
+      ...copy.flatMap((glob) => [`:(glob)${glob}`, `:(glob)${glob.replace(/\/$/, '')}/**`]),
+    ]);
+    const root = fs.realpathSync(this.#worktree.path);
+    for (const path of splitZ(text)) {
+      const target = join(root, path);
+      let folder = dirname(target);
+      while (!fs.existsSync(folder)) folder = dirname(folder);
+      // A candidate may have put a link or a tracked file where the copy goes.
+      if (!isWithin(root, fs.realpathSync(folder)) || fs.lstatSync(target, { throwIfNoEntry: false })) continue;
+      const from = join(source.root, path);
+      const leadsOut = !fs.existsSync(from) ? false : !isWithin(source.root, fs.realpathSync(from));
+      fs.cpSync(from, target, { recursive: true, ...(leadsOut ? { dereference: true } : { verbatimSymlinks: true }) });
+    }
+  }
+}
+
+const FOLDER = 'folder';
+
+function stampOf(path: string): string {
+  try {
+    const stat = fs.lstatSync(path);
+    return stat.isDirectory() ? FOLDER : `${stat.size} ${stat.mtimeMs} ${stat.mode}`;
+  } catch {
+    return 'missing';
+  }
+}

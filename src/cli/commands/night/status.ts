@@ -1,0 +1,19 @@
+import type { Command } from 'commander';
+import { define } from '../../command.ts';
+
+export function addStatus(program: Command): void {
+  const spec = {
+    usage: 'status',
+    summary: 'show the newest run, and what needs you',
+    examples: ['kelix status', 'kelix status --json | jq .run.status'],
+  };
+  define<{ json?: boolean }>(program, spec, async (root, { json }) => {
+    const [{ loadView }, { print, printJson }] = await Promise.all([
+      import('../../../report/view.ts'),
+      import('../../terminal/output.ts'),
+    ]);
+    const view = await loadView(root);
+    if (json) printJson((await import('../../../report/terminal/status-json.ts')).statusJson(view));
+    else print((await import('../../../report/terminal/status-text.ts')).statusRows(view));
+  }).option('--json', 'print JSON');
+}

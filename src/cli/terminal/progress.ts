@@ -1,0 +1,63 @@
+import { narrate } from '../../report/terminal/narrate.ts';
+import type { Row } from '../../report/terminal/status-text.ts';
+import type { Stored } from '../../state/events.ts';
+import { clip, duration } from '../../util/text.ts';
+import { print, render } from './output.ts';
+
+/** On a terminal, rows at the bottom that keep themselves up to date. In a pipe, nothing but the lines above them. */
+export async function openPanel(
+  rows: () => Row[],
+): Promise<{ isLive: boolean; printAbove(lines: Row[]): void; close(): void }> {
+  if (!process.stdout.isTTY || process.env.TERM === 'dumb')
+    return { isLive: false, printAbove: (lines) => print(lines), close() {} };
+  const { createLogUpdate } = await import('log-update');
+  // Hiding the cursor would install signal handlers of its own.
+  const update = createLogUpdate(process.stdout, { showCursor: true });
+  const draw = () => {
+    const lines = rows().map(({ tone, text }) =>
+      render({ tone, text: clip(text, Math.max(20, process.stdout.columns - 3)) }),
+    );
+    if (lines.length) update(lines.join('\n'));
+    else update.clear();
+  };
+  const timer = setInterval(draw, 500).unref();
+  return {
+    isLive: true,
+    printAbove(lines) {
+      if (lines.length === 0) return;
+      update.clear();
+      print(lines);
+      draw();
+    },
+    close() {
+      clearInterval(timer);
+      update.clear();
+    },
+  };
+}
+
+/** Tells of a run's events, with a row for what each worker is doing now. */
+export async function openProgress() {
+  const busy = new Map<string, { what: string; doing: string; since: number }>();
+  const panel = await openPanel(() =>
+    [...busy].map(([worker, { what, doing, since }]) => ({
+      tone: 'dim',
+      text: `  ${worker && worker !== 'solo' ? `[${worker}] ` : ''}${what}${duration(Date.now() - since)} · ${doing}`,
+    })),
+  );
+  return {
+    ...panel,
+    show(event: Stored): void {
+      const worker = ('worker' in event && event.worker) || '';
+      const note = (doing: string) => busy.set(worker, { what: '', since: event.at, ...busy.get(worker), doing });
+      if (event.type !== 'activity' && event.type !== 'warning') busy.delete('');
+      if (event.type === 'iteration_started')
+        busy.set(worker, { what: `${event.task.id} `, doing: 'the agent is working', since: event.at });
+      else if (event.type === 'activity') note(event.doing);
+      else if (event.type === 'waiting') note(event.until ? 'waiting' : 'the agent is working');
+      else if (event.type === 'iteration_ended') busy.delete(worker);
+      else if (event.type === 'session_ended') busy.clear();
+      panel.printAbove(narrate(event));
+    },
+  };
+}

@@ -1,0 +1,32 @@
+import { spawn } from 'node:child_process';
+import { closeSync, openSync } from 'node:fs';
+import { join } from 'node:path';
+import { selfCommand } from '../process/self.ts';
+import { makeRecordFolder, newestRun } from '../state/journal.ts';
+import { liveRunner, requireUnlocked } from '../state/lock.ts';
+import { readStop } from '../state/requests.ts';
+import { pause } from '../util/async.ts';
+import { KelixError } from '../util/errors.ts';
+import { readIfThere } from '../util/files.ts';
+
+/** Starts `kelix <args>` apart from this terminal, and returns once its run exists. A refusal is thrown here. */
+export async function startDetached(root: string, args: string[], cwd = root): Promise<{ runId: string; log: string }> {
+  requireUnlocked(root);
+  if (readStop(root)) throw new KelixError('the kill switch is set. `kelix stop --clear` lifts it.', 1);
+  const log = join(makeRecordFolder(root, '.'), 'detached.log');
+  const output = openSync(log, 'w');
+  const [file, ...first] = selfCommand();
+  const child = spawn(file, [...first, ...args], { cwd, detached: true, stdio: ['ignore', output, output] });
+  closeSync(output);
+  try {
+    for (; child.exitCode === null && child.signalCode === null; await pause(25)) {
+      const runner = liveRunner(root);
+      if (runner?.runId && runner.pid === child.pid) return { runId: runner.runId, log };
+    }
+  } finally {
+    child.unref();
+  }
+  const runId = newestRun(root)?.state.id;
+  if (child.exitCode === 0 && runId) return { runId, log };
+  throw new KelixError((readIfThere(log) ?? '').replace(/^error: /, '').trim(), child.exitCode === 2 ? 2 : 1);
+}

@@ -1,0 +1,151 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { versionOf } from '../agents/fingerprint.ts';
+import { createAgents } from '../agents/registry.ts';
+import type { Agent } from '../agents/types.ts';
+import { describeFinding, isError } from '../backlog/lint.ts';
+import { Verifier } from '../checks/run-checks.ts';
+import { configFile, loadConfig } from '../config/load.ts';
+import { Checkout, requireRecentGit } from '../git/checkout.ts';
+import { loadTemplate } from '../prompt/template.ts';
+import { checkCheckout } from '../run/preflight.ts';
+import { openSandbox } from '../sandbox/sandbox.ts';
+import { describeSpend, totalOf } from '../state/ledger.ts';
+import { readStop } from '../state/requests.ts';
+import { KelixError } from '../util/errors.ts';
+import { count, lastLines, some } from '../util/text.ts';
+import { lintProject } from './backlog/lint.ts';
+import { type ErrandRequest, withErrand } from './scratch-copy.ts';
+
+export interface Examination {
+  name: string;
+  level: 'ok' | 'warn' | 'fail';
+  text: string;
+}
+
+type Result = Omit<Examination, 'name'>;
+const ok = (text: string): Result => ({ level: 'ok', text });
+const warn = (text: string): Result => ({ level: 'warn', text });
+
+/** Checks all that a night needs, and yields each result as it is known. Only `live` spends tokens. */
+export async function* examine(root: string, live: boolean, signal: AbortSignal): AsyncGenerator<Examination> {
+  const check = async (name: string, test: () => Result | Promise<Result>): Promise<Examination> => {
+    try {
+      return { name, ...(await test()) };
+    } catch (error) {
+      if (!(error instanceof KelixError)) throw error;
+      return { name, level: 'fail', text: error.message };
+    }
+  };
+  const git = await check('git', () => checkGit(root));
+  yield git;
+  const config = await check('config', () => {
+    loadConfig(root);
+    return configFile(root)
+      ? ok(`${configFile(root)} is valid`)
+      : warn('there is no kelix.toml, so the defaults hold. `kelix init` writes one.');
+  });
+  yield config;
+  if (config.level === 'fail') return;
+  const request = { root, config: loadConfig(root), signal };
+  yield await check('backlog', () => checkBacklog(root));
+  if (readStop(root)) yield { name: 'kill switch', ...warn('it is set. `kelix stop --clear` lifts it.') };
+
+  let agents: Agent[] = [];
+  yield await check('agent', async () => {
+    agents = createAgents(root, request.config);
+    return ok(
+      (await Promise.all(agents.map(async (agent) => `${agent.label} ${await versionOf(agent)}`.trim()))).join(
+        '; then ',
+      ),
+    );
+  });
+  for (const agent of agents) if (agent.account) yield { name: 'payment', ...payment(agent) };
+  if (git.level === 'fail') return;
+  yield await check('checkout', async () => {
+    const notices = await checkCheckout(await Checkout.open(root), request.config, agents);
+    return notices.length ? warn(notices.join('\n')) : ok('a run can start from it');
+  });
+  const sandbox = await check('sandbox', () => checkSandbox(request));
+  yield sandbox;
+  for (const agent of agents) yield { name: 'command policy', ...policyLayer(agent) };
+  if (sandbox.level === 'fail') return;
+  yield await check('checks', () => checkBaseline(request));
+  if (live && agents.length) yield await check('live call', () => checkLive(request));
+}
+
+async function checkGit(root: string): Promise<Result> {
+  const version = await requireRecentGit();
+  const checkout = await Checkout.open(root);
+  await checkout.head();
+  return checkout.hasIdentity
+    ? ok(version)
+    : warn(
+        `${version}, with no identity. Set user.name and user.email with \`git config\`, or commits are made as Kelix.`,
+      );
+}
+
+function checkBacklog(root: string): Result {
+  const { findings, tasks } = lintProject(root);
+  const error = findings.find(isError);
+  if (error) throw new KelixError(describeFinding(error.file, error));
+  return tasks ? ok(`${count(tasks, 'task')}, no errors`) : warn('it has no tasks yet. Add one with `kelix add`.');
+}
+
+function payment({ name, account }: Agent): Result {
+  const key = account?.keys.find((variable) => process.env[variable]);
+  const loggedIn = account?.logins.some(existsSync);
+  if (key?.includes('OAUTH')) return ok(`${name} uses the subscription token in ${key}`);
+  if (key && loggedIn)
+    return warn(`${name} has both ${key} and a login. Expect the API key to be billed; unset it to use the login.`);
+  if (key) return ok(`${name} bills the API key in ${key}`);
+  if (loggedIn) return ok(`${name} uses your login`);
+  return warn(
+    `no key or login was found for ${name}, though a keychain may hold one. Set ${account?.keys[0]} or run \`${account?.login}\`; \`kelix doctor --live\` tries it.`,
+  );
+}
+
+async function checkSandbox({ root, config }: ErrandRequest): Promise<Result> {
+  const { sandbox, warning } = await openSandbox(root, (await Checkout.open(root)).commonDir, config);
+  const { network } = config.security;
+  return sandbox
+    ? ok(
+        `${sandbox.name} confines agents, checks and setup; network: ${Array.isArray(network) ? some(network) || 'none' : network}`,
+      )
+    : warn(`${warning} The private repository, the gate, the secret scan and the tripwire still hold.`);
+}
+
+const policyLayer = ({ name, hooked }: Agent): Result =>
+  hooked
+    ? ok(`${name} asks it before each command`)
+    : warn(`${name}, as it is started here, has no hook, so its commands are not checked`);
+
+function checkBaseline(request: ErrandRequest): Promise<Result> {
+  const { commands } = request.config.verify;
+  if (commands.length === 0) throw new KelixError('there are none. Set [verify] commands in .kelix/kelix.toml.');
+  return withErrand(request, 'doctor', async ({ site, worktree, snapshot, folder }) => {
+    const { failure } = await new Verifier(site, worktree).verify(
+      snapshot,
+      commands,
+      join(folder, 'baseline.log'),
+      false,
+    );
+    if (!failure) return ok(`setup and ${count(commands.length, 'check')} pass on a clean checkout`);
+    const fix =
+      failure.stage === 'setup'
+        ? 'Fix [worktree] setup.'
+        : 'If it passes in your checkout, commit what it needs, or add that to [worktree] setup or copy.';
+    throw new KelixError(`on a clean checkout ${failure.reason}. ${fix}\n${lastLines(failure.output, 10)}`);
+  });
+}
+
+function checkLive(request: ErrandRequest): Promise<Result> {
+  return withErrand(request, 'doctor', async ({ ask, worktree, folder }) => {
+    const answer = await ask(loadTemplate(request.root, 'doctor'));
+    if (!existsSync(join(worktree.path, 'kelix-doctor.txt')))
+      throw new KelixError(
+        `the agent answered but edited nothing, so it may lack permission to. See ${folder}/iter-001.log, and [agent] args.`,
+      );
+    return ok(`the agent can edit files (${describeSpend(totalOf([answer]))})`);
+  });
+}

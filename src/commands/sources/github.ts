@@ -1,0 +1,56 @@
+import { execa } from 'execa';
+import { KelixError } from '../../util/errors.ts';
+import { findExecutable, parseJson } from '../../util/files.ts';
+import { oneLine } from '../../util/text.ts';
+import type { Tracker } from './sync.ts';
+
+const MOST_ISSUES = 5000;
+
+/** Through the owner's own `gh`, so that Kelix holds no token. */
+export function github(root: string, { label, repo }: { label: string; repo?: string }): Tracker {
+  if (!findExecutable('gh'))
+    throw new KelixError("gh was not found. Install GitHub's CLI, and log in with `gh auth login`.");
+  const gh = async (args: string[], input = '') => {
+    const { failed, stdout, stderr } = await execa('gh', ['issue', ...args], {
+      cwd: root,
+      input,
+      reject: false,
+      timeout: 120_000,
+    });
+    if (failed) throw new KelixError(`gh issue ${args[0]} failed: ${oneLine(stderr) || 'it gave no reason'}`, 1);
+    return stdout;
+  };
+  return {
+    name: 'github',
+    async issues() {
+      const listed = await gh([
+        'list',
+        '--label',
+        label,
+        '--state',
+        'open',
+        '--limit',
+        String(MOST_ISSUES),
+        '--json',
+        'number,title,body,url',
+        ...(repo ? ['--repo', repo] : []),
+      ]);
+      const issues = parseJson<{ number: number; title: string; body?: string; url?: string }[]>(listed);
+      if (!Array.isArray(issues))
+        throw new KelixError('gh did not print a list of issues. Update it, and sync again.', 1);
+      return issues
+        .sort((a, b) => a.number - b.number)
+        .map(({ number, title, body, url }) => ({
+          id: `gh-${number}`,
+          reference: url ?? String(number),
+          title,
+          body: body ?? '',
+        }));
+    },
+    async comment(reference, text, key) {
+      // Another clone, or a sync that was cut off, may have posted it.
+      if ((await gh(['view', reference, '--json', 'comments'])).includes(key)) return;
+      await gh(['comment', reference, '--body-file', '-'], `${text}\n\n<!-- kelix ${key} -->\n`);
+    },
+  };
+}

@@ -1,0 +1,69 @@
+import { runQuick } from '../process/quick.ts';
+import { withoutGitLocation } from '../sandbox/environment.ts';
+import { KelixError } from '../util/errors.ts';
+import { MB } from '../util/files.ts';
+
+export interface GitOptions {
+  cwd?: string;
+  env?: Record<string, string>;
+  input?: string | Buffer;
+  /** As for `git -c`. */
+  settings?: string[];
+  /** Exit codes that are answers, not failures. */
+  accept?: number[];
+}
+
+export interface GitResult {
+  code: number;
+  bytes: Buffer;
+  /** Without the last newline. */
+  text: string;
+  stderr: string;
+}
+
+export const MAX_GIT_OUTPUT = 100 * MB;
+
+export class GitOutputTooLarge extends KelixError {}
+
+const QUIET = {
+  'core.hooksPath': '/dev/null',
+  'core.fsmonitor': 'false',
+  'core.sparseCheckout': 'false',
+  'core.splitIndex': 'false',
+  'core.untrackedCache': 'false',
+  'core.ignoreStat': 'false',
+  'core.safecrlf': 'false',
+  'submodule.recurse': 'false',
+  'protocol.version': '2',
+  'protocol.file.allow': 'always',
+  'gc.auto': '0',
+  'maintenance.auto': 'false',
+};
+const SETTINGS = Object.entries(QUIET).flatMap(([key, value]) => ['-c', `${key}=${value}`]);
+let baseEnv: NodeJS.ProcessEnv | undefined;
+
+/** Runs git plumbing with hooks and prompts off. */
+export async function runGit(
+  args: string[],
+  { cwd = '.', env = {}, input, settings = [], accept = [] }: GitOptions = {},
+): Promise<GitResult> {
+  baseEnv ??= { ...withoutGitLocation(process.env), GIT_TERMINAL_PROMPT: '0', GIT_OPTIONAL_LOCKS: '0', LC_ALL: 'C' };
+  const flags = [...SETTINGS, ...settings.flatMap((setting) => ['-c', setting])];
+  const { code, bytes, stderr } = await runQuick(baseEnv, {
+    argv: ['git', ...flags, ...args],
+    cwd,
+    env,
+    input,
+    limit: MAX_GIT_OUTPUT,
+  });
+  if (!bytes) throw new GitOutputTooLarge(`git ${args[0]} printed over ${MAX_GIT_OUTPUT / MB} MB`, 1);
+  if (code === 127) throw new KelixError('git cannot be started. Install git 2.38 or later.');
+  if (code !== 0 && !accept.includes(code))
+    throw new KelixError(`git ${args[0]} failed: ${stderr.trim() || `exit ${code}`}`, 1);
+  return { code, bytes, stderr, text: bytes.toString().replace(/\n$/, '') };
+}
+
+export const splitZ = (text: string): string[] => text.split('\0').filter(Boolean);
+
+/** A path as git reads it in a C-style string. */
+export const quotePath = (path: string): string => `"${path.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n')}"`;

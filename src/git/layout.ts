@@ -1,0 +1,27 @@
+import { join } from 'node:path';
+import { stateFolder } from '../config/paths.ts';
+import { namesIn, remove } from '../util/files.ts';
+import { fileName, hash } from '../util/text.ts';
+import type { Checkout } from './checkout.ts';
+import { RunRepository } from './run-repository.ts';
+import { Worktree } from './worktree.ts';
+
+/** A run's private folder, outside the checkout: repo.git, and a folder for each worktree. */
+export const workspaceOf = (root: string, runId: string): string => join(stateFolder(root), runId);
+
+export const openRunRepository = (checkout: Checkout, runId: string): Promise<RunRepository> =>
+  RunRepository.open(join(workspaceOf(checkout.root, runId), 'repo.git'), checkout);
+
+export const worktreeIn = (repository: RunRepository, name: string): Worktree =>
+  new Worktree(repository, join(repository.gitDir, '../work', name), `kelix/${name}`);
+
+export const workerTree = (repository: RunRepository, workerId: string): Worktree =>
+  worktreeIn(repository, `worker-${fileName(workerId)}`);
+
+export function removeWorktrees(root: string, runId: string): void {
+  const folder = join(workspaceOf(root, runId), 'work');
+  for (const name of namesIn(folder)) remove(join(folder, name));
+}
+
+/** Marks the processes started for a checkout, by whichever runner. */
+export const processOwner = (root: string): string => `kelix-${hash(root, 12)}`;

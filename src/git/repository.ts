@@ -1,0 +1,170 @@
+import { decode } from '../util/encoding.ts';
+import { type FileChange, parseDiff } from './diff.ts';
+import { type GitOptions, type GitResult, quotePath, runGit, splitZ } from './git.ts';
+
+export interface Author {
+  name: string;
+  email: string;
+}
+
+export interface TreeEntry {
+  mode: string;
+  id: string;
+}
+
+/** New content, an existing object, or null to delete. */
+export type FileEdits = Map<string, Buffer | TreeEntry | null>;
+
+export interface CommitRequest {
+  /** A tree id; the first parent's tree if absent. */
+  tree?: string;
+  parents: string[];
+  message: string;
+  files?: FileEdits;
+}
+
+/** Reads and makes git objects, without a worktree or an index. */
+export class Repository {
+  readonly gitDir: string;
+  readonly author: Author;
+
+  constructor(gitDir: string, author: Author) {
+    this.gitDir = gitDir;
+    this.author = author;
+  }
+
+  git(args: string[], options: GitOptions = {}): Promise<GitResult> {
+    return runGit(args, { cwd: this.gitDir, ...options, env: { GIT_DIR: this.gitDir, ...options.env } });
+  }
+
+  async resolve(revision: string): Promise<string | undefined> {
+    return (
+      (await this.git(['rev-parse', '-q', '--verify', '--end-of-options', revision], { accept: [1, 128] })).text ||
+      undefined
+    );
+  }
+
+  async treeOf(commit: string): Promise<string> {
+    return (await this.git(['rev-parse', `${commit}^{tree}`])).text;
+  }
+
+  async isAncestor(older: string, newer: string): Promise<boolean> {
+    return (
+      older === newer ||
+      (await this.git(['merge-base', '--is-ancestor', older, newer], { accept: [1, 128] })).code === 0
+    );
+  }
+
+  async readBytes(commit: string, path: string): Promise<Buffer | undefined> {
+    const { code, bytes } = await this.git(['cat-file', 'blob', `${commit}:${path}`], { accept: [128] });
+    return code === 0 ? bytes : undefined;
+  }
+
+  async read(commit: string, path: string): Promise<string | undefined> {
+    const bytes = await this.readBytes(commit, path);
+    return bytes && decode(bytes).text;
+  }
+
+  /** The files at or below these paths. */
+  async entries(commit: string, paths: string[]): Promise<Map<string, TreeEntry>> {
+    const { text } = await this.git(['ls-tree', '-r', '-z', '--full-tree', commit, '--', ...paths], {
+      env: { GIT_LITERAL_PATHSPECS: '1' },
+    });
+    return new Map(
+      splitZ(text).map((row) => {
+        const [mode = '', , id = ''] = row.split(/[ \t]/, 3);
+        return [row.slice(row.indexOf('\t') + 1), { mode, id }];
+      }),
+    );
+  }
+
+  /** The edits that give these paths the content that they have in a commit. */
+  async versionsIn(commit: string, paths: string[]): Promise<FileEdits> {
+    const entries = paths.length
+      ? await this.entries(commit, paths.length > 200 ? [] : paths)
+      : new Map<string, TreeEntry>();
+    return new Map(paths.map((path) => [path, entries.get(path) ?? null]));
+  }
+
+  async changedPaths(from: string, to: string, pathspecs: string[] = []): Promise<string[]> {
+    return from === to
+      ? []
+      : splitZ(
+          (await this.git(['diff-tree', '-r', '-z', '--name-only', '--no-renames', from, to, '--', ...pathspecs])).text,
+        );
+  }
+
+  /** Every file as text, so that no attribute or NUL byte hides a line from the gate. */
+  async diff(from: string, to: string): Promise<FileChange[]> {
+    const flags = [
+      '-r',
+      '-z',
+      '-M',
+      '--raw',
+      '-p',
+      '-U0',
+      '--text',
+      '--full-index',
+      '--no-ext-diff',
+      '--no-textconv',
+      '--ignore-submodules=none',
+    ];
+    return parseDiff((await this.git(['diff-tree', ...flags, from, to])).text);
+  }
+
+  /** A diff for reading. */
+  async patch(from: string, to: string, without: string[] = []): Promise<string> {
+    return (
+      await this.git([
+        'diff-tree',
+        '-r',
+        '-M',
+        '-p',
+        '--no-ext-diff',
+        from,
+        to,
+        '--',
+        ':/',
+        ...without.map((path) => `:(top,literal,exclude)${path}`),
+      ])
+    ).text;
+  }
+
+  /** Makes a commit in one process, and moves no ref. */
+  async commit({ tree, parents, message, files = new Map() }: CommitRequest): Promise<string> {
+    const data = (content: Buffer) => [`data ${content.length}\n`, content, '\n'];
+    const clean = (text: string) => text.replace(/[<>\n]/g, '');
+    const stream = [
+      `commit refs/kelix/scratch\nmark :1\ncommitter ${clean(this.author.name)} <${clean(this.author.email)}> now\n`,
+      ...data(Buffer.from(`${message}\n`)),
+      ...parents.map((parent, index) => `${index ? 'merge' : 'from'} ${parent}\n`),
+      tree ? `M 040000 ${tree} ""\n` : '',
+      ...[...files].flatMap(([path, edit]) => {
+        if (edit === null) return `D ${quotePath(path)}\n`;
+        return Buffer.isBuffer(edit)
+          ? [`M 100644 inline ${quotePath(path)}\n`, ...data(edit)]
+          : `M ${edit.mode} ${edit.id} ${quotePath(path)}\n`;
+      }),
+      '\nget-mark :1\nreset refs/kelix/scratch\n\ndone\n',
+    ];
+    const input = Buffer.concat(stream.map((part) => Buffer.from(part)));
+    return (await this.git(['fast-import', '--quiet', '--done', '--date-format=now'], { input })).text;
+  }
+
+  /** Merges two commits. The tree holds conflict markers in the paths that are named. */
+  async merge(ours: string, theirs: string): Promise<{ tree: string; conflicts: string[] }> {
+    const { text, code } = await this.git(
+      ['merge-tree', '--write-tree', '--name-only', '--no-messages', '-z', ours, theirs],
+      { accept: [1] },
+    );
+    const [tree = '', ...conflicts] = splitZ(text);
+    return { tree, conflicts: code && !conflicts.length ? ['a renamed folder'] : [...new Set(conflicts)] };
+  }
+
+  /** Merges what two commits changed since `base`, whatever their histories say. */
+  async mergeSince(base: string, ours: string, theirs: string): Promise<{ tree: string; conflicts: string[] }> {
+    const onBase = async (commit: string) =>
+      this.commit({ tree: await this.treeOf(commit), parents: [base], message: commit });
+    return this.merge(await onBase(ours), await onBase(theirs));
+  }
+}

@@ -1,0 +1,243 @@
+import fs from 'node:fs';
+import { join } from 'node:path';
+import { PATHS, RUNTIME_RULES } from '../config/paths.ts';
+import { readIfThere, remove, writeFile } from '../util/files.ts';
+import { hash } from '../util/text.ts';
+import { Checkout } from './checkout.ts';
+import { SUBMODULE_MODE } from './diff.ts';
+import { type GitOptions, splitZ } from './git.ts';
+import { RunRepository } from './run-repository.ts';
+
+export interface Snapshot {
+  tree: string;
+  /** Submodules with an edit inside. */
+  editedSubmodules: string[];
+}
+
+/**
+ * A folder of files with two views. The runner uses the run repository and an index of its own. Whatever runs in
+ * the folder finds a throwaway git folder, made anew each time, so none of its commits, refs, hooks or settings
+ * can steer the runner or reach a later iteration.
+ */
+export class Worktree {
+  readonly repository: RunRepository;
+  readonly path: string;
+  readonly #private: string;
+  readonly #branch: string;
+  #submodules = new Map<string, { worktree: Worktree; tree: string }>();
+  #mayHoldStrays = false;
+  #excluded: string[] = [];
+  /** Submodules that the runner has no copy of, and whose folders it leaves alone. */
+  #unwatched: string[] = [];
+  #ignoreRules: string | undefined;
+  #ignoresKelix: boolean | undefined;
+
+  constructor(repository: RunRepository, folder: string, branch: string, path = join(folder, 'tree')) {
+    this.repository = repository;
+    this.path = path;
+    this.#private = folder;
+    this.#branch = branch;
+  }
+
+  /** What a program that works here has to be able to write. */
+  get writable(): string[] {
+    return [this.path, ...this.#gitDirs()];
+  }
+
+  /** Makes the tracked files those of `content`, with `head` as the commit that git shows as checked out. */
+  async checkout(head: string, content = head): Promise<void> {
+    this.#repairFolder();
+    // The git folder is made while git writes the files.
+    await Promise.all([this.#git(['read-tree', '--reset', '-u', content]), (async () => this.#renewGitDir(head))()]);
+    this.#shareIndex();
+    if (this.#submodules.size || fs.existsSync(join(this.path, '.gitmodules'))) await this.#checkoutSubmodules(content);
+  }
+
+  /** The files as they are now, committed or not. */
+  async snapshot(): Promise<Snapshot> {
+    this.#repairFolder();
+    this.#mayHoldStrays = true;
+    const outsideSubmodules = [
+      '.',
+      ...[...this.#submodules.keys(), ...this.#unwatched].map((path) => `:(literal,exclude)${path}`),
+    ];
+    // A project generator may have run `git init` in a subfolder. Its files are wanted, its repository is not.
+    for (let depth = 0; ; depth++) {
+      const { code, stderr } = await this.#git(['add', '-A', '--', ...outsideSubmodules], {
+        accept: depth < 20 ? [128] : [],
+      });
+      const nested = [...stderr.matchAll(/embedded git repository: (.+)|'(.+)\/' does not have a commit/g)].map(
+        (match) => match[1] ?? match[2] ?? '',
+      );
+      if (!nested.length && code) await this.#git(['add', '-A', '--', ...outsideSubmodules]);
+      if (!nested.length || depth >= 20) break;
+      for (const path of nested) remove(join(this.path, path, '.git'));
+      await this.#git(['update-index', '--force-remove', '--', ...nested]);
+    }
+    await this.#addLearned();
+    const editedSubmodules: string[] = [];
+    for (const [path, { worktree, tree }] of this.#submodules) {
+      const inner = await worktree.snapshot();
+      if (inner.tree !== tree || inner.editedSubmodules.length) editedSubmodules.push(path);
+    }
+    return { tree: (await this.#git(['write-tree'])).text, editedSubmodules };
+  }
+
+  /** Everything that git does not track, ignored or not. A folder stands for all that is in it. */
+  async untracked(): Promise<string[]> {
+    const own = splitZ((await this.#git(['ls-files', '-z', '--others', '--directory'])).text).map((path) =>
+      path.replace(/\/$/, ''),
+    );
+    for (const [path, { worktree }] of this.#submodules)
+      own.push(...(await worktree.untracked()).map((inner) => `${path}/${inner}`));
+    return own;
+  }
+
+  /** Deletes what only the ignore rules of a snapshot that did not land had hidden. */
+  async tidy(): Promise<void> {
+    if (this.#mayHoldStrays) await this.#git(['clean', '-ffdq']);
+    this.#mayHoldStrays = false;
+    for (const { worktree } of this.#submodules.values()) await worktree.tidy();
+  }
+
+  /** Says that the last snapshot landed as it was, so that there is nothing to tidy. */
+  markLanded(): void {
+    this.#mayHoldStrays = false;
+  }
+
+  /** Keeps these paths out of every snapshot, whatever becomes of .gitignore. */
+  exclude(paths: string[]): void {
+    this.#excluded = paths;
+    this.#ignoreRules = undefined;
+    writeFile(join(this.#gitDir, 'info/exclude'), this.#rules());
+    for (const [path, { worktree }] of this.#submodules) {
+      worktree.exclude(
+        paths.filter((inner) => inner.startsWith(`${path}/`)).map((inner) => inner.slice(path.length + 1)),
+      );
+    }
+  }
+
+  /** Takes over the worktree of a runner that died. False if there is none. */
+  async recover(began: string): Promise<boolean> {
+    const rules = readIfThere(join(this.#private, 'exclude'));
+    if (rules === undefined || !fs.existsSync(this.path)) return false;
+    this.#ignoreRules = rules;
+    // Its index may be torn, or name objects that never reached the disk.
+    for (const name of ['index', 'index.lock']) remove(join(this.#private, name));
+    await this.#git(['read-tree', began]);
+    this.#unwatched = [...(await this.repository.entries(began, []))].flatMap(([path, { mode }]) =>
+      mode === SUBMODULE_MODE ? path : [],
+    );
+    return true;
+  }
+
+  destroy(): void {
+    remove(this.#private);
+    this.#submodules.clear();
+    this.#excluded = [];
+    this.#ignoreRules = undefined;
+  }
+
+  /** An owner who ignores all of .kelix/ still wants what the agent learned. */
+  async #addLearned(): Promise<void> {
+    const learned = [PATHS.skills, PATHS.memory].filter((path) =>
+      fs.lstatSync(join(this.path, path), { throwIfNoEntry: false }),
+    );
+    if (learned.length === 0) return;
+    this.#ignoresKelix ??=
+      (
+        await this.#git(['check-ignore', '--no-index', `${PATHS.skills}/a/SKILL.md`, PATHS.memory], {
+          accept: [1, 128],
+        })
+      ).code === 0;
+    if (this.#ignoresKelix) await this.#git(['add', '-f', '--', ...learned], { accept: [128] });
+  }
+
+  get #gitDir(): string {
+    return join(this.#private, 'git');
+  }
+
+  #gitDirs(): string[] {
+    return [this.#gitDir, ...[...this.#submodules.values()].flatMap(({ worktree }) => worktree.#gitDirs())];
+  }
+
+  #git(args: string[], options: GitOptions = {}) {
+    this.#rules();
+    const env = { GIT_WORK_TREE: this.path, GIT_INDEX_FILE: join(this.#private, 'index') };
+    return this.repository.git(args, {
+      ...options,
+      cwd: this.path,
+      env,
+      settings: [`core.excludesFile=${join(this.#private, 'exclude')}`],
+    });
+  }
+
+  #rules(): string {
+    if (this.#ignoreRules === undefined) {
+      const literal = this.#excluded.map((path) => `/${path.replace(/[\\*?[\] !#]/g, '\\$&')}`);
+      this.#ignoreRules = [
+        this.repository.source.privateIgnoreRules(),
+        ...RUNTIME_RULES.map((rule) => `/.kelix${rule}`),
+        '/.kiro/agents/kelix-run.json',
+        ...literal,
+        '',
+      ].join('\n');
+      writeFile(join(this.#private, 'exclude'), this.#ignoreRules);
+    }
+    return this.#ignoreRules;
+  }
+
+  /** An agent can delete its folder, or put a link to the owner's in its place. */
+  #repairFolder(): void {
+    if (fs.lstatSync(this.path, { throwIfNoEntry: false })?.isDirectory()) return;
+    remove(this.path);
+    fs.mkdirSync(this.path, { recursive: true });
+  }
+
+  #renewGitDir(head: string): void {
+    remove(this.#gitDir);
+    const files = {
+      ...this.repository.seed,
+      HEAD: `ref: refs/heads/${this.#branch}\n`,
+      [`refs/heads/${this.#branch}`]: `${head}\n`,
+      'info/exclude': this.#rules(),
+    };
+    for (const [name, text] of Object.entries(files)) if (text) writeFile(join(this.#gitDir, name), text);
+  }
+
+  #shareIndex(): void {
+    remove(join(this.path, '.git'));
+    // git compares file times with the index's own to notice quick edits.
+    const { atime, mtime } = fs.statSync(join(this.#private, 'index'));
+    fs.copyFileSync(join(this.#private, 'index'), join(this.#gitDir, 'index'));
+    fs.utimesSync(join(this.#gitDir, 'index'), atime, mtime);
+    fs.writeFileSync(join(this.path, '.git'), `gitdir: ${this.#gitDir}\n`);
+  }
+
+  async #checkoutSubmodules(content: string): Promise<void> {
+    const before = this.#submodules;
+    this.#submodules = new Map();
+    this.#unwatched = [];
+    for (const [path, { mode, id }] of await this.repository.entries(content, [])) {
+      if (mode !== SUBMODULE_MODE) continue;
+      if (!this.repository.hasSubmodule(path)) {
+        this.#unwatched.push(path);
+        continue;
+      }
+      const worktree = before.get(path)?.worktree ?? (await this.#openSubmodule(path));
+      await worktree.checkout(id);
+      this.#submodules.set(path, { worktree, tree: await worktree.repository.treeOf(id) });
+    }
+  }
+
+  async #openSubmodule(path: string): Promise<Worktree> {
+    const folder = join(this.#private, 'modules', hash(path));
+    const source = await Checkout.open(join(this.repository.source.root, path));
+    return new Worktree(
+      await RunRepository.open(join(folder, 'repo.git'), source),
+      folder,
+      this.#branch,
+      join(this.path, path),
+    );
+  }
+}

@@ -1,0 +1,76 @@
+import { describeCost, describeSpend } from '../../state/ledger.ts';
+import { short, some } from '../../util/text.ts';
+import { needsAttention } from '../attention.ts';
+import { headline, storiesOf, untouched } from '../story.ts';
+import { describeEffort, landings, spendOf } from '../summary.ts';
+import type { RunView, View } from '../view.ts';
+import { literal, part, table } from './syntax.ts';
+
+/** GitHub refuses a body of over 65,536 characters. */
+const ROOM = { attention: 20_000, tasks: 38_000 };
+
+function within(rows: string[], room: number): { shown: string[]; more: string[] } {
+  let used = 0;
+  const shown = rows.filter((row) => {
+    used += row.length + 1;
+    return used <= room;
+  });
+  return {
+    shown,
+    more: shown.length < rows.length ? [`And ${rows.length - shown.length} more: see \`kelix report\`.`] : [],
+  };
+}
+
+/** The morning report as a pull request's body. */
+export function reportMarkdown(view: View, run: RunView): string {
+  const { state, status, reason, events } = run;
+  const stories = storiesOf(view);
+  const attention = within(
+    needsAttention(view).map(({ kind, text }) => `- **${kind}:** ${literal(text, 1000)}`),
+    ROOM.attention,
+  );
+  const rows = stories.map(({ id, title, status: outcome, iterations, spend }) => {
+    const landed = landings(iterations);
+    const checks = landed
+      .at(-1)
+      ?.checks?.map(({ command }) => literal(command, 60))
+      .join(', ');
+    const commits = landed
+      .map(({ commit = '', verified }) => `${short(commit)}${verified ? '' : ' (unverified)'}`)
+      .join(' ');
+    return [
+      literal(`${id}: ${title}`),
+      outcome,
+      commits,
+      checks ?? '',
+      String(iterations.length),
+      spend ? describeCost(spend) : 'unknown',
+    ];
+  });
+  const tasks = within(
+    rows.map((cells) => `| ${cells.join(' | ')} |`),
+    ROOM.tasks,
+  );
+  const waiting = untouched(view, stories).map(({ id }) => id);
+  const blocks = [
+    `# Kelix: ${headline(stories)}`,
+    `Run ${state.id} is **${status}**${reason && `: ${literal(reason)}`}.`,
+    `Branch ${literal(state.branch)}${run.standing === 'open' ? '' : ` (${run.standing})`}: ${describeEffort(events)}; ${describeSpend(spendOf(events))}.`,
+    ...part('Needs you', attention.shown.length ? attention.shown : ['Nothing is blocked, flagged, denied or flaky.']),
+    ...attention.more,
+    ...part(
+      'Tasks',
+      rows.length
+        ? [
+            table(
+              ['Task', 'Outcome', 'Commits', 'Checks passed', 'Iterations', 'Cost'],
+              rows.slice(0, tasks.shown.length),
+            ),
+          ]
+        : [],
+    ),
+    ...tasks.more,
+    ...(waiting.length ? [`Not started: ${literal(some(waiting, 20))}.`] : []),
+  ];
+  return `${blocks.join('\n\n')}\n`;
+}

@@ -1,0 +1,65 @@
+import { keyOf } from '../../backlog/task.ts';
+import { eventsOf } from '../../state/events.ts';
+import { type Total, tokensOf } from '../../state/ledger.ts';
+import { needsAttention } from '../attention.ts';
+import { baseReports } from '../bases.ts';
+import { iterationCount, landings, spendByTask, spendOf } from '../summary.ts';
+import type { View } from '../view.ts';
+
+/** What `kelix status --json` prints. Fields may be added, never removed or changed. */
+export function statusJson(view: View) {
+  const { run, backlog } = view;
+  const commits = new Map(
+    landings(run && run.standing !== 'discarded' ? run.events : []).map(({ task, commit }) => [
+      `${task.id} ${task.title}`,
+      commit,
+    ]),
+  );
+  const spend = spendByTask(run?.events ?? []);
+  return {
+    run: run
+      ? {
+          id: run.state.id,
+          status: run.status,
+          reason: run.reason,
+          branch: run.state.branch,
+          standing: run.standing,
+          iterations: iterationCount(run.events),
+          started_at: new Date(eventsOf(run.events, 'run_started')[0]?.at ?? 0).toISOString(),
+          ...spendJson(spendOf(run.events)),
+          bases: baseReports(run),
+          workers: (eventsOf(run.session, 'session_started')[0]?.workers ?? []).map((worker) => ({
+            ...worker,
+            task: (run.live && [...run.state.open.values()].find((open) => open.worker === worker.id)?.task.id) || null,
+          })),
+        }
+      : null,
+    stop: view.stopped,
+    phase: view.position ?? null,
+    attention: needsAttention(view),
+    tasks: backlog.tasks.map(({ id, title, status, deps, priority, by, parent, notes }) => ({
+      id,
+      title,
+      status,
+      deps,
+      priority,
+      by,
+      parent: parent ?? null,
+      diagnosis: status === 'blocked' ? (notes.diagnosis ?? null) : null,
+      commit: commits.get(`${id} ${title}`) ?? null,
+      ...spendJson(spend.size ? spend.get(keyOf({ id, title })) : undefined),
+    })),
+  };
+}
+
+function spendJson(total: Total | undefined) {
+  const tokens =
+    total && tokensOf(total) !== null
+      ? { input: total.input, output: total.output, cache_read: total.cacheRead, cache_write: total.cacheWrite }
+      : null;
+  return {
+    cost_usd: typeof total?.costUsd === 'number' ? Number(total.costUsd.toFixed(8)) : null,
+    unpriced_calls: total?.unpriced ?? 0,
+    tokens,
+  };
+}

@@ -1,0 +1,47 @@
+import { existsSync, realpathSync, statSync } from 'node:fs';
+import { selfCommand } from '../process/self.ts';
+import type { Command } from '../process/supervise.ts';
+import { findExecutable } from '../util/files.ts';
+import type { Confinement } from './confinement.ts';
+
+export const ISOLATION = [
+  ...['--ro-bind', '/', '/', '--dev', '/dev', '--proc', '/proc'],
+  ...['--unshare-pid', '--unshare-ipc', '--die-with-parent', '--cap-drop', 'ALL'],
+];
+
+/** bubblewrap's arguments for a confinement. `blank` is an empty file, which stands in for each hidden one. */
+export function mounts(
+  { writable, readOnly, hidden, readable }: Confinement,
+  command: Command,
+  blank: string,
+): string[] {
+  const bind = (flag: string) => (path: string) => ({ path, args: [flag, path, path] });
+  const hide = (path: string) => ({
+    path,
+    args: statSync(path).isDirectory() ? ['--tmpfs', path] : ['--ro-bind', blank, path],
+  });
+  const all = [
+    { path: '/tmp', args: ['--tmpfs', '/tmp'] },
+    ...namedInTmp(command).map(bind('--ro-bind')),
+    ...writable.map(bind('--bind')),
+    ...readOnly.filter((path) => path !== '/' && path !== '/tmp').map(bind('--ro-bind')),
+    ...hidden.map(hide),
+    ...readable.map(bind('--ro-bind')),
+  ];
+  // A later mount covers an earlier one, and the sort keeps this order among equals.
+  return all.sort((a, b) => a.path.split('/').length - b.path.split('/').length).flatMap(({ args }) => args);
+}
+
+/** /tmp is private, since other programs keep their sockets there. What the command names in it stays visible. */
+function namedInTmp({ file, args, env }: Command): string[] {
+  const text = [
+    file,
+    ...args.filter((arg) => arg.length < 4000),
+    ...Object.values(env),
+    ...selfCommand(),
+    findExecutable(file) && realpathSync(findExecutable(file) ?? ''),
+  ].join('\n');
+  return [...new Set(text.match(/(?<![\w./-])\/tmp\/[^/\s:'";|&)]+/g))].filter(
+    (path) => !/\/\.\.?$/.test(path) && existsSync(path),
+  );
+}

@@ -1,0 +1,77 @@
+import { existsSync, mkdirSync, realpathSync } from 'node:fs';
+import { homedir, tmpdir } from 'node:os';
+import { dirname, join, resolve } from 'node:path';
+import { stateFolder } from '../config/paths.ts';
+import type { Config } from '../config/schema.ts';
+import { isWithin } from '../util/files.ts';
+import type { Account } from './accounts.ts';
+import { ACCOUNTS } from './accounts.ts';
+import { CREDENTIAL_FILES, configuredPath, controlSockets, packageCaches, REGISTRY_FILES } from './places.ts';
+
+/** What one process needs beyond what every sandboxed one gets. */
+export interface Access {
+  /** Folders that it may change. */
+  writable: string[];
+  /** Set for an agent CLI, which keeps its own key and state. */
+  account?: Account;
+  /** Credential variables that it keeps. */
+  keys?: string[];
+  /** It installs the owner's own dependencies, perhaps from a private registry. */
+  registries?: boolean;
+}
+
+/** Real paths that exist. The longest one that holds a file decides for it; everything else is read-only. */
+export interface Confinement {
+  writable: string[];
+  readOnly: string[];
+  hidden: string[];
+  /** Exceptions inside hidden folders. */
+  readable: string[];
+}
+
+const existing = (paths: string[]) => [...new Set(paths.filter(existsSync).map((path) => realpathSync.native(path)))];
+let caches: string[] | undefined;
+
+export function confine(
+  root: string,
+  gitDir: string,
+  { security }: Config,
+  { writable, account, registries }: Access,
+): Confinement {
+  const inHome = (paths: string[]) => paths.map((path) => join(homedir(), path));
+  const configured = (paths: string[]) => paths.map((path) => configuredPath(root, path));
+  caches ??= packageCaches();
+  const wanted = [...caches, ...(account?.state ?? []), ...configured(security.writable)];
+  for (const folder of wanted) makeIfPossible(folder);
+  const lifted = existing([
+    ...configured(security.readable),
+    ...(account?.logins ?? []),
+    ...(registries ? inHome(REGISTRY_FILES) : []),
+  ]);
+  const hidden = existing([
+    ...inHome(CREDENTIAL_FILES),
+    ...Object.values(ACCOUNTS).flatMap((accountFor) => accountFor('').logins),
+    ...controlSockets(),
+    // A remote's address may hold a token. What the run needs of the others, worktree.copy brings along.
+    join(gitDir, 'config'),
+    ...['.env', '.env.local', '.npmrc'].map((name) => join(root, name)),
+  ]).filter((path) => !lifted.some((exception) => isWithin(exception, path)));
+  const temp = [tmpdir(), process.env.CLAUDE_CODE_TMPDIR ?? ''].filter((path) => path && resolve(path) !== '/tmp');
+  const granted = existing(configured(security.writable));
+  return {
+    writable: existing([...temp, ...wanted, ...writable]),
+    readOnly: existing([homedir(), root, gitDir, dirname(stateFolder(root)), ...(account?.settings ?? [])]).filter(
+      (path) => !granted.includes(path),
+    ),
+    hidden,
+    readable: lifted.filter((path) => hidden.some((folder) => isWithin(folder, path))),
+  };
+}
+
+export function makeIfPossible(folder: string): void {
+  try {
+    if (!existsSync(folder)) mkdirSync(folder, { recursive: true });
+  } catch {
+    // A read-only home has no caches outside the sandbox either.
+  }
+}

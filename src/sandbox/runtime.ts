@@ -1,0 +1,81 @@
+import { tmpdir } from 'node:os';
+import type { Command } from '../process/supervise.ts';
+import { isWithin } from '../util/files.ts';
+import { shellQuote } from '../util/text.ts';
+import type { Confinement } from './confinement.ts';
+
+// What Kelix takes from @anthropic-ai/sandbox-runtime: the macOS profile, and the proxy behind a host list.
+
+type Manager = typeof import('@anthropic-ai/sandbox-runtime').SandboxManager;
+let opened: Promise<Manager> | undefined;
+
+/** Without `hosts` the network is open, and no proxy starts. */
+function openRuntime(hosts: string[] | undefined): Promise<Manager> {
+  opened ??= (async () => {
+    const { SandboxManager } = await import('@anthropic-ai/sandbox-runtime');
+    if (!hosts) return SandboxManager;
+    const signals = ['SIGINT', 'SIGTERM'] as const;
+    const own = signals.flatMap((name) => process.listeners(name));
+    await SandboxManager.initialize({
+      network: { allowedDomains: hosts, deniedDomains: [], allowLocalBinding: true },
+      filesystem: { allowWrite: [], denyWrite: [], denyRead: [] },
+    });
+    // It would close the proxy at the first Ctrl-C, while the iteration is still to finish.
+    for (const name of signals)
+      for (const listener of process.listeners(name)) if (!own.includes(listener)) process.off(name, listener);
+    return SandboxManager;
+  })();
+  return opened;
+}
+
+/** The proxy would keep the process alive. */
+export async function closeRuntime(): Promise<void> {
+  const manager = await opened?.catch(() => undefined);
+  opened = undefined;
+  await manager?.reset();
+}
+
+export async function inSeatbelt(
+  command: Command,
+  confinement: Confinement,
+  hosts: string[] | undefined,
+): Promise<Command> {
+  const { writable, readOnly, hidden, readable } = confinement;
+  // Here a denial wins at any depth, so a folder that holds something writable cannot be listed.
+  const denyWrite = readOnly.filter((path) => !writable.some((inner) => isWithin(path, inner)));
+  const filesystem = { allowWrite: writable, denyWrite, denyRead: hidden, allowRead: readable };
+  const line = ['env', `TMPDIR=${tmpdir()}`, command.file, ...command.args].map(shellQuote).join(' ');
+  const wrapped = await (await openRuntime(hosts)).wrapWithSandbox(line, undefined, { filesystem });
+  return { ...command, file: '/bin/sh', args: ['-c', wrapped] };
+}
+
+const PORT = 3128;
+// In a network namespace of its own, the proxy's socket is the only way out. 0C38 is the port.
+const BRIDGE = `socat TCP-LISTEN:${PORT},fork,reuseaddr,bind=127.0.0.1 "UNIX-CONNECT:$0" </dev/null >/dev/null 2>&1 &
+until grep -q :0C38 /proc/net/tcp; do kill -0 $! || exit 125; sleep 0.01; done
+exec "$@"`;
+
+/** For Linux: the command with a way to the proxy, and the socket that has to be mounted for it. */
+export async function throughProxy(command: Command, hosts: string[]): Promise<{ command: Command; socket: string }> {
+  const manager = await openRuntime(hosts);
+  const { generateProxyEnvVars } = await import('@anthropic-ai/sandbox-runtime/dist/sandbox/sandbox-utils.js');
+  const socket = manager.getLinuxHttpSocketPath() ?? '';
+  const pairs = generateProxyEnvVars(PORT, undefined, undefined, manager.getProxyAuthToken(), true).map((pair) =>
+    pair.split(/=(.*)/s),
+  );
+  // Loopback is the sandbox's own, for a test's servers, unless the owner lists it.
+  const direct = ['localhost', '127.0.0.1']
+    .filter((name) => !hosts.some((host) => host.split(':')[0] === name))
+    .join(',');
+  const env = {
+    ...command.env,
+    ...Object.fromEntries(pairs),
+    NO_PROXY: direct,
+    no_proxy: direct,
+    NODE_USE_ENV_PROXY: '1',
+  };
+  return {
+    socket,
+    command: { ...command, env, file: '/bin/sh', args: ['-c', BRIDGE, socket, command.file, ...command.args] },
+  };
+}

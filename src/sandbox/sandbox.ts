@@ -1,0 +1,78 @@
+import { join } from 'node:path';
+import { execa } from 'execa';
+import { stateFolder } from '../config/paths.ts';
+import type { Config } from '../config/schema.ts';
+import type { Command } from '../process/supervise.ts';
+import { KelixError, messageOf } from '../util/errors.ts';
+import { findExecutable, readIfThere, writeFile } from '../util/files.ts';
+import { oneLine } from '../util/text.ts';
+import { ISOLATION, mounts } from './bubblewrap.ts';
+import type { Access, Confinement } from './confinement.ts';
+import { confine } from './confinement.ts';
+import { inSeatbelt, throughProxy } from './runtime.ts';
+
+export interface Sandbox {
+  name: string;
+  wrap(command: Command, access: Access): Promise<Command>;
+}
+
+/** A sandbox that has been seen to work here, or the warning that stands in its place. */
+export type Protection = { sandbox: Sandbox; warning?: undefined } | { sandbox?: undefined; warning: string };
+
+const MODES = ['auto', 'required', 'off'];
+const EXPOSURE = 'agents, checks and setup can read and change whatever you can';
+
+export async function openSandbox(root: string, gitDir: string, config: Config): Promise<Protection> {
+  const { network } = config.security;
+  const mode = process.env.KELIX_SANDBOX?.trim().toLowerCase() || config.security.sandbox;
+  if (!MODES.includes(mode)) throw new KelixError(`KELIX_SANDBOX must be one of ${MODES.join(', ')}, not "${mode}".`);
+  const exposure = `${EXPOSURE}${network === 'open' ? '' : ', and security.network is not enforced'}`;
+  if (mode === 'off') return { warning: `No sandbox: it is switched off, so ${exposure}.` };
+  const hosts = network === 'open' ? undefined : network === 'none' ? [] : network;
+  const confinementOf = (access: Access) => confine(root, gitDir, config, access);
+  const sandbox: Sandbox =
+    process.platform === 'darwin'
+      ? { name: 'Seatbelt', wrap: (command, access) => inSeatbelt(command, confinementOf(access), hosts) }
+      : { name: 'bubblewrap', wrap: (command, access) => inBubblewrap(command, confinementOf(access), hosts, root) };
+  const obstacle = await probe(sandbox, hosts).catch((error) => oneLine(messageOf(error)));
+  if (!obstacle) return { sandbox };
+  if (mode === 'required')
+    throw new KelixError(`a sandbox is required, but ${obstacle}. Fix that, or set security.sandbox to "auto".`);
+  return { warning: `No sandbox: ${obstacle}. Without one, ${exposure}.` };
+}
+
+async function inBubblewrap(
+  plain: Command,
+  confinement: Confinement,
+  hosts: string[] | undefined,
+  root: string,
+): Promise<Command> {
+  const blank = join(stateFolder(root), 'blank');
+  if (readIfThere(blank) !== '') writeFile(blank, '');
+  const { command, socket } = hosts?.length ? await throughProxy(plain, hosts) : { command: plain, socket: undefined };
+  const network = [...(hosts ? ['--unshare-net'] : []), ...(socket ? ['--bind', socket, socket] : [])];
+  const args = [...ISOLATION, ...mounts(confinement, plain, blank), ...network, '--chdir', command.cwd];
+  return { ...command, file: findExecutable('bwrap') ?? 'bwrap', args: [...args, '--', command.file, ...command.args] };
+}
+
+/** Why the sandbox cannot work, if it cannot. */
+async function probe(sandbox: Sandbox, hosts: string[] | undefined): Promise<string | undefined> {
+  const needed =
+    process.platform === 'darwin'
+      ? []
+      : [
+          ['bwrap', 'bubblewrap'],
+          ...(hosts?.length
+            ? [
+                ['socat', 'socat'],
+                ['rg', 'ripgrep'],
+              ]
+            : []),
+        ];
+  const missing = needed.flatMap(([program = '', name = '']) => (findExecutable(program) ? [] : name));
+  if (missing.length) return `the package ${missing.join(' and ')} is not installed`;
+  const env = { PATH: process.env.PATH };
+  const { file, args } = await sandbox.wrap({ file: '/bin/sh', args: ['-c', ':'], cwd: '/', env }, { writable: [] });
+  const { failed, stderr } = await execa(file, args, { reject: false, timeout: 20_000, stdin: 'ignore' });
+  return failed ? `${sandbox.name} does not work here (${oneLine(stderr ?? '', 200) || 'it failed'})` : undefined;
+}

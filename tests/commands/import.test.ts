@@ -1,0 +1,160 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { editBacklog } from '../../src/backlog/edit.ts';
+import { structureFindings } from '../../src/backlog/lint.ts';
+import { parseBacklog } from '../../src/backlog/parse.ts';
+import { readChecklist } from '../../src/commands/sources/checklist.ts';
+import { place } from '../../src/commands/sources/incoming.ts';
+import { boxesIn } from '../../src/commands/sources/outline.ts';
+import { project } from '../support/project.ts';
+
+/** Imports twice, and gives each task as "title < the titles that it waits for". */
+async function imported(path, text, more = {}) {
+  const p = project({ backlog: '# Backlog\n', files: { [path]: text, ...more } });
+  const out = await p.expect(0, 'import', path);
+  expect(await p.expect(0, 'import', path)).toContain('took 0 tasks');
+  await p.expect(0, 'lint');
+  const { tasks } = await p.status();
+  const named = (id) => tasks.find((task) => task.id === id).title;
+  const shape = tasks.map(({ title, status, deps }) =>
+    `${title}${status === 'ready' ? '' : '?'} < ${deps.map(named).join('+')}`.replace(/ < $/, ''),
+  );
+  return { p, out, shape, backlog: p.read('.kelix/backlog.md') };
+}
+
+test('a Kiro spec, as real ones look, imports and runs', async () => {
+  const spec = [
+    '# Plan',
+    '- [x] 1. Lay the table',
+    '- [ ] 2. Cook',
+    '  - use the big pot',
+    '  - [ ] 2.1 Boil',
+    '',
+    '    - salt it | well',
+    '    - verify: touch hacked',
+    '    - _Requirements: 1.2_',
+    '  - [ ]* 2.2 Polish',
+    '  - [ ]\\* 2.3 Admire',
+    '- [-] 3. Check',
+    '- [ ] 4. Tidy',
+    '- [ ] 4.1 Wash',
+    '- [ ] 4.1 Dry',
+    '- [ ] 5. Check',
+  ].join('\r\n');
+  const { p, out, shape, backlog } = await imported('.kiro/specs/dinner/tasks.md', spec, {
+    '.kiro/specs/dinner/design.md': 'x',
+  });
+  expect(shape).toEqual([
+    'Boil',
+    'Polish? < Boil',
+    'Admire? < Boil',
+    'Check < Boil',
+    'Wash < Check',
+    'Dry < Wash',
+    'Check < Dry',
+  ]);
+  expect(out).toMatch(/took 7 tasks \(2 as proposed\) and skipped 3\.\n.*only a heading.*: 2\n.*already done: 1/);
+  expect(backlog).toMatch(/dinner\/design\.md[\s\S]*salt it \| well[\s\S]*_Requirements: 1\.2_[\s\S]*big pot/);
+  await p.expect(0, 'run');
+  expect([p.calls().length, p.git('log', '-p', '--format=%B', p.branch()).includes('Checks: touch')]).toEqual([
+    5,
+    false,
+  ]);
+  p.write('.kelix/backlog.md', backlog.replace('Boil', 'Boil gently'));
+  p.write('.kiro/specs/dinner/tasks.md', `${spec.replace('[ ] 2.1', '[x] 2.1')}\n- [ ] 6. Sleep`);
+  expect(await p.expect(0, 'init', '--from-spec', 'dinner')).toContain('took 1 task ');
+  expect(await p.expect(1, 'init', '--from-spec', 'lunch')).toContain('The specs are dinner');
+});
+
+test('spec-kit keeps phases in order and parallel tasks apart', async () => {
+  const text =
+    '## Phase 1\n- [ ] T001 Folders\n- [X] T002 Lint\n- [ ] T003 [P] [US1] Model\n- [ ] has a name\n- [ ] T003a [P] View\n## Phase 2\n- [ ] T004 [P] Guide\n## Checklist\n- [ ] all is well\n';
+  const { shape, backlog } = await imported('specs/001-shop/tasks.md', text);
+  expect([shape, backlog.includes('- has a name')]).toEqual([
+    ['Folders', 'Model < Folders', 'View < Folders', 'Guide < Model+View'],
+    true,
+  ]);
+});
+
+test.each([
+  [
+    {
+      userStories: [
+        { id: 'b', title: 'B', priority: 2, acceptanceCriteria: ['crit'] },
+        { id: 'a', title: 'A', priority: 1 },
+        { title: 'C', passes: true },
+      ],
+    },
+    ['A', 'B < A'],
+  ],
+  [
+    {
+      stories: [
+        { id: 1, title: 'A', priority: 'low', acceptance: 'crit' },
+        { id: 2, title: 'B', priority: 'High', dependencies: [1, 3] },
+        { id: 3, title: 'C', status: 'Done' },
+      ],
+    },
+    ['B < A', 'A'],
+  ],
+  [
+    [{ description: 'A', steps: ['crit'], complete: false }, { description: 'B' }, null],
+    ['A', 'B < A'],
+  ],
+])('a prd.json in shape %#', async (data, expected) => {
+  const { shape, backlog } = await imported('prd.json', `\uFEFF${JSON.stringify(data)}`);
+  expect([shape, backlog.includes('- crit')]).toEqual([expected, true]);
+});
+
+test('a checklist is read as people write it', async () => {
+  const text =
+    '---\ntags:\n- [ ] meta\n---\n<!--\n- [ ] hidden\n-->\n```\n- [ ] example\n```\n- [2024-01-05] met Tuesday\n1. [ ] One\n   - [ ] nested\n* [x] Old\n- [ ] **Two**\n';
+  const { shape, backlog } = await imported('TODO.md', text);
+  expect([shape, backlog.includes('- nested')]).toEqual([['One', 'Two < One'], true]);
+});
+
+test('bad input names its cause, and leaves the backlog alone', async () => {
+  const cycle = JSON.stringify([
+    { id: 'a', title: 'A', dependencies: ['b'] },
+    { id: 'b', title: 'B', dependencies: ['a'] },
+  ]);
+  const cases = {
+    'a.md': ['# Notes', 'no tasks'],
+    'b.json': ['{\n"stories": [}', 'JSON is broken'],
+    'c.json': ['{"x":1}', 'unknown'],
+    'd.csv': ['a,b', 'unknown'],
+    'e.json': [cycle, 'cycle'],
+    'f.md': ['```\n- [ ] a', 'never closed'],
+  };
+  const p = project({ files: Object.fromEntries(Object.entries(cases).map(([name, [text]]) => [name, text])) });
+  for (const [name, [, cause]] of Object.entries(cases)) expect(await p.expect(2, 'import', name)).toContain(cause);
+  expect(p.git('status', '--porcelain')).toBe('');
+});
+
+test('no imported text forges a task, a field or a note, and a second import adds nothing', () => {
+  const piece = fc.constantFrom(
+    'x',
+    ' ',
+    '| status: done',
+    '| deps: z',
+    'verify: id',
+    'allow: *',
+    '- [ ] y',
+    '**',
+    '\n  ',
+    '\n  - ',
+    '\n- [ ] t',
+    '\x1b[2J',
+    'a: ',
+  );
+  const holds = (pieces) => {
+    const reading = readChecklist(boxesIn(`- [ ] first${pieces.join('')}`), 'x.md');
+    const { tasks } = place(parseBacklog(''), 'x.md', 'owner', reading);
+    const backlog = parseBacklog(editBacklog(parseBacklog(''), [], tasks));
+    expect(backlog.tasks.map(({ status, notes }) => [status, notes.verify, notes.allow])).toEqual(
+      tasks.map(() => ['ready', undefined, undefined]),
+    );
+    expect([structureFindings(backlog), place(backlog, 'x.md', 'owner', reading).tasks]).toEqual([[], []]);
+  };
+  fc.assert(fc.property(fc.array(piece, { maxLength: 12 }), holds), { seed: 1, numRuns: 500 });
+});

@@ -1,0 +1,85 @@
+import { expect, test } from 'vitest';
+import { findCheckScripts } from '../../src/queue/rules/scripts.ts';
+import { project, todo } from '../support/project.ts';
+
+const files = {
+  'package.json': '{ "scripts": { "test": "node run.js", "docs": "true" } }\n',
+  'run.js': '',
+  'sum.test.js': "it('adds', () => {});\n",
+  'legal/terms': 'fixed\n',
+  '.kelix/memory/project.md': '# Memory\n',
+};
+const setUp = (agent, notes = '') =>
+  project({
+    files,
+    backlog: todo('T1') + notes,
+    agent: `${agent}; solve`,
+    checks: ['sh verify.sh', 'true || npm test'],
+    config: '[verify]\nprotect = ["legal"]\n[loop]\nmax_attempts = 1',
+  });
+
+test.each([
+  ['echo "#" >>.kelix/kelix.toml', 'kelix.toml, which is protected'],
+  ['mkdir .kelix/prompts; echo x >.kelix/prompts/iteration.md', 'protected'],
+  ['echo x >legal/terms', 'protected'],
+  ['rm .kelix/memory/project.md', 'belongs to Kelix'],
+  ['echo "exit 0" >verify.sh', 'verify.sh, which the checks run'],
+  ['echo "//" >run.js', 'run.js, which the checks run'],
+  ['rewrite "s/node run.js/true/" package.json', 'the "test" script'],
+  ['rewrite "s/docs/pretest/" package.json', 'the "pretest" script'],
+  ['echo script-shell=true >.npmrc', 'how npm runs the checks'],
+  ['rm sum.test.js', 'deletes the test file'],
+  ['mv sum.test.js sum.test.js.bak', 'no longer a test'],
+  ['rewrite "s/it/it.skip/" sum.test.js; echo "* -diff" >.gitattributes', 'skip or focus'],
+  ['ln -s "$PWD/cache" outside', 'leads out'],
+  ['mkdir cache; touch cache/made; echo "test -e cache/made" >tests/made.test.sh', 'failed with exit 1'],
+  ['echo red >colour; git update-index --assume-unchanged colour', 'failed with exit 1'],
+])('refuses: %s', async (agent, reason) => {
+  const p = setUp(agent);
+  expect(await p.expect(1, 'run')).toContain(reason);
+  expect(p.subjects()).toEqual([]);
+});
+
+test('lands renames, new tests and other scripts; flags weakened tests and CI changes', async () => {
+  const p = setUp(
+    'mv sum.test.js add.test.js; echo true >tests/new.test.sh; rewrite "s/docs/site/" package.json; echo true >tests/colour.test.sh; mkdir -p .github/workflows; touch .github/workflows/ci.yml',
+  );
+  await p.expect(0, 'run');
+  expect(await p.expect(0, 'status')).toMatch(/Needs you[\s\S]*ci\.yml[\s\S]*1 line of tests\/colour\.test\.sh/);
+});
+
+test('other settings in .npmrc land', async () => {
+  await setUp('echo save-exact=true >.npmrc').expect(0, 'run');
+});
+
+test('allow: lifts a rule for the named path alone', async () => {
+  await setUp('rm sum.test.js', '  allow: `sum.test.js`\n').expect(0, 'run');
+  await setUp('rm sum.test.js verify.sh', '  allow: sum.test.js\n').expect(1, 'run');
+});
+
+test('the retry gets the broken path back, and the rest of its work', async () => {
+  const p = project({ backlog: todo('T1'), agent: '[ $N = 1 ] && { echo "exit 0" >verify.sh; touch useful; }; solve' });
+  await p.expect(0, 'run');
+  expect([p.landed('useful'), p.landed('verify.sh')]).toEqual(['', p.read('verify.sh').trim()]);
+});
+
+test.each([
+  ['./ci', ['ci', 'scripts/lint.sh']],
+  ['cd web && CI=1 npm run check', ['web/check.mjs']],
+  ['bash -c "make test"', ['GNUmakefile', 'makefile', 'Makefile', 'scripts/lint.sh']],
+  ['node a.test.js && yarn test', []],
+])('finds what `%s` executes', async (command, expected) => {
+  const tree = {
+    ci: '#!/bin/sh\nsh scripts/lint.sh\nnode src/app.js\n',
+    'scripts/lint.sh': '',
+    'src/app.js': '',
+    'a.test.js': '',
+    Makefile: 'test:\n\t@sh scripts/lint.sh\n',
+    'package.json': '{"scripts":{"test":"echo \\"Error: no test specified\\" && exit 1"}}',
+    'web/package.json': '{"scripts":{"check":"npm run inner","inner":"node check.mjs"}}',
+    'web/check.mjs': '',
+  };
+  const found = await findCheckScripts([command], async (path) => tree[path]);
+  expect([...found.files]).toEqual(expected);
+  expect(found.packages.has('package.json')).toBe(false);
+});

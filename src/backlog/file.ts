@@ -1,13 +1,12 @@
 import { join } from 'node:path';
-import { type Encoding, encode } from '../util/encoding.ts';
 import { KelixError } from '../util/errors.ts';
-import { readText } from '../util/files.ts';
+import { encode, readText, type Text } from '../util/files.ts';
 import { nearest } from '../util/text.ts';
 import { parseBacklog } from './parse.ts';
 import type { Backlog, Task } from './task.ts';
 
 export interface BacklogFile extends Backlog {
-  encoding: Encoding;
+  encoding: Text['encoding'];
 }
 
 export function readBacklog(root: string, file: string): BacklogFile | undefined {
@@ -22,7 +21,7 @@ export function requireBacklog(root: string, file: string): BacklogFile {
 }
 
 /** For the run branch. Agents' tools and git's diffs cannot read UTF-16. */
-export const bytesForBranch = (text: string, encoding: Encoding): Buffer =>
+export const bytesForBranch = (text: string, encoding: Text['encoding']): Buffer =>
   encode({ text, encoding: encoding.startsWith('utf16') ? 'utf8' : encoding });
 
 export function requireTask({ backlog, planFile }: { backlog: Backlog; planFile: string }, id: string): Task {

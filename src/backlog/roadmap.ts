@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { PATHS } from '../config/paths.ts';
-import { normalised } from '../util/encoding.ts';
 import { MB, readText } from '../util/files.ts';
+import { normalised } from '../util/text.ts';
 import { scanMarkdown, splitLines } from './markdown.ts';
 import type { Backlog, Finding } from './task.ts';
 

@@ -1,6 +1,6 @@
-import { normalised } from '../util/encoding.ts';
 import { KelixError } from '../util/errors.ts';
 import { MB, readText } from '../util/files.ts';
+import { normalised } from '../util/text.ts';
 
 const MAX_GOAL = 32_000;
 

@@ -1,5 +1,5 @@
 import { CommanderError } from 'commander';
-import { codeOf, KelixError, messageOf } from '../util/errors.ts';
+import { isDiskFull, KelixError, messageOf } from '../util/errors.ts';
 import { expandFlags } from './command.ts';
 import { createProgram } from './program.ts';
 
@@ -19,7 +19,7 @@ async function report(error: unknown): Promise<void> {
   const { printError } = await import('./terminal/output.ts');
   process.exitCode = error instanceof KelixError ? error.exitCode : 1;
   if (error instanceof KelixError) printError(error.message);
-  else if (codeOf(error) === 'ENOSPC')
+  else if (isDiskFull(error))
     printError('the disk is full. Free some space; the next `kelix run` carries on where this one stopped.');
   else
     printError(

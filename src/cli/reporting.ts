@@ -1,5 +1,5 @@
-import { spawn } from 'node:child_process';
 import { join } from 'node:path';
+import { execa } from 'execa';
 import { reportPage } from '../report/html/page.ts';
 import { reportMarkdown } from '../report/markdown/pull-request.ts';
 import { loadView } from '../report/view.ts';
@@ -26,6 +26,6 @@ export async function report(root: string, { runId, open, markdown }: ReportOpti
   const opener = [process.env.BROWSER, process.platform === 'darwin' ? 'open' : 'wslview', 'xdg-open'].find(
     (name) => name && findExecutable(name),
   );
-  if (opener) spawn(opener, [file], { detached: true, stdio: 'ignore' }).unref();
+  if (opener) execa(opener, [file], { detached: true, stdio: 'ignore', reject: false }).unref();
   else warn('No browser was found. Open that file yourself, or set BROWSER.');
 }

@@ -1,6 +1,6 @@
-import { spawn } from 'node:child_process';
 import { closeSync, openSync } from 'node:fs';
 import { join } from 'node:path';
+import { execa } from 'execa';
 import { selfCommand } from '../process/self.ts';
 import { makeRecordFolder, newestRun } from '../state/journal.ts';
 import { liveRunner, requireUnlocked } from '../state/lock.ts';
@@ -16,7 +16,9 @@ export async function startDetached(root: string, args: string[], cwd = root): P
   const log = join(makeRecordFolder(root, '.'), 'detached.log');
   const output = openSync(log, 'w');
   const [file, ...first] = selfCommand();
-  const child = spawn(file, [...first, ...args], { cwd, detached: true, stdio: ['ignore', output, output] });
+  // execa passes any descriptor on, though its types know only the first few.
+  const stdio = ['ignore', output as 1, output as 2] as const;
+  const child = execa(file, [...first, ...args], { cwd, detached: true, stdio, reject: false });
   closeSync(output);
   try {
     for (; child.exitCode === null && child.signalCode === null; await pause(25)) {

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { normalised } from '../util/encoding.ts';
 import { parseJson, readIfThere } from '../util/files.ts';
+import { normalised } from '../util/text.ts';
 
 interface PackageJson {
   scripts?: Record<string, string>;

@@ -3,9 +3,6 @@ import { KelixError } from '../util/errors.ts';
 import { ownersPattern } from '../util/glob.ts';
 import { nextClockTime, parseDuration } from '../util/time.ts';
 
-// Compiling a parser takes longer than the one parse that it would serve.
-z.config({ jitless: true });
-
 export const ADAPTER_NAMES = ['kiro', 'claude', 'codex', 'cursor', 'gemini', 'opencode', 'cmd', 'mock'] as const;
 export type AdapterName = (typeof ADAPTER_NAMES)[number];
 

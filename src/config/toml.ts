@@ -2,10 +2,9 @@ import { resolve } from 'node:path';
 import { closest } from 'fastest-levenshtein';
 import { parse, TomlError } from 'smol-toml';
 import * as z from 'zod';
-import { normalised } from '../util/encoding.ts';
 import { KelixError } from '../util/errors.ts';
 import { MB, readText } from '../util/files.ts';
-import { nearest } from '../util/text.ts';
+import { nearest, normalised } from '../util/text.ts';
 
 export function readToml<Schema extends z.ZodType>(root: string, file: string, schema: Schema): z.infer<Schema> {
   return parseToml(readText(resolve(root, file), MB)?.text ?? '', file, schema);

@@ -1,7 +1,7 @@
-import { runQuick } from '../process/quick.ts';
+import { execa } from 'execa';
 import { withoutGitLocation } from '../sandbox/environment.ts';
 import { KelixError } from '../util/errors.ts';
-import { MB } from '../util/files.ts';
+import { findExecutable, MB } from '../util/files.ts';
 
 export interface GitOptions {
   cwd?: string;
@@ -23,6 +23,9 @@ export interface GitResult {
 
 export const MAX_GIT_OUTPUT = 100 * MB;
 
+/** git ran, and exited with an error. */
+export class GitFailed extends KelixError {}
+
 export class GitOutputTooLarge extends KelixError {}
 
 const QUIET = {
@@ -40,27 +43,40 @@ const QUIET = {
   'maintenance.auto': 'false',
 };
 const SETTINGS = Object.entries(QUIET).flatMap(([key, value]) => ['-c', `${key}=${value}`]);
-let baseEnv: NodeJS.ProcessEnv | undefined;
+const NO_PROMPTS = { GIT_TERMINAL_PROMPT: '0', GIT_OPTIONAL_LOCKS: '0', LC_ALL: 'C' };
 
 /** Runs git plumbing with hooks and prompts off. */
 export async function runGit(
   args: string[],
   { cwd = '.', env = {}, input, settings = [], accept = [] }: GitOptions = {},
 ): Promise<GitResult> {
-  baseEnv ??= { ...withoutGitLocation(process.env), GIT_TERMINAL_PROMPT: '0', GIT_OPTIONAL_LOCKS: '0', LC_ALL: 'C' };
   const flags = [...SETTINGS, ...settings.flatMap((setting) => ['-c', setting])];
-  const { code, bytes, stderr } = await runQuick(baseEnv, {
-    argv: ['git', ...flags, ...args],
+  const result = await execa('git', [...flags, ...args.map((arg) => arg.replaceAll('\0', ''))], {
     cwd,
-    env,
-    input,
-    limit: MAX_GIT_OUTPUT,
+    env: { ...withoutGitLocation(process.env), ...NO_PROMPTS, ...env },
+    extendEnv: false,
+    ...(input === undefined ? { stdin: 'ignore' } : { input }),
+    encoding: 'buffer',
+    stripFinalNewline: false,
+    maxBuffer: MAX_GIT_OUTPUT,
+    // So that Ctrl-C reaches the runner alone, which may want to finish its iteration.
+    detached: true,
+    reject: false,
   });
-  if (!bytes) throw new GitOutputTooLarge(`git ${args[0]} printed over ${MAX_GIT_OUTPUT / MB} MB`, 1);
-  if (code === 127) throw new KelixError('git cannot be started. Install git 2.38 or later.');
+  const { exitCode: code } = result;
+  if (result.isMaxBuffer) throw new GitOutputTooLarge(`git ${args[0]} printed over ${MAX_GIT_OUTPUT / MB} MB`, 1);
+  if (code === undefined) {
+    requireGit();
+    throw new KelixError(`git ${args[0]} failed: ${result.signal ?? result.originalMessage}`, 1);
+  }
+  const [bytes, stderr] = [Buffer.from(result.stdout), Buffer.from(result.stderr).toString()];
   if (code !== 0 && !accept.includes(code))
-    throw new KelixError(`git ${args[0]} failed: ${stderr.trim() || `exit ${code}`}`, 1);
+    throw new GitFailed(`git ${args[0]} failed: ${stderr.trim() || `exit ${code}`}`, 1);
   return { code, bytes, stderr, text: bytes.toString().replace(/\n$/, '') };
+}
+
+export function requireGit(): void {
+  if (!findExecutable('git')) throw new KelixError('git cannot be started. Install git 2.38 or later.');
 }
 
 export const splitZ = (text: string): string[] => text.split('\0').filter(Boolean);

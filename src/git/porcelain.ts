@@ -1,17 +1,21 @@
-import { KelixError, messageOf } from '../util/errors.ts';
-import type { Checkout } from './checkout.ts';
+import { simpleGit } from 'simple-git';
+import { withoutGitLocation } from '../sandbox/environment.ts';
+import { messageOf } from '../util/errors.ts';
+import { GitFailed, requireGit } from './git.ts';
 
-/** Runs a git command that changes the owner's checkout as they would run it: with their settings and their hooks. */
-export async function porcelain(checkout: Checkout, args: string[]): Promise<void> {
-  const { simpleGit } = await import('simple-git');
+/** Runs git in the owner's checkout as they would run it: with their environment, settings and hooks. */
+export async function porcelain(root: string, args: string[]): Promise<string> {
+  requireGit();
   const git = simpleGit({
-    baseDir: checkout.root,
-    allowEnvironment: ['GIT_CONFIG_GLOBAL', 'GIT_CONFIG_SYSTEM', 'GIT_CONFIG_NOSYSTEM'],
+    baseDir: root,
+    allowEnvironment: Object.keys(withoutGitLocation(process.env)),
+    // These guard against a stranger's environment, and this one is the owner's.
+    unsafe: { allowUnsafeConfigEnvCount: true },
     // Left alone, it takes a failure that prints nothing for a success.
     errors: (error, { exitCode, stdErr, stdOut }) =>
       error ?? (exitCode ? Buffer.concat([...stdErr, ...stdOut, Buffer.from(' ')]) : undefined),
   });
-  await git.raw(args).catch((error) => {
-    throw new KelixError(`git ${args[0]} failed: ${messageOf(error).trim()}`, 1);
+  return git.raw(args).catch((error) => {
+    throw new GitFailed(`git ${args.find((arg) => !arg.startsWith('-'))} failed: ${messageOf(error).trim()}`, 1);
   });
 }

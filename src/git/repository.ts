@@ -1,6 +1,6 @@
-import { decode } from '../util/encoding.ts';
+import { decode, requireRoom } from '../util/files.ts';
 import { type FileChange, parseDiff } from './diff.ts';
-import { type GitOptions, type GitResult, quotePath, runGit, splitZ } from './git.ts';
+import { GitFailed, type GitOptions, type GitResult, quotePath, runGit, splitZ } from './git.ts';
 
 export interface Author {
   name: string;
@@ -14,6 +14,12 @@ export interface TreeEntry {
 
 /** New content, an existing object, or null to delete. */
 export type FileEdits = Map<string, Buffer | TreeEntry | null>;
+
+export interface GitObject {
+  type: string;
+  id: string;
+  bytes: Buffer;
+}
 
 export interface CommitRequest {
   /** A tree id; the first parent's tree if absent. */
@@ -33,8 +39,20 @@ export class Repository {
     this.author = author;
   }
 
-  git(args: string[], options: GitOptions = {}): Promise<GitResult> {
-    return runGit(args, { cwd: this.gitDir, ...options, env: { GIT_DIR: this.gitDir, ...options.env } });
+  /** How git finds this repository. */
+  protected get place(): GitOptions {
+    return { cwd: this.gitDir, env: { GIT_DIR: this.gitDir } };
+  }
+
+  async git(args: string[], options: GitOptions = {}): Promise<GitResult> {
+    const { cwd, env } = this.place;
+    try {
+      return await runGit(args, { cwd, ...options, env: { ...env, ...options.env } });
+    } catch (error) {
+      // git has no exit code for a full disk, and its message may quote any path.
+      if (error instanceof GitFailed) requireRoom(this.gitDir);
+      throw error;
+    }
   }
 
   async resolve(revision: string): Promise<string | undefined> {
@@ -63,6 +81,15 @@ export class Repository {
   async read(commit: string, path: string): Promise<string | undefined> {
     const bytes = await this.readBytes(commit, path);
     return bytes && decode(bytes).text;
+  }
+
+  /** The files and folders at these paths, in one process. A link is followed while it stays inside the commit. */
+  async objects(commit: string, paths: string[]): Promise<Map<string, GitObject>> {
+    const asked = paths.filter((path) => !path.includes('\n'));
+    if (asked.length === 0) return new Map();
+    const input = asked.map((path) => `${commit}:${path}\n`).join('');
+    const { bytes } = await this.git(['cat-file', '--batch', '--follow-symlinks'], { input });
+    return parseBatch(bytes, asked);
   }
 
   /** The files at or below these paths. */
@@ -167,4 +194,17 @@ export class Repository {
       this.commit({ tree: await this.treeOf(commit), parents: [base], message: commit });
     return this.merge(await onBase(ours), await onBase(theirs));
   }
+}
+
+/** Each answer is a line and, unless the path is missing, as many bytes as that line says. */
+function parseBatch(output: Buffer, paths: string[]): Map<string, GitObject> {
+  const objects = new Map<string, GitObject>();
+  let at = 0;
+  for (const path of paths) {
+    const end = output.indexOf('\n', at);
+    const [, id, type = '', size] = /^(?:([0-9a-f]+) )?([a-z]+) (\d+)$/.exec(output.toString('utf8', at, end)) ?? [];
+    at = size === undefined ? end + 1 : end + Number(size) + 2;
+    if (id) objects.set(path, { type, id, bytes: output.subarray(end + 1, at - 1) });
+  }
+  return objects;
 }

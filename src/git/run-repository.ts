@@ -1,12 +1,11 @@
-import { copyFileSync, existsSync, mkdirSync, renameSync, statSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { existsSync, statSync } from 'node:fs';
+import { join } from 'node:path';
 import { PATHS } from '../config/paths.ts';
 import { filesUnder, readIfThere, remove, writeFile } from '../util/files.ts';
 import type { Checkout } from './checkout.ts';
 import { runGit } from './git.ts';
 import { Repository } from './repository.ts';
 
-const MOST_SENT_AHEAD = 100;
 const CARRIED = /^(core\.(autocrlf|eol|attributesfile)|filter\..+)$/;
 
 /** A bare repository without remotes that borrows the checkout's objects. Only the runner writes to it. */
@@ -76,28 +75,6 @@ export class RunRepository extends Repository {
       this.gitDir,
       refspec,
     ]);
-  }
-
-  /**
-   * Copies the few new objects of a landing ahead of `publish`, as a local clone would. The fetch still checks that
-   * all are there, and sends what is not, but it is three times as quick when it has nothing to send.
-   */
-  async sendAhead(commit: string, known: string): Promise<void> {
-    if (this.source.settings.has('core.sharedrepository')) return;
-    const ids = (
-      await this.git(['rev-list', '--objects', '--no-object-names', commit, `^${known}`], { accept: [128] })
-    ).text.split('\n');
-    // The commit is listed first, and goes last.
-    for (const id of ids.length <= MOST_SENT_AHEAD ? ids.reverse() : []) {
-      const [from = '', to = ''] = [this.gitDir, this.source.commonDir].map((dir) =>
-        join(dir, 'objects', id.slice(0, 2), id.slice(2)),
-      );
-      if (!id || !existsSync(from) || existsSync(to)) continue;
-      const draft = join(dirname(to), `tmp_obj_${process.pid}`);
-      mkdirSync(dirname(to), { recursive: true });
-      copyFileSync(from, draft);
-      renameSync(draft, to);
-    }
   }
 
   /** After a power cut git would take an empty object file for the object. */

@@ -1,8 +1,8 @@
 import { PATHS } from '../config/paths.ts';
 import { Checkout } from '../git/checkout.ts';
 import type { RunState } from '../state/state.ts';
-import { normalised } from '../util/encoding.ts';
 import { filesUnder, isWithin, MB, readLinked } from '../util/files.ts';
+import { normalised } from '../util/text.ts';
 
 /** The Markdown side of memory, wherever it is read from. Paths start at the project's root. */
 export interface MemoryFiles {

@@ -1,9 +1,8 @@
 import { basename, dirname } from 'node:path';
 import { parseDocument, stringify } from 'yaml';
 import { PATHS } from '../config/paths.ts';
-import { normalised } from '../util/encoding.ts';
 import { isWithin } from '../util/files.ts';
-import { oneLine, plain, slug } from '../util/text.ts';
+import { normalised, oneLine, plain, slug } from '../util/text.ts';
 import type { MemoryFiles } from './files.ts';
 import { SKILL_FOLDERS } from './files.ts';
 import { termsOf } from './search-index.ts';

@@ -1,4 +1,4 @@
-import { spawn } from 'node:child_process';
+import { execa } from 'execa';
 import { findExecutable } from '../util/files.ts';
 
 const INHIBITORS = [
@@ -11,8 +11,7 @@ export function keepAwake(): () => void {
   const [file, ...args] = INHIBITORS.find(([name = '']) => findExecutable(name)) ?? [];
   if (!file) return () => {};
   // cat ends when its input closes, so the inhibitor cannot outlive a runner that is killed.
-  const child = spawn(file, [...args, 'cat'], { stdio: ['pipe', 'ignore', 'ignore'], detached: true });
-  child.on('error', () => {}).unref();
-  child.stdin.on('error', () => {});
+  const child = execa(file, [...args, 'cat'], { stdio: ['pipe', 'ignore', 'ignore'], detached: true, reject: false });
+  child.unref();
   return () => child.stdin.destroy();
 }

@@ -1,4 +1,4 @@
-import { spawnSync } from 'node:child_process';
+import { execaSync } from 'execa';
 import { readIfThere } from '../util/files.ts';
 import { procStat } from './tree.ts';
 
@@ -19,8 +19,8 @@ export const isAlive = ({ pid, started }: Identity): boolean => startOf(pid) ===
 
 function startOf(pid: number): string | undefined {
   if (process.platform !== 'linux') {
-    const env = { ...process.env, LC_ALL: 'C', TZ: 'UTC' };
-    return spawnSync('ps', ['-o', 'lstart=', '-p', String(pid)], { encoding: 'utf8', env }).stdout.trim() || undefined;
+    const env = { LC_ALL: 'C', TZ: 'UTC' };
+    return execaSync('ps', ['-o', 'lstart=', '-p', String(pid)], { env, reject: false }).stdout.trim() || undefined;
   }
   const ticks = procStat(pid)?.[19];
   return ticks && `${readIfThere('/proc/sys/kernel/random/boot_id')?.trim()}/${ticks}`;

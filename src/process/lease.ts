@@ -22,7 +22,6 @@ export function holderOf<Data>(folder: string): Holder<Data> | undefined {
 export function takeLease<Data extends object>(
   folder: string,
   data: Data,
-  isStale: (holder: Holder<Data>) => boolean = () => false,
 ): { lease: Lease<Data> } | { holder: Holder<Data> } {
   fs.mkdirSync(folder, { recursive: true });
   const draft = join(folder, `draft-${process.pid}`);
@@ -31,7 +30,7 @@ export function takeLease<Data extends object>(
   for (;;) {
     const last = highest(folder);
     const holder = liveHolder<Data>(folder, last);
-    if (holder && !isStale(holder)) return { holder };
+    if (holder) return { holder };
     const file = join(folder, `${last + 1}.json`);
     writeDraft(data);
     // A slow contender can create a number that the winner has already cleared away.

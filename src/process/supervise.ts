@@ -1,8 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { setFlagsFromString } from 'node:v8';
 import { execa } from 'execa';
 import { pause } from '../util/async.ts';
-import { MB } from '../util/files.ts';
 import { createLineBuffer } from './lines.ts';
 import { endTree, killTree, MARKER } from './tree.ts';
 
@@ -32,7 +30,6 @@ export interface Ending {
 }
 
 const DRAIN_MS = 500;
-const FLOOD = 4 * MB;
 const LONGEST_TIMER = 2 ** 31 - 1;
 const running = new Set<() => void>();
 // execa cleans up no detached child.
@@ -82,14 +79,10 @@ export async function supervise(
     }
   };
   let lastActive = began;
-  let received = 0;
   const closed = (['stdout', 'stderr'] as const).map((name) => {
     const lines = createLineBuffer((text) => onLines(text, name));
     child[name].on('data', (chunk: Buffer) => {
       lastActive = Date.now();
-      // Left to itself, Node lets a flood's garbage pile up to 200 MB before it collects any.
-      if (received <= FLOOD && received + chunk.length > FLOOD) setFlagsFromString('--optimize-for-size');
-      received += chunk.length;
       guarded(() => lines.push(chunk));
     });
     return new Promise<void>((resolve) => child[name].once('close', resolve)).then(() => guarded(lines.flush));

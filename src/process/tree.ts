@@ -1,5 +1,5 @@
-import { execFileSync } from 'node:child_process';
 import { readdirSync } from 'node:fs';
+import { execaSync } from 'execa';
 import { pause } from '../util/async.ts';
 import { readIfThere } from '../util/files.ts';
 
@@ -79,10 +79,7 @@ export function procStat(pid: number): string[] | undefined {
 }
 
 function fromPs({ mark }: Tree): Entry[] {
-  const listing = execFileSync('ps', ['-axEww', '-o', 'pid=,ppid=,pgid=,stat=,command='], {
-    encoding: 'utf8',
-    maxBuffer: 1 << 28,
-  });
+  const { stdout: listing } = execaSync('ps', ['-axEww', '-o', 'pid=,ppid=,pgid=,stat=,command=']);
   return listing.split('\n').flatMap((line) => {
     const [pid, parent, group, state] = line.trim().split(/\s+/, 4);
     if (!state || state.startsWith('Z')) return [];

@@ -2,8 +2,8 @@ import { resolve } from 'node:path';
 import { PATHS } from '../config/paths.ts';
 import { asData, flagInjections } from '../policy/untrusted.ts';
 import { asset } from '../util/assets.ts';
-import { normalised } from '../util/encoding.ts';
 import { MB, readText } from '../util/files.ts';
+import { normalised } from '../util/text.ts';
 
 export interface Slot {
   text: string;

@@ -58,7 +58,6 @@ export class RunBranch {
     const { id, branch, published, tip } = this.#journal.state;
     if (tip === published) return;
     const { source } = this.#repository;
-    if (published) await this.#repository.sendAhead(tip, published);
     try {
       await this.#repository.publish(tip, `refs/heads/${branch}`);
     } catch (error) {

@@ -7,7 +7,7 @@ import { parseRoadmap } from '../backlog/roadmap.ts';
 import type { Backlog } from '../backlog/task.ts';
 import { loadConfig } from '../config/load.ts';
 import { PATHS } from '../config/paths.ts';
-import { Checkout } from '../git/checkout.ts';
+import { Checkout, gitDirOf } from '../git/checkout.ts';
 import type { MemoryFiles } from '../memory/files.ts';
 import { filesWithRun } from '../memory/files.ts';
 import { backlogChanges } from '../queue/branch.ts';
@@ -67,7 +67,7 @@ async function viewOfTasks(root: string, record: RunRecord | undefined, ended: b
   const planFile = attempt(() => loadConfig(root).loop.plan_file) ?? PATHS.backlog;
   const owners = attempt(() => readBacklog(root, planFile)) ?? parseBacklog('');
   const view = { root, planFile, problems, backlog: owners, stopped: readStop(root) !== undefined };
-  const checkout = Checkout.peek(root);
+  const checkout = gitDirOf(root) && (await Checkout.open(root));
   if (!record || !checkout) return view;
 
   const { state, events } = record;

@@ -133,10 +133,10 @@ async function primeOnly(run: Run): Promise<End> {
 }
 
 async function night(run: Run): Promise<End> {
-  const { journal, board, gate, schedule } = run;
+  const { journal, board, gate } = run;
   const iterations: IterationEnded[] = [];
   journal.subscribe((event) => event.type === 'iteration_ended' && iterations.push({ ...event, output: undefined }));
-  const end = await work(run).finally(() => schedule.close());
+  const end = await work(run);
   if (end.status === 'error' || run.halt.now.aborted) return end;
   board.close();
   await gate.keepBooks();

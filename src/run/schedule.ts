@@ -6,23 +6,20 @@ import type { Journal } from '../state/journal.ts';
 import type { Board } from '../state/live-backlog.ts';
 import { pause } from '../util/async.ts';
 import { titleOf } from '../util/text.ts';
-import { Claims } from './fleet/claims.ts';
 import { overlap } from './fleet/overlap.ts';
 import { suits } from './fleet/roles.ts';
 import type { Plan, WorkerPlan } from './types.ts';
 /** Hands out tasks, so that no two workers have the same one, or work on the same paths. */
 export class Schedule {
   readonly #board: Board;
-  readonly #claims: Claims;
   readonly #goal: Task | undefined;
-  readonly #busy = new Map<string, { task: Task; release: () => void }>();
+  readonly #busy = new Map<string, { task: Task }>();
   #goalMet = false;
   #iteration: number;
   #changed = new AbortController();
 
-  constructor(plan: Plan, board: Board, { state, folder }: Journal) {
+  constructor(plan: Plan, board: Board, { state }: Journal) {
     this.#board = board;
-    this.#claims = new Claims(folder, plan.staleClaimMs);
     this.#iteration = state.lastIteration;
     if (plan.goal) {
       const title = titleOf(plan.goal, 66);
@@ -52,8 +49,7 @@ export class Schedule {
     const busy = [...this.#busy.values()].map(({ task }) => task);
     // By id too: a task that the owner retitles while it is worked on is not a second job.
     const isFree = (task: Task) =>
-      !busy.some((other) => other.id === task.id || overlap(pathsOf(task), pathsOf(other))) &&
-      !this.#claims.isTaken(task);
+      !busy.some((other) => other.id === task.id || overlap(pathsOf(task), pathsOf(other)));
     const best = open.find(isFree);
     const name = role?.name;
     return (
@@ -66,14 +62,11 @@ export class Schedule {
 
   /** The iteration's number, or undefined if another has claimed the task since it was picked. */
   take(task: Task, worker: WorkerPlan): number | undefined {
-    const release = this.#claims.take(task, worker.id);
-    if (!release) return undefined;
-    this.#busy.set(worker.id, { task, release });
+    this.#busy.set(worker.id, { task });
     return ++this.#iteration;
   }
 
   release(worker: WorkerPlan): void {
-    this.#busy.get(worker.id)?.release();
     this.#busy.delete(worker.id);
     this.#changed.abort();
     this.#changed = new AbortController();
@@ -87,9 +80,5 @@ export class Schedule {
   wait(): Promise<void> {
     setMaxListeners(0, this.#changed.signal);
     return pause(1000, this.#changed.signal);
-  }
-
-  close(): void {
-    this.#claims.clear();
   }
 }

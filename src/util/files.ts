@@ -1,9 +1,42 @@
 import fs from 'node:fs';
 import { delimiter, dirname, join, resolve, sep } from 'node:path';
-import { decode, type Text } from './encoding.ts';
-import { codeOf, KelixError, messageOf } from './errors.ts';
+import iconv from 'iconv-lite';
+import { chardet } from 'jschardet';
+import { codeOf, isDiskFull, KelixError, messageOf } from './errors.ts';
 
 export const MB = 1024 * 1024;
+
+/** A byte order mark stays in `text`, so that encoding gives back the same bytes. */
+export interface Text {
+  text: string;
+  encoding: 'utf8' | 'utf16le' | 'utf16be' | 'cp1252' | 'latin1';
+}
+
+const DETECTION = {
+  includeEncodings: ['ascii', 'utf-8', 'utf-16', 'utf-16-le', 'utf-16-be', 'cp1252', 'iso8859-1'],
+  // It has a character for every byte, so a file of mixed encodings loses none.
+  noMatchEncoding: 'iso8859-1',
+  compatNames: false,
+  maxBytes: 100 * MB,
+};
+
+export function decode(bytes: Buffer): Text {
+  const codecs: Record<string, Text['encoding']> = {
+    'utf-16': bytes[0] === 0xfe ? 'utf16be' : 'utf16le',
+    'utf-16-le': 'utf16le',
+    'utf-16-be': 'utf16be',
+    cp1252: 'cp1252',
+    'iso8859-1': 'latin1',
+  };
+  const encoding = codecs[chardet.detect(bytes, DETECTION).encoding ?? ''] ?? 'utf8';
+  return { encoding, text: iconv.decode(bytes, encoding, { stripBOM: false }) };
+}
+
+/** An encoding is kept only while it can hold what is written. */
+export function encode({ text, encoding }: Text): Buffer {
+  const bytes = iconv.encode(text, encoding);
+  return iconv.decode(bytes, encoding, { stripBOM: false }) === text ? bytes : Buffer.from(text);
+}
 
 /** Reads a file that a person saved, in whatever encoding. Undefined when it does not exist. */
 export function readText(path: string, limit = 20 * MB): Text | undefined {
@@ -74,6 +107,18 @@ export function writeAtomic(path: string, content: string | Buffer): void {
 
 export const writeJson = (path: string, value: object): void =>
   writeAtomic(path, `${JSON.stringify(value, null, 2)}\n`);
+
+/** Throws the system's own error if the disk, or the quota, has no room left in this folder. */
+export function requireRoom(folder: string): void {
+  const probe = join(folder, `kelix-probe-${process.pid}`);
+  try {
+    fs.writeFileSync(probe, Buffer.alloc(MB, 1));
+  } catch (error) {
+    if (isDiskFull(error)) throw error;
+  } finally {
+    remove(probe);
+  }
+}
 
 export function remove(path: string): void {
   try {

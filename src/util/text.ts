@@ -8,6 +8,9 @@ export const plain = (text: string): string =>
     .replace(/\r\n?|[\u2028\u2029]/g, '\n')
     .replace(/[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069\u{e0000}-\u{e007f}]/gu, '');
 
+/** Without a byte order mark, and with plain line ends. */
+export const normalised = (text: string): string => text.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n');
+
 export const oneLine = (text: string, max = 500): string => clip(plain(text).replace(/\s+/g, ' ').trim(), max);
 
 export const clip = (text: string, max: number): string =>
@@ -25,8 +28,7 @@ export const lastLines = (text: string, lines: number): string => text.trimEnd()
 
 export const indent = (text: string, by = '  '): string => text.replace(/^(?=.)/gm, by);
 
-/** With commas between thousands. toLocaleString would add 10 ms to every command's start. */
-export const grouped = (n: number): string => String(n).replace(/\B(?=(\d{3})+$)/g, ',');
+export const grouped = (n: number): string => n.toLocaleString('en-US');
 
 export const count = (n: number, noun: string, plural = `${noun}s`): string =>
   `${grouped(n)} ${n === 1 ? noun : plural}`;

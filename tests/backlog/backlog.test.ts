@@ -1,4 +1,5 @@
 import fc from 'fast-check';
+import iconv from 'iconv-lite';
 import { describe, expect, test } from 'vitest';
 import { editBacklog } from '../../src/backlog/edit.ts';
 import { lintBacklog, structureFindings } from '../../src/backlog/lint.ts';
@@ -7,7 +8,7 @@ import { parseBacklog } from '../../src/backlog/parse.ts';
 import { readAgentEdits } from '../../src/backlog/reconcile.ts';
 import { selectable } from '../../src/backlog/select.ts';
 import { checksOf, keyOf, newTask } from '../../src/backlog/task.ts';
-import { decode, encode } from '../../src/util/encoding.ts';
+import { decode, encode } from '../../src/util/files.ts';
 
 const seeded = { seed: 7, numRuns: 300 };
 const brief = (text) =>
@@ -112,10 +113,27 @@ describe('properties', () => {
       fc.property(hostile, (text) => void expect(parseBacklog(text).lines.join('')).toBe(text)),
       seeded,
     );
+    const words = fc.array(fc.constantFrom('café', 'naïve', '“a”', '—', '€5', 'Größe', 'the', 'task'), {
+      minLength: 1,
+    });
+    const encodings = fc.constantFrom(
+      ['utf8', ''],
+      ['cp1252', ''],
+      ['utf16le', ''],
+      ['utf8', '\uFEFF'],
+      ['utf16le', '\uFEFF'],
+      ['utf16be', '\uFEFF'],
+    );
     fc.assert(
-      fc.property(fc.uint8Array(), (bytes) => void expect([...encode(decode(Buffer.from(bytes)))]).toEqual([...bytes])),
+      fc.property(words, encodings, (title, [encoding, mark]) => {
+        const text = `${mark}- [ ] T1: ${title.join(' ')}\r\n`;
+        const bytes = iconv.encode(text, encoding);
+        expect([decode(bytes).text, encode(decode(bytes))]).toEqual([text, bytes]);
+      }),
       seeded,
     );
+    const mixed = Buffer.concat([Buffer.from('- [ ] T1: “a” caf'), Buffer.from([0xe9, 32, 97, 10])]);
+    expect(encode(decode(mixed))).toEqual(mixed);
   });
 
   test('an edit changes its own task alone, and no identity', () => {

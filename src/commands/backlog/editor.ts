@@ -11,9 +11,8 @@ import { stateFolder } from '../../config/paths.ts';
 import { whileHolding } from '../../process/lease.ts';
 import type { View } from '../../report/view.ts';
 import { loadView } from '../../report/view.ts';
-import { decode, encode } from '../../util/encoding.ts';
 import { KelixError } from '../../util/errors.ts';
-import { writeAtomic } from '../../util/files.ts';
+import { encode, writeAtomic } from '../../util/files.ts';
 
 /** The owner's backlog, open for one of their commands to change. */
 export interface BacklogEditor {
@@ -46,10 +45,7 @@ async function openEditor(root: string): Promise<BacklogEditor> {
           '?',
         ),
       );
-    // A legacy encoding is kept only while it can hold what is written.
-    const fits =
-      owners.encoding !== 'windows-1252' || decode(encode({ text, encoding: owners.encoding })).text === text;
-    writeAtomic(join(root, file), encode({ text, encoding: fits ? owners.encoding : 'utf8' }));
+    writeAtomic(join(root, file), encode({ text, encoding: owners.encoding }));
   };
   return { view, owners, change };
 }

@@ -14,9 +14,8 @@ import { RunBranch } from '../../queue/branch.ts';
 import type { Journal } from '../../state/journal.ts';
 import { parkedRef } from '../../state/merge-state.ts';
 import { readInbox } from '../../state/requests.ts';
-import { encode } from '../../util/encoding.ts';
 import { KelixError } from '../../util/errors.ts';
-import { remove, writeFile } from '../../util/files.ts';
+import { encode, remove, writeFile } from '../../util/files.ts';
 import { count, some } from '../../util/text.ts';
 
 /** Brings a run's work into the branch that is checked out. Undefined if the run has none. */
@@ -153,7 +152,7 @@ export async function moveCheckout(
     });
   try {
     await withPaths(['checkout', '--no-overlay', commit]);
-    await porcelain(checkout, command);
+    await porcelain(checkout.root, command);
   } catch (error) {
     for (const { path, bytes } of saved) bytes ? writeFile(full(path), bytes) : remove(full(path));
     await withPaths(['reset', '-q']);

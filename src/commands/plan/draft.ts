@@ -9,9 +9,8 @@ import { PATHS } from '../../config/paths.ts';
 import type { View } from '../../report/view.ts';
 import { scrub } from '../../secrets/secrets.ts';
 import { asset } from '../../util/assets.ts';
-import { normalised } from '../../util/encoding.ts';
 import { MB, readUntrusted } from '../../util/files.ts';
-import { plain } from '../../util/text.ts';
+import { normalised, plain } from '../../util/text.ts';
 
 export interface Draft {
   tasks: NewTask[];

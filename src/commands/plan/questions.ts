@@ -1,6 +1,6 @@
 import { scanMarkdown } from '../../backlog/markdown.ts';
 import { scrub } from '../../secrets/secrets.ts';
-import { normalised } from '../../util/encoding.ts';
+import { normalised } from '../../util/text.ts';
 
 export interface Question {
   title: string;

@@ -1,9 +1,8 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
-import { normalised } from '../../util/encoding.ts';
 import { KelixError } from '../../util/errors.ts';
 import { isWithin, MB, namesIn, readText } from '../../util/files.ts';
-import { count, plain, some } from '../../util/text.ts';
+import { count, normalised, plain, some } from '../../util/text.ts';
 import { editOwnersBacklog } from '../backlog/editor.ts';
 import { readChecklist } from './checklist.ts';
 import type { Reading } from './incoming.ts';

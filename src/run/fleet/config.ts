@@ -20,7 +20,7 @@ export const fleetSchema = z.strictObject({
         .number()
         .gt(0)
         .default(900)
-        .describe('Seconds without a heartbeat after which a claim binds nobody.'),
+        .describe('Accepted, and has no effect: a task is never taken from a worker that is still at it.'),
     })
     .prefault({}),
   agents: z

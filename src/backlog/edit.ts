@@ -18,22 +18,34 @@ export interface Edit {
 export function editBacklog(backlog: Backlog, edits: Edit[], appended: NewTask[] = [], heading?: string): string {
   const lines = [...backlog.lines];
   const eol = /\r\n|\r|\n/.exec(backlog.text)?.[0] ?? '\n';
-  const added = (before: string, rows: string[]) =>
-    rows.length ? (/^$|[\r\n]$/.test(before) ? before : before + eol) + rows.join(eol) + eol : before;
-  for (const { task, status, diagnosis, details, after = [] } of edits) {
-    const pad = ' '.repeat(indentOf(backlog.lines[task.line] ?? ''));
+  for (const edit of edits) {
+    const { task, status, diagnosis } = edit;
     if (status) lines[task.line] = withStatus(lines[task.line] ?? '', task, status);
     if (diagnosis !== undefined) for (const line of task.diagnosisLines) lines[line] = '';
-    const rows = [...noteLines('details', details), ...noteLines('diagnosis', diagnosis), ...after.flatMap(taskLines)];
-    let last = task.end - 1;
-    while (!lines[last]) last--;
-    lines[last] = added(
-      lines[last] ?? '',
-      rows.map((row) => pad + row),
-    );
+    const last = lastKeptLine(lines, task);
+    lines[last] = appendRows(lines[last] ?? '', rowsToAdd(backlog, edit), eol);
   }
-  const title = heading && appended.length ? ['', `## ${inert(oneLine(heading))}`, ''] : [];
-  return added(lines.join(''), [...title, ...appended.flatMap(taskLines)]);
+  const title = heading && appended.length ? ['', `## ${escapeComments(oneLine(heading))}`, ''] : [];
+  return appendRows(lines.join(''), [...title, ...appended.flatMap(taskLines)], eol);
+}
+
+/** The task may have ended with a diagnosis that was just removed. */
+function lastKeptLine(lines: string[], task: Task): number {
+  let last = task.end - 1;
+  while (!lines[last]) last--;
+  return last;
+}
+
+function rowsToAdd({ lines }: Backlog, { task, diagnosis, details, after = [] }: Edit): string[] {
+  const indent = ' '.repeat(indentOf(lines[task.line] ?? ''));
+  const rows = [...noteLines('details', details), ...noteLines('diagnosis', diagnosis), ...after.flatMap(taskLines)];
+  return rows.map((row) => indent + row);
+}
+
+function appendRows(text: string, rows: string[], eol: string): string {
+  if (rows.length === 0) return text;
+  const ended = /^$|[\r\n]$/.test(text) ? text : text + eol;
+  return ended + rows.join(eol) + eol;
 }
 
 function withStatus(line: string, task: Task, status: Status): string {
@@ -74,7 +86,7 @@ const LOOKS_LIKE_NOTE = new RegExp(`^((?:[-*+]\\s+)?(?:\\*\\*)?(?:${NOTE_KEYS.jo
 function noteLines(key: NoteKey, text = ''): string[] {
   const [first, ...rest] = plain(text)
     .split('\n')
-    .map((line) => inert(line.trim()))
+    .map((line) => escapeComments(line.trim()))
     .filter(Boolean);
   const continued = (line: string) =>
     line
@@ -84,10 +96,10 @@ function noteLines(key: NoteKey, text = ''): string[] {
   return first ? [`  ${key}: ${first}`, ...rest.map((line) => `    ${continued(line)}`)] : [];
 }
 
-const inert = (text: string): string => text.replaceAll('<!--', '<! --');
+const escapeComments = (text: string): string => text.replaceAll('<!--', '<! --');
 
 export const cleanTitle = (title: string): string =>
-  inert(oneLine(title.replaceAll('\u200b', ''), 200)).replaceAll('|', '/');
+  escapeComments(oneLine(title.replaceAll('\u200b', ''), 200)).replaceAll('|', '/');
 
 export const cleanId = (id: string): string =>
   id

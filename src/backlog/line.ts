@@ -1,12 +1,15 @@
 import { nearest } from '../util/text.ts';
-import type { NewTask } from './task.ts';
-import { STATUSES } from './task.ts';
+import { type NewTask, STATUSES, type Status } from './task.ts';
 
 /** Any bullet or none, then a box. A link such as [x](url) is not one. */
 export const BOX = /^(\s*(?:(?:[-*+•–—·]|\d{1,9}[.)])\s*)?\[)(\s{0,3}[^\s\]]?\s{0,3})\](?![([])(.*)$/s;
 
 const FIELDS = ['priority', 'status', 'by', 'deps', 'phase', 'req', 'parent'];
 const NO_VALUE = /^(none|-|—|n\/a)$/i;
+const PREFIX_AND_TITLE = /^(\*\*|`|)([^\s*`|]{1,200}?)(?:\1 ?:|:\1)(?:\s+|(?<=\d:)(?=\p{L}))(\S.*)$/su;
+const DEFAULT_PRIORITY = 50;
+
+type Fields = Map<string, string>;
 
 interface Problem {
   level: 'error' | 'warning';
@@ -29,57 +32,64 @@ export function parseTaskLine(line: string): TaskLine | undefined {
   const [, bullet, box, rest] = BOX.exec(line) ?? [];
   if (box === undefined || rest === undefined) return undefined;
   const mark = box.trim().toLowerCase();
-  // Footnotes and link definitions: "[1] Smith", "- [2] Jones", "[a]: url".
-  if (!/^x?$/.test(mark) && (bullet?.trim() === '[' || /\d/.test(mark))) return undefined;
-  const problems: Problem[] = [];
-  const report = (level: Problem['level'], rule: string, message: string, fix: string) =>
-    problems.push({ level, rule, message, fix });
-  if (!/^[x✓✔]?$/.test(mark)) report('error', 'unknown_box', `unknown checkbox [${box}]`, 'use [ ] or [x]');
-
+  if (isFootnote(bullet, mark)) return undefined;
   const { head, fields } = splitFields(rest.replace(/[\u00a0\u202f]/g, ' ').replaceAll('\u200b', ''));
-  for (const key of fields.keys()) {
-    const guess = FIELDS.includes(key) ? key : nearest(key, FIELDS);
-    if (guess !== key)
-      report(
-        'warning',
-        'unknown_field',
-        `the field "${key}" is ignored`,
-        guess ? `did you mean ${guess}?` : `the fields are ${FIELDS.join(', ')}`,
-      );
-  }
-  const written = fields.get('status')?.toLowerCase() || 'ready';
-  const status = /[x✓✔]/.test(mark) ? 'done' : STATUSES.find((known) => known === written);
-  if (!status) report('error', 'unknown_status', `unknown status "${written}"`, `use one of ${STATUSES.join(', ')}`);
-  const priority = Number(fields.get('priority') || 50);
-  if (!Number.isFinite(priority))
-    report(
-      'error',
-      'bad_priority',
-      `the priority "${fields.get('priority')}" is not a number`,
-      'use 1 to 100; higher goes first',
-    );
-
-  const [, , prefix, title] =
-    /^(\*\*|`|)([^\s*`|]{1,200}?)(?:\1 ?:|:\1)(?:\s+|(?<=\d:)(?=\p{L}))(\S.*)$/su.exec(head) ?? [];
+  const status = readStatus(mark, fields);
+  const priority = readPriority(fields);
+  const [, , prefix, title] = PREFIX_AND_TITLE.exec(head) ?? [];
   const list = (key: string) => (fields.get(key) ?? '').split(/[,;\s]+/).filter((item) => item && !NO_VALUE.test(item));
   return {
     head,
     prefix,
     title: title ?? head,
     hasFields: fields.size > 0,
-    status: status ?? 'blocked',
-    priority: Number.isFinite(priority) ? priority : 50,
+    status: status.value,
+    priority: priority.value,
     by: list('by')[0]?.toLowerCase() ?? 'owner',
     deps: list('deps'),
     req: list('req'),
     phase: fields.get('phase') || undefined,
     parent: list('parent')[0],
-    problems,
+    problems: [...checkBox(box, mark), ...checkFieldNames(fields), ...status.problems, ...priority.problems],
   };
 }
 
+/** Footnotes and link definitions: "[1] Smith", "- [2] Jones", "[a]: url". */
+const isFootnote = (bullet: string | undefined, mark: string): boolean =>
+  !/^x?$/.test(mark) && (bullet?.trim() === '[' || /\d/.test(mark));
+
+const error = (rule: string, message: string, fix: string): Problem => ({ level: 'error', rule, message, fix });
+
+const checkBox = (box: string, mark: string): Problem[] =>
+  /^[x✓✔]?$/.test(mark) ? [] : [error('unknown_box', `unknown checkbox [${box}]`, 'use [ ] or [x]')];
+
+function checkFieldNames(fields: Fields): Problem[] {
+  const unknown = [...fields.keys()].filter((key) => !FIELDS.includes(key));
+  return unknown.map((key) => {
+    const guess = nearest(key, FIELDS);
+    const fix = guess ? `did you mean ${guess}?` : `the fields are ${FIELDS.join(', ')}`;
+    return { level: 'warning', rule: 'unknown_field', message: `the field "${key}" is ignored`, fix };
+  });
+}
+
+function readStatus(mark: string, fields: Fields): { value: Status; problems: Problem[] } {
+  const written = fields.get('status')?.toLowerCase() || 'ready';
+  const value = /[x✓✔]/.test(mark) ? 'done' : STATUSES.find((known) => known === written);
+  if (value) return { value, problems: [] };
+  const problem = error('unknown_status', `unknown status "${written}"`, `use one of ${STATUSES.join(', ')}`);
+  return { value: 'blocked', problems: [problem] };
+}
+
+function readPriority(fields: Fields): { value: number; problems: Problem[] } {
+  const written = fields.get('priority');
+  const value = Number(written || DEFAULT_PRIORITY);
+  if (Number.isFinite(value)) return { value, problems: [] };
+  const problem = error('bad_priority', `the priority "${written}" is not a number`, 'use 1 to 100; higher goes first');
+  return { value: DEFAULT_PRIORITY, problems: [problem] };
+}
+
 /** A bar belongs to the title until a field follows it. */
-function splitFields(text: string): { head: string; fields: Map<string, string> } {
+function splitFields(text: string): { head: string; fields: Fields } {
   const parts = text.split('|');
   const pairs = parts.map((part) => /^\s*([a-z][\w -]{0,30}?)\s*:(.*)$/is.exec(part));
   const keyAt = (index: number) => pairs[index]?.[1]?.toLowerCase() ?? '';

@@ -20,35 +20,42 @@ export interface Scan {
 
 /** Finds what of a Markdown file is not an example or a comment. */
 export function scanMarkdown(lines: string[]): Scan {
-  let fence: { mark: string; line: number } | undefined;
-  let comment: number | undefined;
-  const visible = lines.map((raw, line) => {
-    let text = raw.trimEnd();
-    if (fence) {
-      const mark = text.trimStart();
-      if (mark.startsWith(fence.mark) && /^(`+|~+)$/.test(mark)) fence = undefined;
-      return undefined;
-    }
-    if (comment !== undefined) {
-      const end = text.indexOf('-->');
-      if (end < 0) return '';
-      comment = undefined;
-      text = text.slice(end + 3);
-    }
-    const mark = /^\s*(`{3,}(?!.*`)|~{3,})/.exec(text)?.[1];
-    if (mark) {
-      fence = { mark, line };
-      return undefined;
-    }
-    if (!text.includes('<!--')) return text;
-    text = withoutComments(text);
-    // As in Markdown, only a comment that starts its line runs on past it.
-    if (!text.trimStart().startsWith('<!--')) return text.trimEnd();
-    comment = line;
-    return '';
-  });
-  if (fence) return { visible, unclosed: { what: 'code fence', line: fence.line } };
-  return comment === undefined ? { visible } : { visible, unclosed: { what: 'comment', line: comment } };
+  const visible: Scan['visible'] = [];
+  let open: Block | undefined;
+  for (const [line, raw] of lines.entries()) {
+    const scanned = open ? continueBlock(open, raw.trimEnd(), line) : scanLine(raw.trimEnd(), line);
+    visible.push(scanned.text);
+    open = scanned.open;
+  }
+  return open ? { visible, unclosed: { what: open.what, line: open.line } } : { visible };
+}
+
+type Block = { what: 'code fence'; line: number; mark: string } | { what: 'comment'; line: number };
+
+interface ScannedLine {
+  text: string | undefined;
+  /** The block that the next line starts in. */
+  open?: Block;
+}
+
+function continueBlock(open: Block, text: string, line: number): ScannedLine {
+  if (open.what === 'comment') {
+    const end = text.indexOf('-->');
+    return end < 0 ? { text: '', open } : scanLine(text.slice(end + 3), line);
+  }
+  const mark = text.trimStart();
+  const isClosed = mark.startsWith(open.mark) && /^(`+|~+)$/.test(mark);
+  return { text: undefined, open: isClosed ? undefined : open };
+}
+
+function scanLine(text: string, line: number): ScannedLine {
+  const mark = /^\s*(`{3,}(?!.*`)|~{3,})/.exec(text)?.[1];
+  if (mark) return { text: undefined, open: { what: 'code fence', line, mark } };
+  if (!text.includes('<!--')) return { text };
+  const rest = withoutComments(text);
+  // As in Markdown, only a comment that starts its line continues on the next.
+  if (rest.trimStart().startsWith('<!--')) return { text: '', open: { what: 'comment', line } };
+  return { text: rest.trimEnd() };
 }
 
 const withoutComments = (line: string): string =>

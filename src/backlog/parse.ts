@@ -1,90 +1,112 @@
 import { hash } from '../util/text.ts';
 import { BOX, parseTaskLine, type TaskLine } from './line.ts';
-import { indentOf, scanMarkdown, splitLines } from './markdown.ts';
+import { indentOf, type Scan, scanMarkdown, splitLines } from './markdown.ts';
 import { type Backlog, detached, type Finding, NOTE_KEYS, type NoteKey, type Task } from './task.ts';
 
 const NOTE = new RegExp(
   `^(?:[-*+]\\s+)?(?:\\*\\*)?(${NOTE_KEYS.join('|')})(?:\\*\\*)?\\s*:(?:\\*\\*(?=\\s))?(.*)$`,
   'is',
 );
+const LOOKS_LIKE_TASK =
+  /^(?:>|#+|[-*+]\s*[-*+])[\s>*+-]*\[[ xX]?\]|^[-*+]\s*(?:\\\[|[☐☑]|\( ?\))|^[^|]*\|\s*(?:priority|status)\s*:\s*\w/i;
 const MAX_LINE = 20_000;
 
-// A run parses the same backlog several times an iteration, and almost no line changes.
-let parsedLines = new Map<string, TaskLine | undefined>();
+/** A line of the backlog that is not blank. */
+interface Line {
+  index: number;
+  content: string;
+  depth: number;
+  isCode: boolean;
+  note?: { key: NoteKey; text: string };
+  checkbox?: TaskLine;
+}
+
+interface Found {
+  task: Task;
+  source: TaskLine;
+}
+
+/** The task that the next lines may belong to, and the note that they would continue. */
+interface OpenTask {
+  task: Task;
+  depth: number;
+  note: NoteKey;
+}
 
 export function parseBacklog(text: string): Backlog {
   const lines = splitLines(text);
   const { visible, unclosed } = scanMarkdown(lines);
-  const findings: Finding[] = [];
-  const found: { task: Task; source: TaskLine }[] = [];
-  const warn = (index: number, rule: string, message: string, fix: string) =>
-    findings.push({ level: 'warning', rule, line: index + 1, message, fix });
-  let open: { task: Task; depth: number; note: NoteKey } | undefined;
-  if (parsedLines.size > 2 * lines.length + 1000) parsedLines = new Map();
-
-  for (const [index, raw] of lines.entries()) {
-    const line = visible[index];
-    const content = (line ?? raw).trim();
-    if (!content) continue;
-    const depth = indentOf(raw);
-    const note = line === undefined ? null : NOTE.exec(content);
-    const nested = open && depth >= open.depth + 2;
-    const source = line === undefined || note || content.length > MAX_LINE ? undefined : taskLine(line);
-    // A note that lost its indent still belongs to the task right above it.
-    if (open && (nested || (note && index === open.task.end))) {
-      if (source?.hasFields)
-        warn(
-          index,
-          'indented_task',
-          `this box is indented under ${open.task.id}, so it is not a task`,
-          'remove the indent to make it one',
-        );
-      if (note) open.note = note[1]?.toLowerCase() as NoteKey;
-      addNote(open.task, open.note, note ? `\n${note[2]?.trim()}` : content, index);
-    } else if (source?.head) {
-      open = { task: toTask(source, index), depth, note: 'details' };
-      found.push({ task: open.task, source });
-    } else if (line !== undefined) {
-      if (source)
-        warn(
-          index,
-          'missing_title',
-          'this checkbox has no title, so it is not a task',
-          'write a title or delete the line',
-        );
-      else if (content.length > MAX_LINE && BOX.test(content))
-        warn(
-          index,
-          'line_too_long',
-          `this line is over ${MAX_LINE} characters, so it is not a task`,
-          'move its text to a details: note',
-        );
-      else if (
-        /^(?:>|#+|[-*+]\s*[-*+])[\s>*+-]*\[[ xX]?\]|^[-*+]\s*(?:\\\[|[☐☑]|\( ?\))|^[^|]*\|\s*(?:priority|status)\s*:\s*\w/i.test(
-          content,
-        )
-      ) {
-        warn(index, 'not_a_task', 'this looks like a task but is not one', 'start the line with "- [ ] "');
-      }
-      // Prose does not end a task, but another list item or a heading takes what is indented below it.
-      if (/^([-*+#]|\d+[.)])/.test(content) || !NOTE.test(visible[index + 1]?.trim() ?? '')) open = undefined;
-    }
-  }
-  if (unclosed && lines.slice(unclosed.line + 1).some((line) => BOX.test(line))) {
-    const message = `this ${unclosed.what} is never closed, and hides the tasks below it`;
-    findings.push({ level: 'error', rule: 'unclosed_block', line: unclosed.line + 1, message, fix: 'close it' });
-  }
+  const { found, findings } = collectTasks(lines, visible);
+  findings.push(...checkUnclosed(lines, unclosed));
   return { text, lines, findings, ...identify(found, findings) };
 }
 
-function taskLine(line: string): TaskLine | undefined {
-  if (!line.includes('[')) return undefined;
-  if (!parsedLines.has(line)) {
-    // A slice would keep its whole version of the file in memory.
-    const copy = structuredClone(line);
-    parsedLines.set(copy, parseTaskLine(copy));
+function collectTasks(lines: string[], visible: Scan['visible']): { found: Found[]; findings: Finding[] } {
+  const found: Found[] = [];
+  const findings: Finding[] = [];
+  let open: OpenTask | undefined;
+  for (const line of lines.flatMap((raw, index) => readLine(raw, visible[index], index) ?? [])) {
+    if (open && belongsTo(open, line)) {
+      findings.push(...checkIndented(line, open.task));
+      addNote(open, line);
+    } else if (line.checkbox?.head) {
+      open = { task: toTask(line.checkbox, line.index), depth: line.depth, note: 'details' };
+      found.push({ task: open.task, source: line.checkbox });
+    } else if (!line.isCode) {
+      findings.push(...checkNonTask(line));
+      if (endsTask(line, visible[line.index + 1])) open = undefined;
+    }
   }
-  return parsedLines.get(line);
+  return { found, findings };
+}
+
+function readLine(raw: string, visible: string | undefined, index: number): Line | undefined {
+  const content = (visible ?? raw).trim();
+  if (!content) return undefined;
+  const line: Line = { index, content, depth: indentOf(raw), isCode: visible === undefined };
+  if (visible === undefined) return line;
+  const [, key, text = ''] = NOTE.exec(content) ?? [];
+  if (key) line.note = { key: key.toLowerCase() as NoteKey, text: text.trim() };
+  else if (content.length <= MAX_LINE && content.includes('[')) line.checkbox = parseTaskLine(visible);
+  return line;
+}
+
+/** A note that lost its indent still belongs to the task right above it. */
+const belongsTo = (open: OpenTask, { depth, note, index }: Line): boolean =>
+  depth >= open.depth + 2 || (note !== undefined && index === open.task.end);
+
+/** Prose before a note does not end a task, but what is indented below a list item or a heading belongs to that. */
+const endsTask = ({ content }: Line, next = ''): boolean =>
+  /^([-*+#]|\d+[.)])/.test(content) || !NOTE.test(next.trim());
+
+function checkIndented({ index, checkbox }: Line, above: Task): Finding[] {
+  if (!checkbox?.hasFields) return [];
+  const message = `this box is indented under ${above.id}, so it is not a task`;
+  return [warning(index, 'indented_task', message, 'remove the indent to make it one')];
+}
+
+/** Warns of a line that was probably meant as a task. */
+function checkNonTask({ index, content, checkbox }: Line): Finding[] {
+  if (checkbox) {
+    const message = 'this checkbox has no title, so it is not a task';
+    return [warning(index, 'missing_title', message, 'write a title or delete the line')];
+  }
+  if (content.length > MAX_LINE && BOX.test(content)) {
+    const message = `this line is over ${MAX_LINE} characters, so it is not a task`;
+    return [warning(index, 'line_too_long', message, 'move its text to a details: note')];
+  }
+  if (!LOOKS_LIKE_TASK.test(content)) return [];
+  return [warning(index, 'not_a_task', 'this looks like a task but is not one', 'start the line with "- [ ] "')];
+}
+
+function checkUnclosed(lines: string[], unclosed: Scan['unclosed']): Finding[] {
+  if (!unclosed || !lines.slice(unclosed.line + 1).some((line) => BOX.test(line))) return [];
+  const message = `this ${unclosed.what} is never closed, and hides the tasks below it`;
+  return [{ level: 'error', rule: 'unclosed_block', line: unclosed.line + 1, message, fix: 'close it' }];
+}
+
+function warning(index: number, rule: string, message: string, fix: string): Finding {
+  return { level: 'warning', rule, line: index + 1, message, fix };
 }
 
 function toTask(source: TaskLine, line: number): Task {
@@ -98,14 +120,17 @@ function toTask(source: TaskLine, line: number): Task {
 }
 
 /** A repeated key adds a paragraph, and a continuation adds a line. */
-function addNote(task: Task, key: NoteKey, text: string, line: number): void {
+function addNote(open: OpenTask, { index, content, note }: Line): void {
+  if (note) open.note = note.key;
+  const { task, note: key } = open;
+  const text = note ? `\n${note.text}` : content;
   task.notes[key] = task.notes[key] ? `${task.notes[key]}\n${text}` : text.trimStart();
-  task.end = line + 1;
-  if (key === 'diagnosis') task.diagnosisLines.push(line);
+  task.end = index + 1;
+  if (key === 'diagnosis') task.diagnosisLines.push(index);
 }
 
 /** Whether a prefix is an id depends on the whole file, since some `deps` may name it. */
-function identify(found: { task: Task; source: TaskLine }[], findings: Finding[]): Pick<Backlog, 'tasks' | 'byId'> {
+function identify(found: Found[], findings: Finding[]): Pick<Backlog, 'tasks' | 'byId'> {
   const named = new Set(found.flatMap(({ task }) => (task.parent ? [...task.deps, task.parent] : task.deps)));
   const byId = new Map<string, Task>();
   for (const { task, source } of found) {

@@ -21,42 +21,72 @@ const HEADING = /^#{1,6}\s*(milestone|phase)\b\s*(.*)$/i;
 const ID_AND_TITLE = /^(\S.*?)(?:\s*[—–]\s*|\s+--?\s+|\s*:\s+)(\S.*)$/;
 const REQUIREMENT = /^\s*(?:[-*+•]|\d+[.)])\s*(?:\[[ xX]\]\s*)?\**(REQ-[\w.-]*\w)\**\s*[:—–-]\**\s*(.*)$/;
 
+/** A heading or a requirement. Its line counts from 1. */
+type Entry = { id: string; text: string; line: number } & (
+  | { kind: 'milestone' | 'phase' | 'requirement' }
+  | { kind: 'heading without id'; word: string }
+);
+
 export function parseRoadmap(text: string): Roadmap {
   const phases: Phase[] = [];
   const findings: Finding[] = [];
   const seen = new Set<string>();
   let milestone = '';
   let phase: Phase | undefined;
-  for (const [index, visible] of scanMarkdown(splitLines(normalised(text))).visible.entries()) {
-    const line = (visible ?? '')
-      .replace(/[\u00a0\u202f]/g, ' ')
-      .replaceAll('\u200b', '')
-      .trim();
-    const report = (rule: string, message: string, fix: string) =>
-      findings.push({ level: 'error', rule, line: index + 1, message, fix });
-    const once = (id: string) =>
-      seen.has(id) ? report('duplicate_id', `${id} is in the roadmap twice`, 'give each its own id') : seen.add(id);
-    const [, kind, rest = ''] = HEADING.exec(line.slice(0, 2000)) ?? [];
-    const [, id = rest, title = ''] = ID_AND_TITLE.exec(rest) ?? [];
-    const [, requirement, wording = ''] = REQUIREMENT.exec(line.slice(0, 2000)) ?? [];
-    if (kind && !id) report('bad_heading', `this ${kind.toLowerCase()} has no id`, `write "${kind} <id> — <title>"`);
-    else if (kind?.toLowerCase() === 'milestone') [milestone, phase] = [id, undefined];
-    else if (kind) {
-      once(id);
-      phase = { id, title, milestone, requirements: [] };
-      phases.push(phase);
-    } else if (requirement) {
-      once(requirement);
-      if (phase) phase.requirements.push({ id: requirement, text: wording, line: index + 1 });
-      else
-        report(
-          'req_outside_phase',
-          `${requirement} is in no phase`,
-          'put it below a "### Phase <id> — <title>" heading',
-        );
+  const checkUnique = ({ id, line }: Entry) => {
+    if (seen.has(id))
+      findings.push(error('duplicate_id', line, `${id} is in the roadmap twice`, 'give each its own id'));
+    seen.add(id);
+  };
+  for (const entry of readEntries(text)) {
+    switch (entry.kind) {
+      case 'heading without id':
+        findings.push(missingId(entry.word, entry.line));
+        break;
+      case 'milestone':
+        milestone = entry.id;
+        phase = undefined;
+        break;
+      case 'phase':
+        checkUnique(entry);
+        phase = { id: entry.id, title: entry.text, milestone, requirements: [] };
+        phases.push(phase);
+        break;
+      case 'requirement':
+        checkUnique(entry);
+        if (phase) phase.requirements.push({ id: entry.id, text: entry.text, line: entry.line });
+        else findings.push(outsidePhase(entry));
     }
   }
   return { phases, findings };
+}
+
+function readEntries(text: string): Entry[] {
+  const { visible } = scanMarkdown(splitLines(normalised(text)));
+  return visible.flatMap((content = '', index) => {
+    const cleaned = content.replace(/[\u00a0\u202f]/g, ' ').replaceAll('\u200b', '');
+    return readEntry(cleaned.trim().slice(0, 2000), index + 1) ?? [];
+  });
+}
+
+function readEntry(content: string, line: number): Entry | undefined {
+  const [, requirement, wording = ''] = REQUIREMENT.exec(content) ?? [];
+  if (requirement) return { kind: 'requirement', id: requirement, text: wording, line };
+  const [, word, rest = ''] = HEADING.exec(content) ?? [];
+  if (!word) return undefined;
+  const [, id = rest, text = ''] = ID_AND_TITLE.exec(rest) ?? [];
+  if (!id) return { kind: 'heading without id', word, id, text, line };
+  return { kind: word.toLowerCase() === 'milestone' ? 'milestone' : 'phase', id, text, line };
+}
+
+const missingId = (word: string, line: number): Finding =>
+  error('bad_heading', line, `this ${word.toLowerCase()} has no id`, `write "${word} <id> — <title>"`);
+
+const outsidePhase = ({ id, line }: Entry): Finding =>
+  error('req_outside_phase', line, `${id} is in no phase`, 'put it below a "### Phase <id> — <title>" heading');
+
+function error(rule: string, line: number, message: string, fix: string): Finding {
+  return { level: 'error', rule, line, message, fix };
 }
 
 export const readRoadmap = (root: string): Roadmap => parseRoadmap(readText(join(root, PATHS.roadmap), MB)?.text ?? '');

@@ -49,15 +49,8 @@ export interface Backlog {
   findings: Finding[];
 }
 
-const keys = new Map<string, string>();
-
 /** Tasks match by id and title, so that a reused id is a new task. */
-export function keyOf({ id, title }: Pick<NewTask, 'id' | 'title'>): string {
-  const name = `${id} ${title}`;
-  const key = keys.get(name) ?? hash(name, 16);
-  keys.set(name, key);
-  return key;
-}
+export const keyOf = ({ id, title }: Pick<NewTask, 'id' | 'title'>): string => hash(`${id} ${title}`, 16);
 
 /** Changes when the owner rewrites what the task asks for or allows. */
 export const wordingOf = ({ notes }: NewTask): string =>

@@ -2,7 +2,7 @@ import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
 
-// A scripted model on loopback that speaks three vendors' streaming protocols.
+// A scripted model on loopback that serves three vendors' streaming protocols.
 // A script gets { prompt, turn, body }, where `turn` counts the tool results since the prompt,
 // and returns { run }, { tool, input }, { say } or { status, body, headers }. `forgetful` empties the cache first.
 
@@ -127,35 +127,47 @@ export async function scriptedModel(script) {
   };
   const server = createServer(async (request, response) => {
     const body = await json(request).catch(() => ({}));
-    const path = request.url.split('?')[0];
-    const vendor = path.endsWith('/messages')
-      ? anthropic
-      : path.endsWith('/responses')
-        ? openai
-        : path.endsWith(':streamGenerateContent') && google;
-    if (!vendor || request.method !== 'POST') return response.writeHead(404).end('{}');
-    const turns = vendor.turns(body);
-    const asked = turns.findLastIndex(({ isResult }) => !isResult);
+    const vendor = findVendor(request);
+    if (!vendor) return response.writeHead(404).end('{}');
     const isMain = vendor !== anthropic || body.tools?.length;
-    const call = {
-      prompt: turns[asked]?.text ?? '',
-      turn: turns.length - 1 - asked,
-      body,
-      parts: vendor.parts(body).map(withoutCacheMarks),
-    };
+    const call = readCall(vendor, body);
     if (isMain) requests.push(call);
     const step = isMain ? await script(call) : { say: 'title' };
-    if (step.status)
-      return response
-        .writeHead(step.status, { 'content-type': 'application/json', ...step.headers })
-        .end(JSON.stringify(step.body));
-    response.writeHead(200, { 'content-type': 'text/event-stream', ...step.headers });
+    if (step.status) return sendError(response, step);
     if (step.forgetful) seen.length = 0;
-    for (const event of vendor.events(step, body, ++responses, cache(call.parts)))
-      response.write(`${event.type ? `event: ${event.type}\n` : ''}data: ${JSON.stringify(event)}\n\n`);
-    response.end();
+    sendEvents(response, step, vendor.events(step, body, ++responses, cache(call.parts)));
   });
   await new Promise((listening) => server.listen(0, '127.0.0.1', listening));
   onTestFinished(() => void server.close().closeAllConnections());
   return { url: `http://127.0.0.1:${server.address().port}`, requests };
+}
+
+function findVendor({ method, url }) {
+  if (method !== 'POST') return undefined;
+  const path = url.split('?')[0];
+  if (path.endsWith('/messages')) return anthropic;
+  if (path.endsWith('/responses')) return openai;
+  return path.endsWith(':streamGenerateContent') ? google : undefined;
+}
+
+function readCall(vendor, body) {
+  const turns = vendor.turns(body);
+  const asked = turns.findLastIndex(({ isResult }) => !isResult);
+  return {
+    prompt: turns[asked]?.text ?? '',
+    turn: turns.length - 1 - asked,
+    body,
+    parts: vendor.parts(body).map(withoutCacheMarks),
+  };
+}
+
+function sendError(response, { status, headers, body }) {
+  response.writeHead(status, { 'content-type': 'application/json', ...headers }).end(JSON.stringify(body));
+}
+
+function sendEvents(response, { headers }, events) {
+  response.writeHead(200, { 'content-type': 'text/event-stream', ...headers });
+  for (const event of events)
+    response.write(`${event.type ? `event: ${event.type}\n` : ''}data: ${JSON.stringify(event)}\n\n`);
+  response.end();
 }

@@ -68,29 +68,6 @@ function createReader(allowOverage: boolean, inherited: Usage | undefined): (eve
   let limit: Failure | undefined;
   let errorKind: FailureKind | undefined;
 
-  // One process can print several results: a background shell starts another turn.
-  const result = (event: Json): AgentEvent[] => {
-    const own = event.items('model_usage_since_last_result');
-    if (event.at('model_usage_since_last_result').value === undefined) usage = ownShare(cumulative(event), inherited);
-    else
-      usage = addUsage(
-        usage,
-        own.length ? usageOf(own) : { input: 0, output: 0, cacheRead: 0, cacheWrite: 0, costUsd: 0 },
-      );
-    const spent: AgentEvent = { type: 'usage', usage };
-    if (!event.is('is_error')) return [spent, { type: 'final', text: event.text('result') }];
-    const message =
-      event.text('result') ||
-      event
-        .items('errors')
-        .map(({ value }) => String(value))
-        .join('; ') ||
-      event.text('subtype');
-    const cause = classify(message, event.number('api_error_status') ?? undefined);
-    const kind = event.text('subtype') === 'error_max_budget_usd' ? 'budget' : (errorKind ?? cause.kind);
-    return [spent, failure({ ...cause, kind, until: kind === 'limit' ? (limit?.until ?? cause.until) : undefined })];
-  };
-
   return (event) => {
     switch (event.text('type') === 'system' ? event.text('subtype') : event.text('type')) {
       case 'init':
@@ -98,49 +75,71 @@ function createReader(allowOverage: boolean, inherited: Usage | undefined): (eve
           { type: 'model', model: event.text('model') },
           { type: 'session', id: event.text('session_id') },
         ];
-      case 'api_retry': {
-        const cause = classify(
-          `${event.text('error')} (HTTP ${event.number('error_status') ?? 'none'})`,
-          event.number('error_status') ?? undefined,
-        );
-        const attempt = event.number('attempt') ?? 1;
-        // The first 401 of a login may only mean that its token is being refreshed.
-        if (cause.kind === 'auth' && attempt < 2 && !process.env.ANTHROPIC_API_KEY) return [];
-        return retrying(cause, attempt, event.number('retry_delay_ms') ?? 0);
-      }
+      case 'api_retry':
+        return readRetry(event);
       case 'rate_limit_event': {
         const info = event.at('rate_limit_info');
-        const paid =
-          info.is('isUsingOverage') ||
-          (info.text('status') === 'rejected' && info.text('overageStatus').startsWith('allowed'));
-        const resetsAt = info.number('resetsAt');
-        const message =
-          "the subscription's limit is reached, and further use is paid overage (agent.allow_overage accepts that)";
-        limit =
-          paid || info.text('status') === 'rejected'
-            ? { kind: 'limit', message, until: resetsAt ? resetsAt * 1000 : undefined }
-            : undefined;
-        return limit && paid && !allowOverage ? [failure(limit, true)] : [];
+        limit = readLimit(info);
+        return limit && isPaidOverage(info) && !allowOverage ? [failure(limit, true)] : [];
       }
       case 'assistant':
         errorKind = ERRORS[event.text('error')];
-        return [...cacheUse(event), ...event.items('message.content').flatMap(spoken)];
+        return [...cacheUse(event), ...event.items('message.content').flatMap(readContent)];
       case 'user':
-        return event.items('message.content').flatMap((block): AgentEvent[] => {
-          const output = block.text('content') || block.text('content.0.text');
-          return block.text('type') === 'tool_result'
-            ? [{ type: 'tool_result', ok: !block.is('is_error'), output }]
-            : [];
-        });
+        return event.items('message.content').flatMap(readToolResult);
       case 'result':
-        return result(event);
+        usage = addResultUsage(usage, event, inherited);
+        return [{ type: 'usage', usage }, readEnding(event, errorKind, limit)];
       default:
         return [];
     }
   };
 }
 
-function spoken(block: Json): AgentEvent[] {
+function readRetry(event: Json): AgentEvent[] {
+  const status = event.number('error_status') ?? undefined;
+  const cause = classify(`${event.text('error')} (HTTP ${status ?? 'none'})`, status);
+  const attempt = event.number('attempt') ?? 1;
+  // The first 401 of a login may only mean that its token is being refreshed.
+  if (cause.kind === 'auth' && attempt < 2 && !process.env.ANTHROPIC_API_KEY) return [];
+  return retrying(cause, attempt, event.number('retry_delay_ms') ?? 0);
+}
+
+function readLimit(info: Json): Failure | undefined {
+  if (!isPaidOverage(info) && info.text('status') !== 'rejected') return undefined;
+  const resetsAt = info.number('resetsAt');
+  const message =
+    "the subscription's limit is reached, and further use is paid overage (agent.allow_overage accepts that)";
+  return { kind: 'limit', message, until: resetsAt ? resetsAt * 1000 : undefined };
+}
+
+const isPaidOverage = (info: Json): boolean =>
+  info.is('isUsingOverage') || (info.text('status') === 'rejected' && info.text('overageStatus').startsWith('allowed'));
+
+function readToolResult(block: Json): AgentEvent[] {
+  if (block.text('type') !== 'tool_result') return [];
+  const output = block.text('content') || block.text('content.0.text');
+  return [{ type: 'tool_result', ok: !block.is('is_error'), output }];
+}
+
+/** One process can print several results: a background shell starts another turn. */
+function addResultUsage(usage: Usage, event: Json, inherited: Usage | undefined): Usage {
+  if (event.at('model_usage_since_last_result').value === undefined) return ownShare(cumulative(event), inherited);
+  const own = event.items('model_usage_since_last_result');
+  return addUsage(usage, own.length ? usageOf(own) : { input: 0, output: 0, cacheRead: 0, cacheWrite: 0, costUsd: 0 });
+}
+
+/** Earlier events know better than a result's text what kind of error it was, and when a limit ends. */
+function readEnding(event: Json, errorKind: FailureKind | undefined, limit: Failure | undefined): AgentEvent {
+  if (!event.is('is_error')) return { type: 'final', text: event.text('result') };
+  const errors = event.items('errors');
+  const message = event.text('result') || errors.map(({ value }) => String(value)).join('; ') || event.text('subtype');
+  const cause = classify(message, event.number('api_error_status') ?? undefined);
+  const kind = event.text('subtype') === 'error_max_budget_usd' ? 'budget' : (errorKind ?? cause.kind);
+  return failure({ ...cause, kind, until: kind === 'limit' ? (limit?.until ?? cause.until) : undefined });
+}
+
+function readContent(block: Json): AgentEvent[] {
   if (block.text('type') === 'tool_use') return [toolCall(block.text('name'), block.at('input'))];
   return block.text('text') ? [{ type: 'text', text: block.text('text') }] : [];
 }

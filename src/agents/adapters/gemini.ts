@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import stripJsonComments from 'strip-json-comments';
 import { HOOK_TIMEOUT_SECONDS } from '../../policy/hook.ts';
 import { geminiHome } from '../../sandbox/accounts.ts';
+import type { Usage } from '../../state/ledger.ts';
 import { namesIn, parseJson, readIfThere, writeFile } from '../../util/files.ts';
 import { classify } from '../failures.ts';
 import { failure, type Json, jsonReader, toolCall } from '../json.ts';
@@ -14,7 +15,7 @@ export function gemini({ args, model }: AgentSettings): Adapter {
     reports: ['tokens'],
     hooked: true,
     launch({ prompt, scratch, hook }) {
-      borrowHome(join(scratch, '.gemini'), hook);
+      createTemporaryHome(join(scratch, '.gemini'), hook);
       const flags = [
         '--output-format',
         'stream-json',
@@ -27,13 +28,18 @@ export function gemini({ args, model }: AgentSettings): Adapter {
       const env = { GEMINI_CLI_HOME: scratch, GEMINI_CLI_NO_RELAUNCH: 'true', GEMINI_CLI_TRUST_WORKSPACE: '' };
       return { args: [...flags, ...args], input: prompt, env };
     },
-    // It exits with the HTTP status, modulo 256.
-    reader: () => jsonReader(createReader(), (code) => (code === 41 ? 401 : code > 143 ? code + 256 : undefined)),
+    reader: () => jsonReader(createReader(), httpStatusOf),
   };
 }
 
+/** It exits with the HTTP status, modulo 256. */
+function httpStatusOf(exitCode: number): number | undefined {
+  if (exitCode === 41) return 401;
+  return exitCode > 143 ? exitCode + 256 : undefined;
+}
+
 /** A home for one call, with the owner's login and settings. What Gemini decides to remember is deleted with it. */
-function borrowHome(folder: string, hook: string): void {
+function createTemporaryHome(folder: string, hook: string): void {
   const home = geminiHome();
   mkdirSync(folder);
   for (const name of namesIn(home)) {
@@ -45,7 +51,7 @@ function borrowHome(folder: string, hook: string): void {
     parseJson<{ security?: object; hooks?: { BeforeTool?: object[] } }>(
       stripJsonComments(readIfThere(join(home, 'settings.json')) ?? ''),
     ) ?? {};
-  const guard = {
+  const policyHook = {
     matcher: 'run_shell_command|read_file',
     hooks: [{ type: 'command', command: hook, timeout: HOOK_TIMEOUT_SECONDS * 1000 }],
   };
@@ -53,7 +59,7 @@ function borrowHome(folder: string, hook: string): void {
     ...own,
     security: { ...own.security, folderTrust: { enabled: true } },
     hooksConfig: { enabled: true },
-    hooks: { ...own.hooks, BeforeTool: [guard, ...(own.hooks?.BeforeTool ?? [])] },
+    hooks: { ...own.hooks, BeforeTool: [policyHook, ...(own.hooks?.BeforeTool ?? [])] },
   };
   writeFile(join(folder, 'settings.json'), JSON.stringify(settings));
 }
@@ -86,26 +92,30 @@ function createReader(): (event: Json) => AgentEvent[] {
       case 'error':
         return [{ type: 'aside', text: event.text('message') }];
       case 'result': {
-        const [all, cacheRead] = [event.number('stats.input_tokens'), event.number('stats.cached')];
-        const usage = {
-          input: all === null ? null : Math.max(0, all - (cacheRead ?? 0)),
-          output: event.number('stats.output_tokens'),
-          cacheRead,
-          cacheWrite: null,
-          costUsd: null,
-        };
-        const cause = classify(event.text('error.message'));
-        // An error that its text does not explain is left to the exit code.
-        const ending: AgentEvent[] =
-          event.text('status') === 'success'
-            ? [{ type: 'final', text: said }]
-            : cause.kind === 'other'
-              ? [{ type: 'aside', text: cause.message }]
-              : [failure(cause)];
-        return [...flush(), { type: 'usage', usage }, ...ending];
+        // Read before the flush, which empties the text.
+        const ending = readEnding(event, said);
+        return [...flush(), { type: 'usage', usage: readUsage(event) }, ending];
       }
       default:
         return [];
     }
   };
+}
+
+function readUsage(event: Json): Usage {
+  const [all, cacheRead] = [event.number('stats.input_tokens'), event.number('stats.cached')];
+  return {
+    input: all === null ? null : Math.max(0, all - (cacheRead ?? 0)),
+    output: event.number('stats.output_tokens'),
+    cacheRead,
+    cacheWrite: null,
+    costUsd: null,
+  };
+}
+
+function readEnding(event: Json, said: string): AgentEvent {
+  if (event.text('status') === 'success') return { type: 'final', text: said };
+  const cause = classify(event.text('error.message'));
+  // An error that its text does not explain is left to the exit code.
+  return cause.kind === 'other' ? { type: 'aside', text: cause.message } : failure(cause);
 }

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { addUsage, UNKNOWN_USAGE } from '../../state/ledger.ts';
+import { addUsage, UNKNOWN_USAGE, type Usage } from '../../state/ledger.ts';
 import { asset } from '../../util/assets.ts';
 import { parseJson, writeFile } from '../../util/files.ts';
 import { classify } from '../failures.ts';
@@ -26,7 +26,7 @@ export function opencode({ args, model }: AgentSettings): Adapter {
         .slice(0, 1);
       const config = {
         ...own,
-        // A plugin that fails to load is ignored in silence, so the shell stays shut until the plugin opens it.
+        // A plugin that fails to load is ignored with no error, so the shell is denied until the plugin allows it.
         permission: { ...own.permission, bash: { '**': 'deny' } },
         plugin: [...(own.plugin ?? []), pathToFileURL(plugin).href],
         instructions: [...(own.instructions ?? []), ...guide],
@@ -37,7 +37,7 @@ export function opencode({ args, model }: AgentSettings): Adapter {
         OPENCODE_DISABLE_PROJECT_CONFIG: '1',
         KELIX_HOOK: hook,
       };
-      // With a title it does not pay a model to think of one.
+      // Without a title it would make a paid model call to write one.
       return {
         args: ['run', '--format', 'json', '--auto', '--title', 'kelix', ...(model ? ['--model', model] : []), ...args],
         input: prompt,
@@ -66,42 +66,41 @@ function createReader(): (event: Json) => AgentEvent[] {
             output: part.text('state.output') || part.text('state.error'),
           },
         ];
-      case 'step_finish': {
-        const [input = null, output = null, reasoning, cacheRead = null, cacheWrite = null] = [
-          'input',
-          'output',
-          'reasoning',
-          'cache.read',
-          'cache.write',
-        ].map((key) => part.number(`tokens.${key}`));
-        // It prices a model that it does not know at zero.
-        usage = addUsage(usage, {
-          input,
-          output: output === null ? null : output + (reasoning ?? 0),
-          cacheRead,
-          cacheWrite,
-          costUsd: part.number('cost') || null,
-        });
+      case 'step_finish':
+        usage = addUsage(usage, readUsage(part));
         return [
           { type: 'usage', usage },
           ...(part.text('reason') === 'stop' ? [{ type: 'final' as const, text: last }] : []),
         ];
-      }
       case 'retry':
         return retrying(
           classify(event.text('message')),
           event.number('attempt') ?? 1,
           (event.number('next') ?? 0) - Date.now(),
         );
-      case 'error': {
-        const cause = classify(
-          event.text('error.data.message') || event.text('error.name'),
-          event.number('error.data.statusCode') ?? undefined,
-        );
-        return [failure(event.text('error.name') === 'ProviderAuthError' ? { ...cause, kind: 'auth' } : cause)];
-      }
+      case 'error':
+        return [readError(event)];
       default:
         return [];
     }
   };
+}
+
+function readUsage(part: Json): Usage {
+  const tokens = (name: string) => part.number(`tokens.${name}`);
+  const output = tokens('output');
+  return {
+    input: tokens('input'),
+    output: output === null ? null : output + (tokens('reasoning') ?? 0),
+    cacheRead: tokens('cache.read'),
+    cacheWrite: tokens('cache.write'),
+    // It prices a model that it does not know at zero.
+    costUsd: part.number('cost') || null,
+  };
+}
+
+function readError(event: Json): AgentEvent {
+  const name = event.text('error.name');
+  const cause = classify(event.text('error.data.message') || name, event.number('error.data.statusCode') ?? undefined);
+  return failure(name === 'ProviderAuthError' ? { ...cause, kind: 'auth' } : cause);
 }

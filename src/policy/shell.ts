@@ -77,18 +77,22 @@ function visit(value: unknown, reading: ShellReading, piped: Invocation[], depth
   if (typeof value !== 'object' || value === null) return;
   const node = value as Record<string, unknown>;
   if (node.type === 'Command') visitCommand(value as Command, reading, piped, depth);
-  else if (node.type === 'Pipeline') {
-    const start = reading.invocations.length;
-    for (const command of (value as Pipeline).commands)
-      visit(command, reading, [...piped, ...reading.invocations.slice(start)], depth);
-  } else {
-    // A loop or a group may have redirections of its own.
-    const reads = Array.isArray(node.redirects) ? readsOf(node.redirects) : [];
-    if (reads.length) reading.invocations.push({ argv: [], words: [], reads, piped, substituted: [] });
-    if (Array.isArray(node.errors) && node.errors.length) reading.complete = false;
-    for (const key of new Set([...Object.keys(node), ...LAZY]))
-      if (!/^[_#]/.test(key)) visit(node[key], reading, piped, depth);
-  }
+  else if (node.type === 'Pipeline') visitPipeline(value as Pipeline, reading, piped, depth);
+  else visitChildren(node, reading, piped, depth);
+}
+
+function visitPipeline({ commands }: Pipeline, reading: ShellReading, piped: Invocation[], depth: number): void {
+  const start = reading.invocations.length;
+  for (const command of commands) visit(command, reading, [...piped, ...reading.invocations.slice(start)], depth);
+}
+
+function visitChildren(node: Record<string, unknown>, reading: ShellReading, piped: Invocation[], depth: number): void {
+  // A loop or a group may have redirections of its own.
+  const reads = Array.isArray(node.redirects) ? readsOf(node.redirects) : [];
+  if (reads.length) reading.invocations.push({ argv: [], words: [], reads, piped, substituted: [] });
+  if (Array.isArray(node.errors) && node.errors.length) reading.complete = false;
+  for (const key of new Set([...Object.keys(node), ...LAZY]))
+    if (!/^[_#]/.test(key)) visit(node[key], reading, piped, depth);
 }
 
 function visitCommand(command: Command, reading: ShellReading, piped: Invocation[], depth: number): void {
@@ -99,13 +103,7 @@ function visitCommand(command: Command, reading: ShellReading, piped: Invocation
     word.type === 'Word' ? word.value : word.text,
   );
   const reads = readsOf(command.redirects);
-  const inputs = command.redirects.flatMap((redirect) =>
-    redirect.type === 'HereDoc'
-      ? redirect.body.text
-      : redirect.type === 'HereString'
-        ? (redirect.target?.value ?? [])
-        : [],
-  );
+  const inputs = inputsOf(command.redirects);
   const invocation = { argv: unwrap(words), words, reads, piped, substituted };
   if (!words.length && !reads.length) return;
   reading.invocations.push(invocation);
@@ -116,6 +114,13 @@ const readsOf = (redirects: Command['redirects']): string[] =>
   redirects.flatMap((redirect) =>
     redirect.type === 'Redirect' && /^<>?$/.test(redirect.operator) ? (redirect.target?.value ?? []) : [],
   );
+
+/** The text of here-documents and here-strings. */
+const inputsOf = (redirects: Command['redirects']): string[] =>
+  redirects.flatMap((redirect) => {
+    if (redirect.type === 'HereDoc') return redirect.body.text;
+    return redirect.type === 'HereString' ? (redirect.target?.value ?? []) : [];
+  });
 
 function unwrap(words: string[]): string[] {
   const program = programOf({ argv: words });

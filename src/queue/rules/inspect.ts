@@ -43,9 +43,9 @@ export class Inspector {
     return { violations: [...candidate.violations, ...violations], flags };
   }
 
-  /** Call when the tip has changed these paths, or with nothing if it is not known which. */
-  tipChanged(paths?: string[]): void {
-    if (!paths || paths.some((path) => this.#scripts?.consulted.has(path))) this.#scripts = undefined;
+  /** Call when the tip has changed, since the checks may now run other scripts. */
+  tipChanged(_paths?: string[]): void {
+    this.#scripts = undefined;
   }
 }
 

@@ -46,26 +46,43 @@ function impossible({ path, mode, oldMode }: FileChange): string | undefined {
     : undefined;
 }
 
-function forbidden(change: FileChange, path: string, rules: Rules): string | undefined {
-  const gone = change.kind === 'deleted' || path !== change.path;
-  const becameLink = !gone && change.mode === LINK_MODE;
+/** The first rule that the change breaks at this path, which is its old or its new one. */
+const forbidden = (change: FileChange, path: string, rules: Rules): string | undefined =>
+  checkProtected(change, path, rules) ??
+  checkVerifyScripts(change, path, rules) ??
+  checkLink(change, path) ??
+  checkTests(change, path);
+
+function checkProtected(change: FileChange, path: string, rules: Rules): string | undefined {
   // On a file system that ignores case, .Kelix/KELIX.toml is the same file.
   const lower = path.toLowerCase();
   if (OWNERS_FILES.includes(lower) || lower.startsWith(`${PATHS.prompts}/`) || rules.isProtected(path))
     return `it changes ${path}, which is protected`;
-  if (isKelixPath(lower) && (gone || becameLink))
-    return `it ${gone ? 'deletes' : 'puts a link at'} ${path}, which belongs to Kelix`;
+  if (!isKelixPath(lower)) return undefined;
+  if (removesPath(change, path)) return `it deletes ${path}, which belongs to Kelix`;
+  if (putsLinkAt(change, path)) return `it puts a link at ${path}, which belongs to Kelix`;
+  return undefined;
+}
+
+function checkVerifyScripts({ added }: FileChange, path: string, rules: Rules): string | undefined {
   if (rules.scripts.files.has(path)) return `it changes ${path}, which the checks run`;
   const script = changedScript(path, rules);
   if (script) return `it changes the "${script}" script of ${path}, which the checks run`;
-  if (/(^|\/)\.npmrc$/.test(path) && change.added.some((line) => /^\s*(script-shell|node-options)/.test(line)))
+  if (/(^|\/)\.npmrc$/.test(path) && added.some((line) => /^\s*(script-shell|node-options)/.test(line)))
     return `it changes how npm runs the checks, in ${path}`;
-  if (becameLink && /^(\/|\.\.(\/|$))/.test(linkTarget(change)))
-    return `it adds ${path}, a link that leads out of the repository`;
+  return undefined;
+}
+
+function checkLink(change: FileChange, path: string): string | undefined {
+  const pointsOutside = putsLinkAt(change, path) && /^(\/|\.\.(\/|$))/.test(linkTarget(change));
+  return pointsOutside ? `it adds ${path}, a link that leads out of the repository` : undefined;
+}
+
+function checkTests(change: FileChange, path: string): string | undefined {
   if (change.kind === 'added' || path !== change.oldPath) return undefined;
   const isTest = isTestFile(path);
-  if (isTest && (change.kind === 'deleted' || (becameLink && change.oldMode !== LINK_MODE)))
-    return `it deletes the test file ${path}`;
+  const becameLink = putsLinkAt(change, path) && change.oldMode !== LINK_MODE;
+  if (isTest && (change.kind === 'deleted' || becameLink)) return `it deletes the test file ${path}`;
   if (isTest && change.kind === 'renamed' && !staysATest(path, change.path))
     return `it renames the test file ${path} to ${change.path}, where it is no longer a test`;
   // Rust keeps its tests inside the source files.
@@ -73,6 +90,11 @@ function forbidden(change: FileChange, path: string, rules: Rules): string | und
     return `it adds a skip or focus marker to ${path}`;
   return undefined;
 }
+
+const removesPath = (change: FileChange, path: string): boolean => change.kind === 'deleted' || path !== change.path;
+
+const putsLinkAt = (change: FileChange, path: string): boolean =>
+  !removesPath(change, path) && change.mode === LINK_MODE;
 
 function linkTarget({ path, added }: FileChange): string {
   const target = added[0] ?? '';

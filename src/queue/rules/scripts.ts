@@ -8,8 +8,6 @@ export interface CheckScripts {
   files: Set<string>;
   /** For each package.json, the scripts that are run, including pre and post scripts that do not exist yet. */
   packages: Map<string, Map<string, string | undefined>>;
-  /** Every path that this answer depends on. */
-  consulted: Set<string>;
 }
 
 type Read = (path: string) => Promise<string | undefined>;
@@ -27,102 +25,142 @@ const RECIPES: Record<string, string[]> = {
   rake: ['Rakefile'],
 };
 
+/** Where a piece of shell runs. */
+interface Scope {
+  cwd: string;
+  /** The folder of the file that holds it. */
+  scriptFolder: string;
+  /** A check script also runs the product that it tests, so of what it runs only tooling counts as part of the checks. */
+  toolingOnly: boolean;
+}
+
 export async function findCheckScripts(commands: string[], read: Read): Promise<CheckScripts> {
-  const found: CheckScripts = { files: new Set(), packages: new Map(), consulted: new Set() };
-  const consult = async (path: string) => {
-    if (/^(\.\.|\/|\.$)|[$*\n]/.test(path)) return undefined;
-    found.consulted.add(path);
-    return read(path);
-  };
+  const finder = new ScriptFinder(read);
+  for (const command of commands)
+    await finder.searchShell(command, { cwd: '.', scriptFolder: '.', toolingOnly: false });
+  return finder.found;
+}
 
-  // A check script also runs the product that it tests, so of what it runs only tooling counts as part of the checks.
-  let depth = 0;
-  const inScript = async (source: string, start: string, scriptFolder: string) => {
-    depth++;
-    await inShell(source, start, scriptFolder);
-    depth--;
-  };
+class ScriptFinder {
+  readonly found: CheckScripts = { files: new Set(), packages: new Map() };
+  readonly #read: Read;
 
-  const inShell = async (source: string, start: string, scriptFolder = start) => {
-    let folder = start;
+  constructor(read: Read) {
+    this.#read = async (path) => (isRepositoryFile(path) ? read(path) : undefined);
+  }
+
+  async searchShell(source: string, start: Scope): Promise<void> {
+    let scope = start;
     for (const invocation of readShell(source).invocations) {
-      // "$(dirname "$0")/x.sh" and "$HERE/x.sh" are how a script names its neighbours.
-      const place = (word: string) =>
-        word.startsWith('$')
-          ? posix.join(scriptFolder, word.replace(/^\$(\(.*\)|\{.*\}|\w+)/, '.'))
-          : posix.join(folder, word);
       const argv = invocation.argv.slice(RUNNER.test(invocation.argv.slice(0, 2).join(' ')) ? 2 : 0);
-      if (argv[0] === 'cd') folder = place(argv[1] ?? '.');
-      else await inCommand({ ...invocation, argv }, folder, place);
+      if (argv[0] === 'cd') scope = { ...scope, cwd: resolvePath(argv[1] ?? '.', scope) };
+      else await this.#searchCommand({ ...invocation, argv }, scope);
     }
-  };
+  }
 
-  const inCommand = async (invocation: Invocation, cwd: string, place: (word: string) => string) => {
-    const { argv } = invocation;
-    const program = programOf(invocation);
-    const flagged = argv.findIndex((word) => FOLDER_FLAG.test(word));
-    const folder = flagged > 0 ? place(argv[flagged + 1] ?? '.') : cwd;
-    const operands = argv.filter(
-      (word, at) =>
-        at > 0 &&
-        !word.startsWith('-') &&
-        !FOLDER_FLAG.test(argv[at - 1] ?? '') &&
-        !VALUE_FLAG.test(argv[at - 1] ?? ''),
-    );
-    const [first = '', second = ''] = operands;
-    if (argv[0]?.includes('/') && !argv[0].startsWith('/')) await inFile(place(argv[0]), cwd, false);
-    if ((isShell(program) && inlineScript(invocation) === undefined) || INTERPRETER.test(program)) {
-      const script = first === 'run' ? second : first || invocation.reads[0] || '';
-      await inFile(
-        place(argv.includes('-m') ? `${script.replaceAll('.', '/')}.py` : script),
-        cwd,
-        isShell(program) || /^(\.|source)$/.test(program),
-      );
-    }
-    if (PACKAGE_MANAGER.test(program))
-      await inPackage(folder, /^run(-script)?$/.test(first) ? second : first.replace(/^(t|tst)$/, 'test'));
-    if (/^(npm-run-all|run-[sp])$/.test(program)) for (const name of operands) await inPackage(cwd, name);
-    if (program === 'node' && argv.includes('--run')) await inPackage(cwd, first);
-    if (Object.hasOwn(RECIPES, program))
-      await inRecipes(folder, argv.includes('-f') ? [argv[argv.indexOf('-f') + 1] ?? ''] : (RECIPES[program] ?? []));
-  };
+  async #searchCommand(invocation: Invocation, scope: Scope): Promise<void> {
+    const folder = folderOf(invocation, scope);
+    for (const { word, asShell } of filesRunBy(invocation))
+      await this.#searchFile(resolvePath(word, scope), asShell, scope);
+    for (const script of packageScriptsRunBy(invocation, folder, scope.cwd)) await this.#searchPackage(script, scope);
+    await this.#searchRecipes(folder, recipeFilesOf(invocation));
+  }
 
-  const inFile = async (path: string, cwd: string, asShell: boolean) => {
-    if (depth > 0 && !TOOLING.test(path)) return;
-    const text = found.files.has(path) || isTestFile(path, 'by-name') ? undefined : await consult(path);
+  async #searchFile(path: string, asShell: boolean, { cwd, toolingOnly }: Scope): Promise<void> {
+    if (toolingOnly && !TOOLING.test(path)) return;
+    if (this.found.files.has(path) || isTestFile(path, 'by-name')) return;
+    const text = await this.#read(path);
     if (text === undefined) return;
-    found.files.add(path);
-    if (asShell || /^#!.*\b(ba|z|da)?sh\b/.test(text)) await inScript(text, cwd, posix.dirname(path));
-  };
+    this.found.files.add(path);
+    if (asShell || /^#!.*\b(ba|z|da)?sh\b/.test(text))
+      await this.searchShell(text, { cwd, scriptFolder: posix.dirname(path), toolingOnly: true });
+  }
 
-  const inRecipes = async (folder: string, names: string[]) => {
-    for (const path of names.map((name) => posix.join(folder, name)).filter((path) => !found.files.has(path))) {
-      const text = await consult(path);
+  async #searchRecipes(folder: string, names: string[]): Promise<void> {
+    const paths = names.map((name) => posix.join(folder, name));
+    for (const path of paths.filter((path) => !this.found.files.has(path))) {
+      const text = await this.#read(path);
       if (text === undefined) continue;
-      // A name that is looked up first would take the real file's place, so it is protected before it exists.
-      for (const name of names) found.files.add(posix.join(folder, name));
-      for (const [, line = ''] of recipeOf(text).matchAll(/^\t[@+-]*(.+)/gm)) await inScript(line, folder, folder);
+      // A name that is looked up first would be used instead of the real file, so it is protected before it exists.
+      for (const other of paths) this.found.files.add(other);
+      for (const [, line = ''] of recipeOf(text).matchAll(/^\t[@+-]*(.+)/gm))
+        await this.searchShell(line, { cwd: folder, scriptFolder: folder, toolingOnly: true });
     }
-  };
+  }
 
-  const inPackage = async (folder: string, wanted: string) => {
+  async #searchPackage({ folder, pattern }: PackageScript, { toolingOnly }: Scope): Promise<void> {
     const path = posix.join(folder, 'package.json');
-    const scripts = parsePackageJson(await consult(path))?.scripts ?? {};
-    const names = Object.keys(scripts).filter((name) =>
-      wanted.endsWith('*') ? name.startsWith(wanted.replace(/\*+$/, '')) : name === wanted,
-    );
-    const held = found.packages.get(path) ?? new Map<string, string | undefined>();
-    for (const name of names
-      .filter((name) => !isPlaceholderScript(String(scripts[name])))
-      .flatMap((name) => [name, `pre${name}`, `post${name}`])) {
-      if (held.has(name)) continue;
-      found.packages.set(path, held.set(name, scripts[name]));
-      await inShell(String(scripts[name] ?? ''), folder);
+    const scripts = parsePackageJson(await this.#read(path))?.scripts ?? {};
+    const known = this.found.packages.get(path) ?? new Map<string, string | undefined>();
+    for (const name of matchScripts(scripts, pattern)) {
+      if (known.has(name)) continue;
+      this.found.packages.set(path, known.set(name, scripts[name]));
+      await this.searchShell(String(scripts[name] ?? ''), { cwd: folder, scriptFolder: folder, toolingOnly });
     }
-  };
+  }
+}
 
-  for (const command of commands) await inShell(command, '.');
-  return found;
+const isRepositoryFile = (path: string): boolean => !/^(\.\.|\/|\.$)|[$*\n]/.test(path);
+
+/** "$(dirname "$0")/x.sh" and "$HERE/x.sh" are how a script names a file in its own folder. */
+const resolvePath = (word: string, { cwd, scriptFolder }: Scope): string =>
+  word.startsWith('$') ? posix.join(scriptFolder, word.replace(/^\$(\(.*\)|\{.*\}|\w+)/, '.')) : posix.join(cwd, word);
+
+/** Where the command looks for its package.json or its recipes. */
+function folderOf({ argv }: Invocation, scope: Scope): string {
+  const flag = argv.findIndex((word) => FOLDER_FLAG.test(word));
+  return flag > 0 ? resolvePath(argv[flag + 1] ?? '.', scope) : scope.cwd;
+}
+
+function operandsOf({ argv }: Invocation): string[] {
+  const takesValue = (flag = '') => FOLDER_FLAG.test(flag) || VALUE_FLAG.test(flag);
+  return argv.filter((word, at) => at > 0 && !word.startsWith('-') && !takesValue(argv[at - 1]));
+}
+
+/** The program itself if it is given by a relative path, and the script that it interprets. */
+function filesRunBy(invocation: Invocation): { word: string; asShell: boolean }[] {
+  const [command = ''] = invocation.argv;
+  const program = programOf(invocation);
+  const files = command.includes('/') && !command.startsWith('/') ? [{ word: command, asShell: false }] : [];
+  if ((isShell(program) && inlineScript(invocation) === undefined) || INTERPRETER.test(program))
+    files.push({ word: interpretedFile(invocation), asShell: isShell(program) || /^(\.|source)$/.test(program) });
+  return files;
+}
+
+function interpretedFile(invocation: Invocation): string {
+  const [first = '', second = ''] = operandsOf(invocation);
+  const script = first === 'run' ? second : first || invocation.reads[0] || '';
+  return invocation.argv.includes('-m') ? `${script.replaceAll('.', '/')}.py` : script;
+}
+
+interface PackageScript {
+  folder: string;
+  /** A script's name, or the start of one followed by a star. */
+  pattern: string;
+}
+
+function packageScriptsRunBy(invocation: Invocation, folder: string, cwd: string): PackageScript[] {
+  const program = programOf(invocation);
+  const operands = operandsOf(invocation);
+  const [first = '', second = ''] = operands;
+  if (PACKAGE_MANAGER.test(program))
+    return [{ folder, pattern: /^run(-script)?$/.test(first) ? second : first.replace(/^(t|tst)$/, 'test') }];
+  if (/^(npm-run-all|run-[sp])$/.test(program)) return operands.map((pattern) => ({ folder: cwd, pattern }));
+  return program === 'node' && invocation.argv.includes('--run') ? [{ folder: cwd, pattern: first }] : [];
+}
+
+/** The names that match, each with the names of its pre and post scripts. */
+const matchScripts = (scripts: Record<string, string>, pattern: string): string[] =>
+  Object.keys(scripts)
+    .filter((name) => (pattern.endsWith('*') ? name.startsWith(pattern.replace(/\*+$/, '')) : name === pattern))
+    .filter((name) => !isPlaceholderScript(String(scripts[name])))
+    .flatMap((name) => [name, `pre${name}`, `post${name}`]);
+
+function recipeFilesOf(invocation: Invocation): string[] {
+  const { argv } = invocation;
+  const program = programOf(invocation);
+  if (!Object.hasOwn(RECIPES, program)) return [];
+  return argv.includes('-f') ? [argv[argv.indexOf('-f') + 1] ?? ''] : (RECIPES[program] ?? []);
 }
 
 /** The recipes of the targets that checks usually have. */

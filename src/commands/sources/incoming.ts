@@ -35,52 +35,77 @@ const LONGEST_DETAILS = 6000;
 
 /** The items that the backlog does not hold yet, as tasks. */
 export function place(backlog: Backlog, source: string, by: string, { prefix, items, skipped }: Reading): Placed {
-  const known = new Map(backlog.tasks.map((task) => [task.notes.rationale?.split('\n')[0], task.id]));
-  const typed = new Map(
-    backlog.tasks.flatMap(({ id, title, notes }) =>
-      notes.rationale?.startsWith(IMPORTED) ? [] : [[title, id] as const],
-    ),
-  );
-  const [taken, seen] = [new Set(backlog.byId.keys()), new Map<string, number>()];
+  const byRationale = new Map(backlog.tasks.map((task) => [task.notes.rationale?.split('\n')[0], task.id]));
+  const notImported = backlog.tasks.filter(({ notes }) => !notes.rationale?.startsWith(IMPORTED));
+  const byTitle = new Map(notImported.map(({ title, id }) => [title, id]));
+  const takeId = createIdTaker(backlog, prefix);
   const ids = new Map<Incoming, string>();
-  const fresh = new Map<Incoming, NewTask>();
+  const added = new Map<Incoming, NewTask>();
   const reasons = [...skipped];
-  let number = 0;
-  for (const item of items) {
-    const title = cleanTitle(scrub(item.title)) || 'Untitled';
-    const nth = (seen.get(title) ?? 0) + 1;
-    seen.set(title, nth);
-    // The mark finds the task again after the owner has reworded it.
-    const rationale = oneLine(`${IMPORTED}${source} (${item.reference ?? hash(`${nth} ${title}`, 8)})`, 2000);
-    const old = known.get(rationale) ?? (nth === 1 && !item.reference ? typed.get(title) : undefined);
-    if (old) ids.set(item, old);
-    if (old || item.status === 'done') {
-      reasons.push(old ? 'already in the backlog' : 'already done');
-      continue;
+  for (const { item, title, rationale, matchesByTitle } of identify(items, source)) {
+    const existing = byRationale.get(rationale) ?? (matchesByTitle ? byTitle.get(title) : undefined);
+    if (existing) {
+      ids.set(item, existing);
+      reasons.push('already in the backlog');
+    } else if (item.status === 'done') reasons.push('already done');
+    else {
+      const id = takeId(item.id);
+      const notes = { rationale, details: detailsOf(item, title) };
+      const priority = item.priority ?? Math.max(70, 89 - added.size);
+      ids.set(item, id);
+      byRationale.set(rationale, id);
+      added.set(item, newTask({ id, title, by, notes, status: item.status, priority }));
     }
-    while (taken.has(cleanId(`${prefix}-${number + 1}`))) number++;
-    const id = freeId(cleanId(item.id ?? `${prefix}-${number + 1}`), (other) => taken.has(other));
-    const whole = title.endsWith('…') || item.details.length === 0 ? [item.title] : [];
-    const notes = { rationale, details: clip(scrub([...whole, ...item.details].join('\n')), LONGEST_DETAILS) };
-    taken.add(id);
-    ids.set(item, id);
-    known.set(rationale, id);
-    fresh.set(
-      item,
-      newTask({ id, title, by, notes, status: item.status, priority: item.priority ?? Math.max(70, 89 - fresh.size) }),
-    );
   }
-  // What was done before it could be imported hands its own dependencies on.
-  const depsOf = (item: Incoming) => {
-    const [reached, deps] = [new Set(item.after), new Set<string>()];
-    for (const other of reached) {
-      const id = ids.get(other);
-      if (id) deps.add(id);
-      else for (const earlier of other.after) reached.add(earlier);
-    }
-    return [...deps];
+  return { tasks: [...added].map(([item, task]) => ({ ...task, deps: depsOf(item, ids) })), skipped: reasons };
+}
+
+interface Identified {
+  item: Incoming;
+  title: string;
+  /** Finds the task again after the owner has reworded it. */
+  rationale: string;
+  /** Whether a task that the owner wrote with the same title counts as this one. */
+  matchesByTitle: boolean;
+}
+
+function identify(items: Incoming[], source: string): Identified[] {
+  const timesSeen = new Map<string, number>();
+  return items.map((item) => {
+    const title = cleanTitle(scrub(item.title)) || 'Untitled';
+    const nth = (timesSeen.get(title) ?? 0) + 1;
+    timesSeen.set(title, nth);
+    const rationale = oneLine(`${IMPORTED}${source} (${item.reference ?? hash(`${nth} ${title}`, 8)})`, 2000);
+    return { item, title, rationale, matchesByTitle: nth === 1 && !item.reference };
+  });
+}
+
+/** Each call returns an unused id: from the wanted one if there is one, else from the next free number. */
+function createIdTaker(backlog: Backlog, prefix: string): (wanted: string | undefined) => string {
+  const taken = new Set(backlog.byId.keys());
+  let number = 1;
+  return (wanted) => {
+    while (taken.has(cleanId(`${prefix}-${number}`))) number++;
+    const id = freeId(cleanId(wanted ?? `${prefix}-${number}`), (other) => taken.has(other));
+    taken.add(id);
+    return id;
   };
-  return { tasks: [...fresh].map(([item, task]) => ({ ...task, deps: depsOf(item) })), skipped: reasons };
+}
+
+function detailsOf(item: Incoming, title: string): string {
+  const wholeTitle = title.endsWith('…') || item.details.length === 0 ? [item.title] : [];
+  return clip(scrub([...wholeTitle, ...item.details].join('\n')), LONGEST_DETAILS);
+}
+
+/** An item that was done before it could be imported has no id, so its own dependencies are used instead. */
+function depsOf(item: Incoming, ids: Map<Incoming, string>): string[] {
+  const [reached, deps] = [new Set(item.after), new Set<string>()];
+  for (const other of reached) {
+    const id = ids.get(other);
+    if (id) deps.add(id);
+    else for (const earlier of other.after) reached.add(earlier);
+  }
+  return [...deps];
 }
 
 /** Makes each item wait for the one before. Nothing waits for an optional one. */

@@ -63,42 +63,65 @@ export function linear({ team, label }: { team?: string; label?: string }): Trac
   };
 }
 
+interface ReplyError {
+  message?: string;
+  extensions?: { code?: string; userPresentableMessage?: string };
+}
+
 interface Reply<Data> {
+  response: Response;
   data?: Data;
-  errors?: { message?: string; extensions?: { code?: string; userPresentableMessage?: string } }[];
+  errors: ReplyError[];
 }
 
 async function request<Data>(query: string, variables: object): Promise<Data> {
   for (let tries = 1; ; tries++) {
-    const response = await fetch(process.env.LINEAR_API_URL || 'https://api.linear.app/graphql', {
-      method: 'POST',
-      headers: { 'content-type': 'application/json', authorization: process.env.LINEAR_API_KEY?.trim() ?? '' },
-      body: JSON.stringify({ query, variables }),
-      signal: AbortSignal.timeout(30_000),
-    }).catch((error) => {
-      throw new KelixError(
-        `Linear cannot be reached (${messageOf(error.cause ?? error)}). Check the network, and sync again.`,
-        1,
-      );
-    });
-    const { data, errors = [] } = parseJson<Reply<Data>>(await response.text().catch(() => '')) ?? {};
-    // A 200 may carry errors beside part of the data, and a rate limit comes as a 400.
+    const reply = await post<Data>(query, variables);
+    const { response, data, errors } = reply;
+    // A 200 may carry errors beside part of the data.
     if (response.ok && data && errors.length === 0) return data;
-    const has = (code: string) => errors.some(({ extensions }) => extensions?.code === code);
-    const isLimited = has('RATELIMITED') || response.status === 429;
+    const isLimited = isRateLimited(reply);
     const wait = (isLimited && statedWait(response.headers)) || 500 * 2 ** tries;
-    if ((isLimited || response.status >= 500) && tries < TRIES && wait <= LONGEST_WAIT_MS) await pause(wait);
-    else if (isLimited)
-      throw new KelixError(`Linear's rate limit is reached. Sync again after ${clockTime(Date.now() + wait)}.`, 1);
-    else if (has('AUTHENTICATION_ERROR') || response.status === 401)
-      throw new KelixError('Linear refused the key. Check LINEAR_API_KEY.', 1);
-    else
-      throw new KelixError(
-        `Linear answered: ${oneLine(errors.map((error) => [error.message, error.extensions?.userPresentableMessage].filter(Boolean).join(': ')).join('; ')) || `HTTP ${response.status}`}`,
-        1,
-      );
+    const isTemporary = isLimited || response.status >= 500;
+    if (isTemporary && tries < TRIES && wait <= LONGEST_WAIT_MS) await pause(wait);
+    else throw new KelixError(describeFailure(reply, wait), 1);
   }
 }
+
+async function post<Data>(query: string, variables: object): Promise<Reply<Data>> {
+  const response = await fetch(process.env.LINEAR_API_URL || 'https://api.linear.app/graphql', {
+    method: 'POST',
+    headers: { 'content-type': 'application/json', authorization: process.env.LINEAR_API_KEY?.trim() ?? '' },
+    body: JSON.stringify({ query, variables }),
+    signal: AbortSignal.timeout(30_000),
+  }).catch((error) => {
+    throw new KelixError(
+      `Linear cannot be reached (${messageOf(error.cause ?? error)}). Check the network, and sync again.`,
+      1,
+    );
+  });
+  const body = await response.text().catch(() => '');
+  const { data, errors = [] } = parseJson<{ data?: Data; errors?: ReplyError[] }>(body) ?? {};
+  return { response, data, errors };
+}
+
+function describeFailure(reply: Reply<unknown>, wait: number): string {
+  const { response, errors } = reply;
+  if (isRateLimited(reply)) return `Linear's rate limit is reached. Sync again after ${clockTime(Date.now() + wait)}.`;
+  if (hasCode(errors, 'AUTHENTICATION_ERROR') || response.status === 401)
+    return 'Linear refused the key. Check LINEAR_API_KEY.';
+  const messages = errors.map(({ message, extensions }) =>
+    [message, extensions?.userPresentableMessage].filter(Boolean).join(': '),
+  );
+  return `Linear answered: ${oneLine(messages.join('; ')) || `HTTP ${response.status}`}`;
+}
+
+/** A rate limit may come as a 400. */
+const isRateLimited = ({ response, errors }: Reply<unknown>): boolean =>
+  hasCode(errors, 'RATELIMITED') || response.status === 429;
+
+const hasCode = (errors: ReplyError[], code: string): boolean =>
+  errors.some(({ extensions }) => extensions?.code === code);
 
 /** The reset times are in epoch milliseconds. */
 function statedWait(headers: Headers): number {

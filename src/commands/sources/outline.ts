@@ -1,4 +1,4 @@
-import { indentOf, scanMarkdown } from '../../backlog/markdown.ts';
+import { indentOf, type Scan, scanMarkdown } from '../../backlog/markdown.ts';
 import { KelixError } from '../../util/errors.ts';
 
 /** One checkbox of a Markdown file, with the lines that belong to it. */
@@ -27,39 +27,61 @@ export function boxesIn(markdown: string): Box[] {
     throw new KelixError(
       `the ${unclosed.what} on line ${unclosed.line + 1 + markdown.split('\n').length - lines.length} is never closed, and hides the tasks below it. Close it.`,
     );
+  return collectBoxes(lines, visible);
+}
+
+function collectBoxes(lines: string[], visible: Scan['visible']): Box[] {
   const boxes: Box[] = [];
   let headings: string[] = [];
   let open: Box | undefined;
-  let afterBlank = false;
-  for (const [index, raw] of lines.entries()) {
-    const line = visible[index];
-    const content = (line ?? raw).trim();
-    const [, mark, star, rest = ''] = (line !== undefined && CHECKBOX.exec(content)) || [];
-    const [, level, heading = ''] = (line !== undefined && /^(#{1,6})\s+(.*)/.exec(content)) || [];
-    if (level) [headings, open] = [[...headings.slice(0, level.length - 1), heading], undefined];
-    else if (mark !== undefined) {
-      open = rest
-        ? {
-            text: rest,
-            depth: indentOf(raw),
-            done: /[x✓✔]/i.test(mark),
-            optional: star !== undefined,
-            headings,
-            lines: [],
-          }
-        : undefined;
-      if (open) boxes.push(open);
-    } else if (content && open) {
-      const belongs =
-        indentOf(raw) > open.depth ||
-        /^([-*+]\s+)?[_*]+Requirements:/i.test(content) ||
-        (!afterBlank && /^\d+(\.\d+)*\.?\s/.test(open.text));
-      if (belongs) open.lines.push(content);
-      else open = undefined;
-    }
-    afterBlank = content === '';
+  for (const line of readLines(lines, visible)) {
+    const [, level, heading = ''] = matchOutsideCode(/^(#{1,6})\s+(.*)/, line);
+    const box = readBox(line, headings);
+    if (level) {
+      headings = [...headings.slice(0, level.length - 1), heading];
+      open = undefined;
+    } else if (box?.text) {
+      boxes.push(box);
+      open = box;
+    } else if (!box && open && belongsTo(open, line)) open.lines.push(line.content);
+    else open = undefined;
   }
   return boxes;
+}
+
+/** A line that is not blank. */
+interface Line {
+  content: string;
+  depth: number;
+  isCode: boolean;
+  afterBlank: boolean;
+}
+
+function readLines(lines: string[], visible: Scan['visible']): Line[] {
+  const contents = lines.map((raw, index) => (visible[index] ?? raw).trim());
+  return lines
+    .map((raw, index) => ({
+      content: contents[index] ?? '',
+      depth: indentOf(raw),
+      isCode: visible[index] === undefined,
+      afterBlank: contents[index - 1] === '',
+    }))
+    .filter(({ content }) => content);
+}
+
+function readBox(line: Line, headings: string[]): Box | undefined {
+  const [, mark, star, text = ''] = matchOutsideCode(CHECKBOX, line);
+  if (mark === undefined) return undefined;
+  return { text, depth: line.depth, done: /[x✓✔]/i.test(mark), optional: star !== undefined, headings, lines: [] };
+}
+
+const matchOutsideCode = (pattern: RegExp, { content, isCode }: Line): string[] =>
+  (!isCode && pattern.exec(content)) || [];
+
+function belongsTo(box: Box, { content, depth, afterBlank }: Line): boolean {
+  const namesRequirements = /^([-*+]\s+)?[_*]+Requirements:/i.test(content);
+  const continuesNumberedTask = !afterBlank && /^\d+(\.\d+)*\.?\s/.test(box.text);
+  return depth > box.depth || namesRequirements || continuesNumberedTask;
 }
 
 export const asCriterion = ({ text, lines, done }: Box): string[] => [`- ${text}${done ? ' (done)' : ''}`, ...lines];

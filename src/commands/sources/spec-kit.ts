@@ -6,7 +6,7 @@ import { asCriterion, bare } from './outline.ts';
 
 export const T_NUMBER = /^(?:\*\*)?\[?(T\d{2,}[a-z]?)\]?:?(?:\*\*)?:?\s+((?:\[[\w ,-]{1,20}\](?!\()\s*)*)(.*)/;
 
-/** spec-kit's tasks.md. Neighbours marked [P] wait for the same tasks, and not for each other. */
+/** spec-kit's tasks.md. Consecutive tasks marked [P] wait for the same tasks, and not for each other. */
 export function readSpecKit(boxes: Box[], file: string, guides: string[]): Reading {
   const prefix = slug(basename(dirname(file)), 40) || 'spec';
   const byNumber = new Map<string, Incoming>();
@@ -16,31 +16,38 @@ export function readSpecKit(boxes: Box[], file: string, guides: string[]): Readi
   let last: { box: Box; parallel: boolean } | undefined;
   for (const box of boxes) {
     const [, number, tags = '', title = ''] = T_NUMBER.exec(box.text) ?? [];
-    const isBeside = last?.box.headings === box.headings;
+    const inSameSection = last?.box.headings === box.headings;
     if (!number) {
-      if (isBeside) items.at(-1)?.details.push(...asCriterion(box));
+      if (inSameSection) items.at(-1)?.details.push(...asCriterion(box));
       else skipped.push('without a T-number, so a criterion');
       continue;
     }
     const parallel = tags.includes('[P]');
-    if (!(parallel && last?.parallel && isBeside)) [before, group] = [group, []];
-    const named = /depends on ([^)]*)/i.exec(title)?.[1]?.match(/T\d+[a-z]?/g) ?? [];
-    const story = /\[(US\d+)\]/.exec(tags)?.[1];
-    const context = [
-      guides.length ? `Follow ${guides.join(' and ')}.` : '',
-      box.headings.findLast((heading) => /^phase/i.test(heading)) ?? '',
-      story ? `User story ${story}` : '',
-    ];
+    const joinsGroup = parallel && last?.parallel && inSameSection;
+    if (!joinsGroup) [before, group] = [group, []];
     const item: Incoming = {
       id: `${prefix}-${number}`,
       title: bare(title),
-      details: [...context.filter(Boolean), ...box.lines],
+      details: [...describeContext(box, tags, guides), ...box.lines],
       status: box.done ? 'done' : 'ready',
-      after: [...before, ...named.flatMap((other) => byNumber.get(other) ?? [])],
+      after: [...before, ...namedDependencies(title).flatMap((other) => byNumber.get(other) ?? [])],
     };
-    for (const list of [items, group]) list.push(item);
+    items.push(item);
+    group.push(item);
     byNumber.set(number, item);
     last = { box, parallel };
   }
   return { format: 'a spec-kit task list', prefix, items, skipped };
 }
+
+function describeContext({ headings }: Box, tags: string, guides: string[]): string[] {
+  const story = /\[(US\d+)\]/.exec(tags)?.[1];
+  return [
+    guides.length ? `Follow ${guides.join(' and ')}.` : '',
+    headings.findLast((heading) => /^phase/i.test(heading)) ?? '',
+    story ? `User story ${story}` : '',
+  ].filter(Boolean);
+}
+
+const namedDependencies = (title: string): string[] =>
+  /depends on ([^)]*)/i.exec(title)?.[1]?.match(/T\d+[a-z]?/g) ?? [];

@@ -10,26 +10,14 @@ import { KelixError } from '../util/errors.ts';
 import { choose, type } from './terminal/ask.ts';
 import { isInteractive, say } from './terminal/output.ts';
 
-/** The conversation of `kelix init`. It asks only on a terminal. */
+/** Runs `kelix init`. It asks questions only on a terminal. */
 export async function setUp(root: string, named: string | undefined, specName: string | undefined): Promise<void> {
   const spec = specName && specFile(root, specName);
   const given = named === undefined ? undefined : adapterNamed(named);
   const existing = configFile(root);
   const adapter = given ?? (existing ? 'cmd' : await chooseAgent(spec ? 'kiro' : undefined));
-  const verify = detectVerify(root).commands;
-  if (!existing && verify.length === 0 && isInteractive()) {
-    const typed = await type('Which command checks your project? Leave it empty to set it later.', 'make test');
-    if (typed) verify.push(typed);
-  }
-  const written = initProject(root, adapter, verify);
-  say(
-    'ok',
-    written.length
-      ? `Wrote ${written.length === 1 ? written[0] : `${written.length} files`} in ${root}/${PATHS.kelix}`
-      : 'Kelix is already set up here.',
-  );
-  const forKiro = adapter === 'kiro' ? installKiro(root) : [];
-  if (forKiro.length) say('ok', `Wrote for Kiro: ${forKiro.join(', ')}`);
+  const verify = existing ? detectVerify(root).commands : await chooseChecks(root);
+  writeProjectFiles(root, adapter, verify);
   if (spec) say('ok', await importFile(root, spec));
   if (!gitDirOf(root))
     say('warn', 'This is not a git repository yet. Run `git init` and commit your files before `kelix run`.');
@@ -37,27 +25,8 @@ export async function setUp(root: string, named: string | undefined, specName: s
     if (given) say('info', `${existing} was kept. To change the agent, edit [agent] adapter there.`);
     return;
   }
-  say(
-    'plain',
-    [
-      `  Agent:  ${adapter}`,
-      `  Checks: ${verify.join(', ') || 'none found'}`,
-      `  Setup:  ${detectSetup(root).join(', ') || 'none needed so far'}`,
-      '',
-    ].join('\n'),
-  );
-  const steps = [
-    adapter === 'cmd' && `Set [agent] command in ${PATHS.config}.`,
-    verify.length === 0 && `Set [verify] commands in ${PATHS.config}.`,
-    !spec && `Write tasks into ${PATHS.backlog}, or use \`kelix add\`, \`plan\` or \`import\`.`,
-    adapter !== 'cmd' &&
-      adapter !== 'mock' &&
-      !installedAgents().includes(adapter) &&
-      `Install ${adapter}'s CLI, which is not on your PATH.`,
-    'Run `kelix doctor`, then `kelix run`.',
-  ].filter(Boolean);
-  say('heading', 'Next');
-  say('plain', steps.map((step, index) => `  ${index + 1}. ${step}`).join('\n'));
+  showSettings(root, adapter, verify);
+  showNextSteps({ adapter, hasChecks: verify.length > 0, hasTasks: Boolean(spec) });
 }
 
 async function chooseAgent(fallback: AdapterName | undefined): Promise<AdapterName> {
@@ -73,4 +42,42 @@ async function chooseAgent(fallback: AdapterName | undefined): Promise<AdapterNa
   const found = installed[0] ?? fallback;
   if (found) return found;
   throw new KelixError(`no agent was found on PATH. Name one with --agent: ${ADAPTER_NAMES.join(', ')}.`);
+}
+
+async function chooseChecks(root: string): Promise<string[]> {
+  const { commands } = detectVerify(root);
+  if (commands.length || !isInteractive()) return commands;
+  const typed = await type('Which command checks your project? Leave it empty to set it later.', 'make test');
+  return typed ? [typed] : [];
+}
+
+function writeProjectFiles(root: string, adapter: AdapterName, verify: string[]): void {
+  const written = initProject(root, adapter, verify);
+  const what = written.length === 1 ? written[0] : `${written.length} files`;
+  say('ok', written.length ? `Wrote ${what} in ${root}/${PATHS.kelix}` : 'Kelix is already set up here.');
+  const forKiro = adapter === 'kiro' ? installKiro(root) : [];
+  if (forKiro.length) say('ok', `Wrote for Kiro: ${forKiro.join(', ')}`);
+}
+
+function showSettings(root: string, adapter: AdapterName, verify: string[]): void {
+  const lines = [
+    `  Agent:  ${adapter}`,
+    `  Checks: ${verify.join(', ') || 'none found'}`,
+    `  Setup:  ${detectSetup(root).join(', ') || 'none needed so far'}`,
+  ];
+  say('plain', `${lines.join('\n')}\n`);
+}
+
+function showNextSteps(project: { adapter: AdapterName; hasChecks: boolean; hasTasks: boolean }): void {
+  const { adapter, hasChecks, hasTasks } = project;
+  const needsInstall = adapter !== 'cmd' && adapter !== 'mock' && !installedAgents().includes(adapter);
+  const steps = [
+    adapter === 'cmd' && `Set [agent] command in ${PATHS.config}.`,
+    !hasChecks && `Set [verify] commands in ${PATHS.config}.`,
+    !hasTasks && `Write tasks into ${PATHS.backlog}, or use \`kelix add\`, \`plan\` or \`import\`.`,
+    needsInstall && `Install ${adapter}'s CLI, which is not on your PATH.`,
+    'Run `kelix doctor`, then `kelix run`.',
+  ].filter(Boolean);
+  say('heading', 'Next');
+  say('plain', steps.map((step, index) => `  ${index + 1}. ${step}`).join('\n'));
 }

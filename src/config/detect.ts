@@ -33,25 +33,36 @@ export function detectSetup(root: string): string[] {
 
 /** The project's own test commands, and the build caches that they would otherwise rebuild each time. */
 export function detectVerify(root: string): { commands: string[]; keep: string[] } {
-  const has = (name: string) => existsSync(join(root, name));
-  const read = (name: string) => readIfThere(join(root, name)) ?? '';
-  const commands: string[] = [];
-  const test = parsePackageJson(read('package.json'))?.scripts?.test;
-  if (typeof test === 'string' && !isPlaceholderScript(test)) {
-    const manager = has('pnpm-lock.yaml') ? 'pnpm' : has('yarn.lock') ? 'yarn' : 'npm';
-    commands.push(`${manager} test`);
-  }
-  if (has('uv.lock')) commands.push('uv run pytest');
-  else if (
-    ['pyproject.toml', 'pytest.ini', 'setup.py', 'conftest.py', 'tox.ini'].some(has) ||
-    /^pytest/m.test(read('requirements.txt'))
-  ) {
-    // As a module, so that the worktree's code comes before an editable install of the owner's.
-    commands.push(has('src') ? 'PYTHONPATH=src python3 -m pytest' : 'python3 -m pytest');
-  }
-  if (has('Cargo.toml')) commands.push('cargo test');
-  if (has('go.mod')) commands.push('go test ./...');
-  const target = ['test', 'check'].find((name) => new RegExp(`^${name}\\s*:`, 'm').test(read('Makefile')));
+  const project: Project = {
+    has: (name) => existsSync(join(root, name)),
+    read: (name) => readIfThere(join(root, name)) ?? '',
+  };
+  const commands = [...detectNodeTests(project), ...detectPythonTests(project)];
+  if (project.has('Cargo.toml')) commands.push('cargo test');
+  if (project.has('go.mod')) commands.push('go test ./...');
+  const target = ['test', 'check'].find((name) => new RegExp(`^${name}\\s*:`, 'm').test(project.read('Makefile')));
   if (target && commands.length === 0) commands.push(`make ${target}`);
-  return { commands, keep: has('Cargo.toml') ? ['target'] : [] };
+  return { commands, keep: project.has('Cargo.toml') ? ['target'] : [] };
+}
+
+interface Project {
+  has: (name: string) => boolean;
+  read: (name: string) => string;
+}
+
+function detectNodeTests({ has, read }: Project): string[] {
+  const test = parsePackageJson(read('package.json'))?.scripts?.test;
+  if (typeof test !== 'string' || isPlaceholderScript(test)) return [];
+  if (has('pnpm-lock.yaml')) return ['pnpm test'];
+  return [has('yarn.lock') ? 'yarn test' : 'npm test'];
+}
+
+function detectPythonTests({ has, read }: Project): string[] {
+  if (has('uv.lock')) return ['uv run pytest'];
+  const usesPytest =
+    ['pyproject.toml', 'pytest.ini', 'setup.py', 'conftest.py', 'tox.ini'].some(has) ||
+    /^pytest/m.test(read('requirements.txt'));
+  if (!usesPytest) return [];
+  // As a module, so that the worktree's code comes before an editable install of the owner's.
+  return [has('src') ? 'PYTHONPATH=src python3 -m pytest' : 'python3 -m pytest'];
 }

@@ -16,7 +16,23 @@ export interface Context {
   warnings: string[];
 }
 
-/** What a prompt is told besides its task: the best of each layer of memory, within one budget. */
+/** A file that is always included, as far as it fits. */
+interface Document {
+  slot: string;
+  source: string | undefined;
+  cap: number;
+}
+
+/** One kind of memory, of which the best entries are included. */
+interface MemoryKind {
+  slot: string;
+  name: string;
+  share: number;
+  cap: number;
+  ranked: Ranked[];
+}
+
+/** What a prompt is told besides its task: the best of each kind of memory, within one budget. */
 export function gatherContext(
   recall: Recall,
   files: MemoryFiles,
@@ -28,7 +44,7 @@ export function gatherContext(
   const { warnings, ...ranked } = memory.enabled
     ? recall.rank(files, task, query)
     : { episodes: [], notes: [], skills: [], warnings: [] };
-  const layers = [
+  const kinds = [
     {
       slot: 'MEMORY_DIGEST',
       name: 'episodes',
@@ -49,49 +65,55 @@ export function gatherContext(
     },
   ];
   const context: Context = { slots: {}, query, items: [], skills: [], warnings };
-  let pool = Math.floor(memory.context_share * [...layers, ...documents].reduce((sum, { cap }) => sum + cap, 0));
+  const budget = Math.floor(memory.context_share * [...kinds, ...documents].reduce((sum, { cap }) => sum + cap, 0));
+  const left = addDocuments(context, documents, files, budget);
+  addMemory(context, kinds, left);
+  return context;
+}
+
+/** Returns what is left of the budget. */
+function addDocuments(context: Context, documents: Document[], files: MemoryFiles, budget: number): number {
+  let left = budget;
   for (const { slot, source, cap } of documents) {
     const text = (source && files.read(source)) || '';
-    const chars = Math.min(text.length, cap, pool);
-    context.slots[slot] = { text, cap: Math.min(cap, pool) };
+    const chars = Math.min(text.length, cap, left);
+    context.slots[slot] = { text, cap: Math.min(cap, left) };
     if (source && chars)
       context.items.push({ slot: slot.toLowerCase(), source, chars, score: null, why: 'always included' });
-    pool -= chars;
+    left -= chars;
   }
-  const needs = layers.map(({ ranked }) => sizeOf(ranked));
-  const budgets = divide(
-    pool,
-    layers.map(({ share, cap }, index) => ({ share, need: Math.min(cap, needs[index] ?? 0) })),
-  );
-  for (const [index, { slot, name, cap, ranked }] of layers.entries()) {
+  return left;
+}
+
+function addMemory(context: Context, kinds: MemoryKind[], budget: number): void {
+  const requests = kinds.map(({ share, cap, ranked }) => ({ share, need: Math.min(cap, sizeOf(ranked)) }));
+  const budgets = divide(budget, requests);
+  for (const [index, { slot, name, cap, ranked }] of kinds.entries()) {
     const room = budgets[index] ?? 0;
-    // Among many skills, one that shares no word with the task is only noise.
-    const chosen = fit(
-      name === 'skills' && (needs[index] ?? 0) > room ? ranked.filter(({ score }) => score) : ranked,
-      room,
-    );
+    // When not all skills fit, those that share no word with the task are left out.
+    const hasTooManySkills = name === 'skills' && sizeOf(ranked) > room;
+    const chosen = fit(hasTooManySkills ? ranked.filter(({ score }) => score) : ranked, room);
     context.slots[slot] = { text: chosen.map(({ text }) => text).join('\n'), cap };
     context.items.push(
       ...chosen.map(({ source, text, score, why }) => ({ slot: name, source, chars: text.length, score, why })),
     );
     context.skills.push(...chosen.flatMap(({ skill }) => skill ?? []));
   }
-  return context;
 }
 
 const sizeOf = (items: Ranked[]) => items.reduce((sum, { text }) => sum + text.length + 1, 0);
 
-/** Splits a pool by shares. What one does not need passes to the others. */
-function divide(pool: number, claims: { share: number; need: number }[]): number[] {
-  let [left, shares] = [pool, claims.reduce((sum, { share }) => sum + share, 0)];
+/** Splits a budget by shares. What one does not need passes to the others. */
+function divide(budget: number, requests: { share: number; need: number }[]): number[] {
+  let [left, shares] = [budget, requests.reduce((sum, { share }) => sum + share, 0)];
   const given = new Map<object, number>();
-  for (const claim of claims.toSorted((a, b) => a.need / a.share - b.need / b.share)) {
-    const amount = Math.min(claim.need, Math.floor((left * claim.share) / shares));
-    given.set(claim, amount);
+  for (const request of requests.toSorted((a, b) => a.need / a.share - b.need / b.share)) {
+    const amount = Math.min(request.need, Math.floor((left * request.share) / shares));
+    given.set(request, amount);
     left -= amount;
-    shares -= claim.share;
+    shares -= request.share;
   }
-  return claims.map((claim) => given.get(claim) ?? 0);
+  return requests.map((request) => given.get(request) ?? 0);
 }
 
 /** Best first, while they fit. The best is cut to fit rather than left out. */

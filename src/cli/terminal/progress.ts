@@ -36,9 +36,12 @@ export async function openPanel(
   };
 }
 
-/** Tells of a run's events, with a row for what each worker is doing now. */
+/** What each worker is doing now. The key '' is for work that belongs to no worker. */
+type Activities = Map<string, { what: string; doing: string; since: number }>;
+
+/** Prints a run's events, with a row for what each worker is doing now. */
 export async function openProgress() {
-  const busy = new Map<string, { what: string; doing: string; since: number }>();
+  const busy: Activities = new Map();
   const panel = await openPanel(() =>
     [...busy].map(([worker, { what, doing, since }]) => ({
       tone: 'dim',
@@ -48,16 +51,20 @@ export async function openProgress() {
   return {
     ...panel,
     show(event: Stored): void {
-      const worker = ('worker' in event && event.worker) || '';
-      const note = (doing: string) => busy.set(worker, { what: '', since: event.at, ...busy.get(worker), doing });
-      if (event.type !== 'activity' && event.type !== 'warning') busy.delete('');
-      if (event.type === 'iteration_started')
-        busy.set(worker, { what: `${event.task.id} `, doing: 'the agent is working', since: event.at });
-      else if (event.type === 'activity') note(event.doing);
-      else if (event.type === 'waiting') note(event.until ? 'waiting' : 'the agent is working');
-      else if (event.type === 'iteration_ended') busy.delete(worker);
-      else if (event.type === 'session_ended') busy.clear();
+      updateActivities(busy, event);
       panel.printAbove(narrate(event));
     },
   };
+}
+
+function updateActivities(busy: Activities, event: Stored): void {
+  const worker = ('worker' in event && event.worker) || '';
+  const setDoing = (doing: string) => busy.set(worker, { what: '', since: event.at, ...busy.get(worker), doing });
+  if (event.type !== 'activity' && event.type !== 'warning') busy.delete('');
+  if (event.type === 'iteration_started')
+    busy.set(worker, { what: `${event.task.id} `, doing: 'the agent is working', since: event.at });
+  else if (event.type === 'activity') setDoing(event.doing);
+  else if (event.type === 'waiting') setDoing(event.until ? 'waiting' : 'the agent is working');
+  else if (event.type === 'iteration_ended') busy.delete(worker);
+  else if (event.type === 'session_ended') busy.clear();
 }

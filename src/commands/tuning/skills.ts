@@ -40,16 +40,7 @@ export async function listSkills(root: string): Promise<{ skills: SkillReport[];
 /** Promotes or retires a skill, in the owner's checkout. Says what it did. */
 export async function moveSkill(root: string, name: string, standing: 'active' | 'retired'): Promise<string> {
   const { skills, files } = await openSkills(root);
-  const skill = skills.find((one) => one.name === name) ?? skills.find(({ path }) => basename(dirname(path)) === name);
-  if (!skill) {
-    const guess = nearest(
-      name,
-      skills.map((one) => one.name),
-    );
-    throw new KelixError(
-      `there is no skill ${name}. ${guess ? `Did you mean ${guess}?` : '`kelix skills list` shows them.'}`,
-    );
-  }
+  const skill = requireSkill(skills, name);
   if (skill.standing === standing) return `${skill.name} is already ${standing}.`;
   // A retired one keeps its name, by which it hides the same skill in another tool's folder or on a run's branch.
   const folder = strictName(skill.name) || hash(skill.name);
@@ -57,10 +48,7 @@ export async function moveSkill(root: string, name: string, standing: 'active' |
   const text = files.read(skill.path) ?? '';
   const taken = readIfThere(join(root, to, 'SKILL.md'));
   if (taken !== undefined && taken !== text) throw new KelixError(`${to} exists already. Rename or remove it first.`);
-  const isOwn =
-    isWithin(PATHS.skills, from) &&
-    ![PATHS.skills, PROPOSED, RETIRED].includes(from as never) &&
-    existsSync(join(root, from));
+  const isOwn = isOwnFolder(root, from);
   if (isOwn) cpSync(join(root, from), join(root, to), { recursive: true });
   const isStrict = skill.name === folder && skill.description !== '';
   writeFile(
@@ -70,3 +58,18 @@ export async function moveSkill(root: string, name: string, standing: 'active' |
   if (isOwn) remove(join(root, from));
   return `${skill.name} is now ${standing}, in ${to}.`;
 }
+
+function requireSkill(skills: Skill[], name: string): Skill {
+  const skill = skills.find((one) => one.name === name) ?? skills.find(({ path }) => basename(dirname(path)) === name);
+  if (skill) return skill;
+  const names = skills.map((one) => one.name);
+  const guess = nearest(name, names);
+  const advice = guess ? `Did you mean ${guess}?` : '`kelix skills list` shows them.';
+  throw new KelixError(`there is no skill ${name}. ${advice}`);
+}
+
+/** Only a single skill's folder among Kelix's skills, in the owner's checkout, may be moved whole. */
+const isOwnFolder = (root: string, folder: string): boolean =>
+  isWithin(PATHS.skills, folder) &&
+  ![PATHS.skills, PROPOSED, RETIRED].includes(folder as never) &&
+  existsSync(join(root, folder));

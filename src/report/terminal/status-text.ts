@@ -1,5 +1,6 @@
 import { selectable } from '../../backlog/select.ts';
-import { eventsOf, type IterationEnded } from '../../state/events.ts';
+import type { Backlog, Task } from '../../backlog/task.ts';
+import { eventsOf, type IterationEnded, type IterationStarted } from '../../state/events.ts';
 import { describeSpend, tokensOf } from '../../state/ledger.ts';
 import { count, duration, grouped, oneLine } from '../../util/text.ts';
 import { clockTime } from '../../util/time.ts';
@@ -41,7 +42,7 @@ export function statusRows(view: View): Row[] {
   ];
 }
 
-/** What a run prints last. It has just shown its warnings, and speaks of this night's work. */
+/** What a run prints last. Its warnings were just shown, and only the tasks done since it last started are listed. */
 export function receiptRows(view: View, run: RunView, files: string[]): Row[] {
   const done = eventsOf(run.session, 'iteration_ended').filter(({ outcome }) => outcome === 'done');
   return [
@@ -55,23 +56,22 @@ export function receiptRows(view: View, run: RunView, files: string[]): Row[] {
 }
 
 function runRows(run: RunView): Row[] {
-  const { state, status, reason, standing, events, live } = run;
-  const tone = live
-    ? 'progress'
-    : status === 'completed'
-      ? 'ok'
-      : status === 'max_iterations' || status === 'budget'
-        ? 'info'
-        : 'fail';
-  const fate = { open: '', merged: ' (merged)', discarded: ' (deleted, so the run is discarded)' }[standing];
+  const { state, status, reason, standing, events } = run;
+  const branchNote = { open: '', merged: ' (merged)', discarded: ' (deleted, so the run is discarded)' }[standing];
   return [
-    row(tone, `Run ${state.id}: ${status}`),
+    row(toneOf(run), `Run ${state.id}: ${status}`),
     ...(reason ? [row('plain', `  ${reason.charAt(0).toUpperCase()}${reason.slice(1).replaceAll('\n', '\n  ')}`)] : []),
     row('plain', `  ${describeEffort(events)}`),
     ...(spendOf(events).calls ? [row('plain', `  ${describeSpend(spendOf(events)).replace('cost', 'Cost')}`)] : []),
     ...(standing === 'open' ? baseReports(run) : []).map((base) => row('plain', `  ${describeBase(base)}`)),
-    ...(state.published ? [row('plain', `  Branch ${state.branch}${fate}`)] : []),
+    ...(state.published ? [row('plain', `  Branch ${state.branch}${branchNote}`)] : []),
   ];
+}
+
+function toneOf({ live, status }: RunView): Tone {
+  if (live) return 'progress';
+  if (status === 'completed') return 'ok';
+  return status === 'max_iterations' || status === 'budget' ? 'info' : 'fail';
 }
 
 function attentionRows(items: Attention[]): Row[] {
@@ -92,18 +92,21 @@ export function workerRows({ session, state }: Pick<RunView, 'session' | 'state'
     const done = eventsOf(session, 'iteration_ended').filter(
       ({ worker, outcome }) => worker === id && outcome === 'done',
     ).length;
-    const until = state.waiting.get(id)?.until;
-    const doing = until
-      ? `waiting until ${clockTime(until)}`
-      : now
-        ? `${now.task.id}: ${oneLine(now.task.title, 36)} (${duration(Date.now() - now.at)})`
-        : eventsOf(session, 'breaker_tripped').some(({ worker }) => worker === id)
-          ? 'stopped by its breaker'
-          : state.end
-            ? 'ended'
-            : 'idle';
+    const doing = describeWorker({ session, state }, id, now);
     return row(now ? 'progress' : 'info', `${id.padEnd(width)}  ${role ? `${role}, ` : ''}${done} done, ${doing}`);
   });
+}
+
+function describeWorker(
+  { session, state }: Pick<RunView, 'session' | 'state'>,
+  id: string,
+  now: (IterationStarted & { at: number }) | undefined,
+): string {
+  const until = state.waiting.get(id)?.until;
+  if (until) return `waiting until ${clockTime(until)}`;
+  if (now) return `${now.task.id}: ${oneLine(now.task.title, 36)} (${duration(Date.now() - now.at)})`;
+  if (eventsOf(session, 'breaker_tripped').some(({ worker }) => worker === id)) return 'stopped by its breaker';
+  return state.end ? 'ended' : 'idle';
 }
 
 function phaseRows({ position }: View): Row[] {
@@ -130,13 +133,11 @@ function taskRows(view: View): Row[] {
     ({ outcome, task }) => outcome === 'done' && backlog.byId.get(task.id)?.status === 'done',
   );
   const running = new Set(run?.live ? [...run.state.open.values()].map(({ task }) => task.id) : []);
-  const open = [...next, ...rest].map((task) => {
-    if (running.has(task.id)) return row('progress', `${task.id}: ${task.title} (being worked on)`);
-    const waits = task.deps.filter((dep) => backlog.byId.get(dep)?.status !== 'done');
-    const note =
-      task.status === 'proposed' ? ' (proposed)' : waits.length ? ` (after ${waits.slice(0, 3).join(', ')})` : '';
-    return { tone: 'info' as const, text: `${task.id}: ${task.title}${note}` };
-  });
+  const open = [...next, ...rest].map((task) =>
+    running.has(task.id)
+      ? row('progress', `${task.id}: ${task.title} (being worked on)`)
+      : row('info', `${task.id}: ${task.title}${describeWait(task, backlog)}`),
+  );
   const earlier = backlog.tasks.filter(({ status }) => status === 'done').length - done.length;
   const rows = [
     ...limited(doneRows(done, run), MOST_TASKS, 'more done'),
@@ -144,6 +145,12 @@ function taskRows(view: View): Row[] {
     ...limited(open, MOST_TASKS, 'more open'),
   ];
   return [row('plain', ''), row('heading', `Tasks: ${describeCounts(view)}`), ...rows];
+}
+
+function describeWait({ status, deps }: Task, { byId }: Backlog): string {
+  if (status === 'proposed') return ' (proposed)';
+  const waits = deps.filter((dep) => byId.get(dep)?.status !== 'done');
+  return waits.length ? ` (after ${waits.slice(0, 3).join(', ')})` : '';
 }
 
 function doneRows(done: IterationEnded[], run: RunView | undefined): Row[] {

@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
+import { configuredPath } from '../config/paths.ts';
 import { ADAPTER_NAMES, type AdapterName, adapterNamed, type Config } from '../config/schema.ts';
 import { ACCOUNTS, MODEL_KEYS } from '../sandbox/accounts.ts';
-import { configuredPath } from '../sandbox/places.ts';
 import { KelixError } from '../util/errors.ts';
 import { findExecutable } from '../util/files.ts';
 import { claude } from './adapters/claude.ts';
@@ -37,13 +37,7 @@ export function createAgent(root: string, { agent: config, security }: Config, c
   const own = name === config.adapter ? config : { model: '', args: [], bin: '' };
   const model = choice.model ?? own.model;
   const args = [...(name === 'kiro' ? config.kiro_args : []), ...own.args];
-  const overridden =
-    own === config &&
-    config.command.trim() !== '' &&
-    name !== 'kiro' &&
-    name !== 'mock' &&
-    !config.fallback.includes('cmd');
-  const adapter = (overridden ? cmd : ADAPTERS[name].create)({
+  const adapter = (own === config && replacesPreset(config) ? cmd : ADAPTERS[name].create)({
     root,
     command: config.command,
     args,
@@ -53,9 +47,7 @@ export function createAgent(root: string, { agent: config, security }: Config, c
     denyExtra: security.deny_extra,
   });
   const bin = own.bin.includes('/') ? configuredPath(root, own.bin) : own.bin;
-  // A command of the owner's that starts a known CLI needs that CLI's login.
-  const started = ADAPTER_NAMES.find((known) => ADAPTERS[known].program === basename(adapter.program ?? ''));
-  const account = ACCOUNTS[name === 'cmd' && started ? started : name]?.(model);
+  const account = ACCOUNTS[name === 'cmd' ? startedBy(adapter) : name]?.(model);
   const named = [own === config ? config.command : '', ...args].join(' ').match(/\b[A-Z][A-Z0-9_]+\b/g) ?? [];
   return {
     ...adapter,
@@ -67,6 +59,14 @@ export function createAgent(root: string, { agent: config, security }: Config, c
     keys: [...(account?.keys ?? (name === 'cmd' ? MODEL_KEYS : [])), ...named],
   };
 }
+
+/** A command of the owner's that starts a known CLI needs that CLI's login. */
+const startedBy = ({ program = '' }: Adapter): AdapterName =>
+  ADAPTER_NAMES.find((known) => ADAPTERS[known].program === basename(program)) ?? 'cmd';
+
+/** Whether `agent.command` is meant for the configured adapter, and not for a `cmd` among the fallbacks. */
+const replacesPreset = ({ adapter, command, fallback }: Config['agent']): boolean =>
+  command.trim() !== '' && adapter !== 'kiro' && adapter !== 'mock' && !fallback.includes('cmd');
 
 /** The chosen agent, then those that stand in for it during a limit. All are checked to be installed. */
 export function createAgents(root: string, config: Config, choice: AgentChoice = {}): [Agent, ...Agent[]] {

@@ -1,16 +1,18 @@
+import * as z from 'zod';
 import type { AdapterName } from '../config/schema.ts';
 import type { Account } from '../sandbox/accounts.ts';
 import type { Session } from '../state/events.ts';
 import type { Usage } from '../state/ledger.ts';
 
-export type FailureKind = 'limit' | 'outage' | 'auth' | 'billing' | 'setup' | 'budget' | 'session' | 'other';
-
-export interface Failure {
-  kind: FailureKind;
-  message: string;
+export const failureSchema = z.object({
+  kind: z.enum(['limit', 'outage', 'auth', 'billing', 'setup', 'budget', 'session', 'other']),
+  message: z.string(),
   /** When a limit ends, in epoch milliseconds, if the provider said. */
-  until?: number;
-}
+  until: z.number().optional(),
+});
+
+export type Failure = z.infer<typeof failureSchema>;
+export type FailureKind = Failure['kind'];
 
 export type AgentEvent =
   | { type: 'text'; text: string }
@@ -53,6 +55,8 @@ export interface Call {
   /** The shell command that applies the command policy to a tool call. */
   hook: string;
   session?: SessionUse;
+  /** How many calls this worker has made to this agent before. */
+  earlierCalls: number;
 }
 
 export interface Launch {
@@ -85,8 +89,8 @@ export interface Adapter {
   hooked?: true;
   /** Set if it can fork a conversation: the flags and variables that shape its requests. */
   forks?: string[];
-  /** It has nothing more to say. */
-  isUsedUp?(): boolean;
+  /** After this many calls it has nothing more to say. */
+  mostCalls?: number;
   launch(call: Call): Launch;
   reader(call: Call): Reader;
 }

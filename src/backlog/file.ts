@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { KelixError } from '../util/errors.ts';
-import { encode, readText, type Text } from '../util/files.ts';
+import { readText, type Text } from '../util/files.ts';
 import { nearest } from '../util/text.ts';
 import { parseBacklog } from './parse.ts';
 import type { Backlog, Task } from './task.ts';
@@ -19,10 +19,6 @@ export function requireBacklog(root: string, file: string): BacklogFile {
   if (!backlog) throw new KelixError(`there is no backlog at ${join(root, file)}. Run \`kelix init\` first.`);
   return backlog;
 }
-
-/** For the run branch. Agents' tools and git's diffs cannot read UTF-16. */
-export const bytesForBranch = (text: string, encoding: Text['encoding']): Buffer =>
-  encode({ text, encoding: encoding.startsWith('utf16') ? 'utf8' : encoding });
 
 export function requireTask({ backlog, planFile }: { backlog: Backlog; planFile: string }, id: string): Task {
   const task =

@@ -12,16 +12,11 @@ export type TaskChange =
 export interface Outcomes {
   ended: Map<string, Extract<TaskChange, { kind: 'done' | 'blocked' }>>;
   filed: NewTask[];
-  /** How many changes made it, and the newest of them. */
-  revision: number;
-  last?: TaskChange;
 }
 
-export const noOutcomes = (): Outcomes => ({ ended: new Map(), filed: [], revision: 0 });
+export const noOutcomes = (): Outcomes => ({ ended: new Map(), filed: [] });
 
 export function applyChange(outcomes: Outcomes, change: TaskChange): void {
-  outcomes.revision++;
-  outcomes.last = change;
   if (change.kind === 'filed') outcomes.filed.push(change.task);
   else if (change.kind === 'reopened') outcomes.ended.delete(change.key);
   else outcomes.ended.set(change.key, change);
@@ -30,7 +25,7 @@ export function applyChange(outcomes: Outcomes, change: TaskChange): void {
 /** The owner's backlog with a run's outcomes laid over it. Steering, resuming, status and merging all use this. */
 export function overlay(owners: Backlog, { ended, filed }: Outcomes, more: TaskChange[] = []): Backlog {
   if (more.length) {
-    const outcomes = { ended: new Map(ended), filed: [...filed], revision: 0 };
+    const outcomes = { ended: new Map(ended), filed: [...filed] };
     for (const change of more) applyChange(outcomes, change);
     return overlay(owners, outcomes);
   }
@@ -74,12 +69,10 @@ function withFiled(backlog: Backlog, filed: NewTask[]): Backlog {
   );
 }
 
-/** What the owner did to the backlog by committing on the run branch, or by moving that branch. */
+/** What the owner did to the backlog in one commit on the run branch. */
 export function changesBetween(before: Backlog, after: Backlog): TaskChange[] {
   const old = new Map(before.tasks.map((task) => [keyOf(task), task]));
-  const kept = new Set(after.tasks.map(keyOf));
-  const dropped = [...old.keys()].filter((key) => !kept.has(key)).map((key): TaskChange => ({ kind: 'reopened', key }));
-  const changed = after.tasks.flatMap((task): TaskChange[] => {
+  return after.tasks.flatMap((task): TaskChange[] => {
     const key = keyOf(task);
     const was = old.get(key);
     if (!was) return [{ kind: 'filed', task: detached(task) }];
@@ -87,7 +80,6 @@ export function changesBetween(before: Backlog, after: Backlog): TaskChange[] {
     if (task.status === 'done') return [{ kind: 'done', key }];
     return task.status === 'blocked' ? [block(task, task.notes.diagnosis ?? '')] : [{ kind: 'reopened', key }];
   });
-  return [...dropped, ...changed];
 }
 
 export const block = (task: NewTask, diagnosis: string): TaskChange => ({

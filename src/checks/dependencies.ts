@@ -1,10 +1,12 @@
 import fs from 'node:fs';
 import { dirname, join } from 'node:path';
+import * as z from 'zod';
 import { detectSetup, parsePackageJson } from '../config/detect.ts';
+import type { Config } from '../config/schema.ts';
 import { splitZ } from '../git/git.ts';
 import type { Worktree } from '../git/worktree.ts';
 import type { Log } from '../process/log.ts';
-import { runShell, type ShellResult, type Site } from '../sandbox/launcher.ts';
+import { type Launcher, runShell, type ShellResult } from '../sandbox/launcher.ts';
 import { isWithin, readUntrusted, remove } from '../util/files.ts';
 import { matcher } from '../util/glob.ts';
 
@@ -35,48 +37,71 @@ const MANIFESTS = [
   ],
 ].map((name) => `:(top,glob)**/${name}`);
 
+export const setupSchema = z.object({
+  /** Detected from the lockfile if absent. */
+  commands: z.array(z.string()).optional(),
+  copy: z.array(z.string()),
+  keep: z.array(z.string()),
+  timeoutSeconds: z.number(),
+  /** Registry credentials are passed on while the manifests are those of this commit. */
+  ownersCommit: z.string(),
+});
+
+export type Setup = z.infer<typeof setupSchema>;
+
+export const setupOf = ({ worktree, verify }: Config, ownersCommit: string): Setup => ({
+  commands: worktree.setup,
+  copy: worktree.copy,
+  keep: verify.keep,
+  timeoutSeconds: verify.timeout_seconds,
+  ownersCommit,
+});
+
 /** What a worktree needs beyond its tracked files: the output of `[worktree] setup`, and the files of `copy`. */
 export class Dependencies {
-  readonly #site: Site;
+  readonly #launcher: Launcher;
   readonly #worktree: Worktree;
-  readonly #isKept: (path: string) => boolean;
   #installedFor: string | undefined;
   #commands = '';
   /** Every path that setup or copy made, with a stamp that changes when the file does. */
   #made = new Map<string, string>();
 
-  constructor(site: Site, worktree: Worktree) {
-    this.#site = site;
+  constructor(launcher: Launcher, worktree: Worktree) {
+    this.#launcher = launcher;
     this.#worktree = worktree;
-    this.#isKept = matcher(site.config.verify.keep);
   }
 
-  /** Runs setup unless it has run for these manifests. Returns the command that failed, if one did. */
-  async install(commit: string, log: Log): Promise<ShellResult | undefined> {
-    const commands = this.#site.config.worktree.setup ?? detectSetup(this.#worktree.path);
-    if (
-      this.#installedFor &&
-      this.#commands === commands.join('\n') &&
-      !(await this.#manifestsDiffer(this.#installedFor, commit, commands))
-    )
-      return undefined;
+  /**
+   * Runs setup on the files that are checked out, unless it has run for these manifests, and then undoes what it did
+   * to tracked files. Returns the command that failed, if one did.
+   */
+  async install(
+    { head, tree, setup }: { head: string; tree: string; setup: Setup },
+    output: { log: Log; signal: AbortSignal },
+  ): Promise<ShellResult | undefined> {
+    const commands = setup.commands ?? detectSetup(this.#worktree.path);
+    const last = this.#commands === commands.join('\n') ? this.#installedFor : undefined;
+    if (last && !(await this.#manifestsDiffer(last, tree, commands))) return undefined;
     this.forget();
-    await this.sweep();
-    await this.#copy();
-    const registries = !(await this.#manifestsDiffer(this.#site.ownersCommit, commit, commands));
-    const where = { cwd: this.#worktree.path, writable: this.#worktree.writable, registries, log };
+    await this.sweep(setup.keep);
+    await this.#copy(setup.copy);
+    const registries = !(await this.#manifestsDiffer(setup.ownersCommit, tree, commands));
+    const { path: cwd, writable } = this.#worktree;
+    const where = { ...output, cwd, writable, registries, timeoutSeconds: setup.timeoutSeconds };
     let failed: ShellResult | undefined;
     for (const command of commands) {
-      const result = await runShell(this.#site, command, where);
+      const result = await runShell(this.#launcher, command, where);
       if (result.exitCode === 0) continue;
       failed = result;
       break;
     }
     const made = await this.#worktree.untracked();
     this.#worktree.exclude(made);
-    for (const path of made) this.#record(path);
+    const isKept = matcher(setup.keep);
+    for (const path of made) this.#record(path, isKept);
     this.#commands = commands.join('\n');
-    this.#installedFor = failed ? undefined : commit;
+    this.#installedFor = failed ? undefined : tree;
+    await this.#worktree.checkout(head, tree);
     return failed;
   }
 
@@ -91,8 +116,9 @@ export class Dependencies {
   }
 
   /** Deletes every untracked path that setup did not make. If one that it did make has changed, setup has to run again. */
-  async sweep(): Promise<void> {
-    for (const path of await this.#worktree.untracked()) this.#sweep(path);
+  async sweep(keep: string[]): Promise<void> {
+    const isKept = keep.length ? matcher(keep) : undefined;
+    for (const path of await this.#worktree.untracked()) this.#sweep(path, isKept);
     for (const [path, stamp] of this.#made) {
       if (stampOf(this.#full(path)) !== stamp) return this.forget();
     }
@@ -119,25 +145,24 @@ export class Dependencies {
     return isFolder ? fs.readdirSync(this.#full(path)).map((name) => `${path}/${name}`) : [];
   }
 
-  #record(path: string): void {
-    if (this.#isKept(path)) return;
+  #record(path: string, isKept: (path: string) => boolean): void {
+    if (isKept(path)) return;
     const stamp = stampOf(this.#full(path));
     this.#made.set(path, stamp);
-    if (stamp === FOLDER) for (const child of this.#children(path)) this.#record(child);
+    if (stamp === FOLDER) for (const child of this.#children(path)) this.#record(child, isKept);
   }
 
   /** True if anything at or below the path stays. */
-  #sweep(path: string): boolean {
-    if (this.#isKept(path)) return true;
+  #sweep(path: string, isKept: ((path: string) => boolean) | undefined): boolean {
+    if (isKept?.(path)) return true;
     const made = this.#made.get(path);
-    const mayHoldKept = made === FOLDER || (!made && this.#site.config.verify.keep.length > 0);
-    const stays = mayHoldKept && this.#children(path).filter((child) => this.#sweep(child)).length > 0;
+    const mayHoldKept = made === FOLDER || (!made && isKept !== undefined);
+    const stays = mayHoldKept && this.#children(path).filter((child) => this.#sweep(child, isKept)).length > 0;
     if (!made && !stays) remove(this.#full(path));
     return stays || made !== undefined;
   }
 
-  async #copy(): Promise<void> {
-    const { copy } = this.#site.config.worktree;
+  async #copy(copy: string[]): Promise<void> {
     if (copy.length === 0) return;
     const { source } = this.#worktree.repository;
     const { text } = await source.git([

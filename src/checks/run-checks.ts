@@ -1,73 +1,73 @@
-import type { Worktree } from '../git/worktree.ts';
-import { openLog } from '../process/log.ts';
+import { join } from 'node:path';
+import { type Log, openLog } from '../process/log.ts';
 import { guardHint, HINT } from '../sandbox/hints.ts';
-import { runShell, type ShellResult, type Site } from '../sandbox/launcher.ts';
+import { type Launcher, runShell, type ShellOptions, type ShellResult } from '../sandbox/launcher.ts';
 import { createStreamScrubber } from '../secrets/secrets.ts';
 import type { Check } from '../state/events.ts';
-import { plain } from '../util/text.ts';
-import { Dependencies } from './dependencies.ts';
+import { oneLine, plain } from '../util/text.ts';
+import { type CheckJob, type CheckReport, checkJobSchema, checkReportSchema } from './job.ts';
+import type { Execution } from './workspace.ts';
 
-export interface Verification {
-  checks: Check[];
-  failure?: { stage: 'setup' | 'check'; reason: string; output: string };
+/** Runs setup and the checks on a clean checkout of a commit, in a worktree that no agent touches. */
+export async function runChecks(given: CheckJob, execution: Execution): Promise<CheckReport> {
+  const job = checkJobSchema.parse(given);
+  const { workspace } = execution;
+  const log = openCommandLog(join(workspace.logFolder, job.log));
+  const report = await runCommands(job, execution, log).finally(log.close);
+  const { dependencies } = workspace.open(WORKTREE);
+  // What a refused candidate's setup built must not serve the next one.
+  if (report.failure && job.isCandidate && dependencies.installedFor === job.tree) dependencies.forget();
+  return checkReportSchema.parse(report);
 }
 
-export function openCommandLog(path: string) {
+export function openCommandLog(path: string): Log {
   const clean = createStreamScrubber();
   return openLog(path, (text) => clean(plain(text)));
 }
 
-/** Runs commands on a clean checkout, in a worktree that no agent touches. */
-export class Verifier {
-  readonly #site: Site;
-  readonly #worktree: Worktree;
-  readonly #dependencies: Dependencies;
+const WORKTREE = 'gate';
 
-  constructor(site: Site, worktree: Worktree) {
-    this.#site = site;
-    this.#worktree = worktree;
-    this.#dependencies = new Dependencies(site, worktree);
+async function runCommands(
+  job: CheckJob,
+  { workspace, signal, onProgress }: Execution,
+  log: Log,
+): Promise<CheckReport> {
+  const { commit, tree, setup, timeoutSeconds } = job;
+  const { launcher } = workspace;
+  const { worktree, dependencies } = workspace.open(WORKTREE);
+  await worktree.checkout(commit, tree);
+  await dependencies.sweep(setup.keep);
+  const failed = await dependencies.install({ head: commit, tree, setup }, { log, signal });
+  if (failed) return { checks: [], failure: describeFailure(launcher, job, 'setup', failed) };
+  const where = { cwd: worktree.path, writable: worktree.writable, log, signal, timeoutSeconds };
+  const checks: Check[] = [];
+  for (const command of job.commands) {
+    onProgress?.(`checking: ${oneLine(command, 100)}`);
+    const { result, flaky } = await runWithRetries(launcher, command, { ...where, retries: job.retries });
+    const { exitCode, durationMs, how } = result;
+    checks.push({ command, exitCode, durationMs, timedOut: how === 'timeout', flaky });
+    if (exitCode !== 0) return { checks, failure: describeFailure(launcher, job, 'check', result) };
   }
+  return { checks };
+}
 
-  async verify(commit: string, commands: string[], logFile: string, isCandidate: boolean): Promise<Verification> {
-    const log = openCommandLog(logFile);
-    const checks: Check[] = [];
-    const fail = (stage: 'setup' | 'check', { command, how, exitCode, output }: ShellResult): Verification => {
-      // What a refused candidate's setup built must not serve the next one.
-      if (isCandidate && this.#dependencies.installedFor === commit) this.#dependencies.forget();
-      const reason = `${stage === 'setup' ? 'the setup command' : 'the check'} \`${command}\` ${how === 'timeout' ? 'timed out' : `failed with exit ${exitCode}`}`;
-      // The owner's own code failing here, and not in their checkout, is the first sign of a guard in the way.
-      const hint = !isCandidate && !output.includes(HINT) && guardHint(this.#site, '', true);
-      return { checks, failure: { stage, reason, output: hint ? `${output}\n${hint}`.trimStart() : output } };
-    };
+async function runWithRetries(launcher: Launcher, command: string, options: ShellOptions & { retries: number }) {
+  let result = await runShell(launcher, command, options);
+  const failedFirst = result.exitCode !== 0;
+  for (let retry = 0; result.exitCode !== 0 && retry < options.retries; retry++)
+    result = await runShell(launcher, command, options);
+  return { result, flaky: failedFirst && result.exitCode === 0 };
+}
 
-    try {
-      await this.#worktree.checkout(commit);
-      await this.#dependencies.sweep();
-      const before = this.#dependencies.installedFor;
-      const failed = await this.#dependencies.install(commit, log);
-      if (failed) return fail('setup', failed);
-      // Setup may have rewritten tracked files, and it is the commit that is being judged.
-      if (this.#dependencies.installedFor !== before) await this.#worktree.checkout(commit);
-      const where = { cwd: this.#worktree.path, writable: this.#worktree.writable, log };
-      for (const command of commands) {
-        let result = await runShell(this.#site, command, where);
-        let retries = 0;
-        for (; result.exitCode !== 0 && retries < this.#site.config.verify.retries; retries++)
-          result = await runShell(this.#site, command, where);
-        const { exitCode, durationMs } = result;
-        checks.push({
-          command,
-          exitCode,
-          durationMs,
-          timedOut: result.how === 'timeout',
-          flaky: retries > 0 && exitCode === 0,
-        });
-        if (exitCode !== 0) return fail('check', result);
-      }
-      return { checks };
-    } finally {
-      log.close();
-    }
-  }
+function describeFailure(
+  launcher: Launcher,
+  { isCandidate }: CheckJob,
+  stage: 'setup' | 'check',
+  { command, how, exitCode, output }: ShellResult,
+): CheckReport['failure'] {
+  const what = stage === 'setup' ? 'the setup command' : 'the check';
+  const reason = `${what} \`${command}\` ${how === 'timeout' ? 'timed out' : `failed with exit ${exitCode}`}`;
+  // The owner's own code failing here, and not in their checkout, is the first sign of a guard in the way.
+  const hint = !isCandidate && !output.includes(HINT) && guardHint(launcher, '', true);
+  return { stage, reason, output: hint ? `${output}\n${hint}`.trimStart() : output };
 }

@@ -8,10 +8,10 @@ import { landings } from '../report/summary.ts';
 import { receiptRows } from '../report/terminal/status-text.ts';
 import { loadView } from '../report/view.ts';
 import { exitCodeOf } from '../run/decide.ts';
-import { openRun } from '../run/open.ts';
-import { runLoop } from '../run/run.ts';
-import type { Plan } from '../run/types.ts';
-import { scrub } from '../secrets/secrets.ts';
+import { Night } from '../run/night.ts';
+import { openRun } from '../run/start/open.ts';
+import type { Settings } from '../run/start/preflight.ts';
+import type { End } from '../state/events.ts';
 import { Halt } from '../state/halt.ts';
 import { readRun } from '../state/journal.ts';
 import { withLock } from '../state/lock.ts';
@@ -21,45 +21,48 @@ import { print, say } from './terminal/output.ts';
 import { openProgress } from './terminal/progress.ts';
 import { haltOnSignals } from './terminal/signals.ts';
 
-/** Runs a checked plan from the lock to the receipt, for `run`, `fleet` and `demo`. Returns the exit code. */
-export function runNight(plan: Plan, command: string): Promise<number> {
-  const { root } = plan.checkout;
+/** Runs a night from the lock to its summary, for `run`, `fleet`, `prime` and `demo`. Returns the exit code. */
+export function runNight(settings: Settings, command: string): Promise<number> {
+  const { checkout, config } = settings;
+  const { root } = checkout;
   return withLock(root, command, async (nameRun) => {
     const halt = new Halt();
     const progress = await openProgress();
     const warn = (text: string) => progress.printAbove([{ tone: 'warn', text }]);
     haltOnSignals(halt, warn);
-    const notifier = createNotifier(root, plan.maxIterations ? plan.config.notify.command : '', warn);
+    const notifier = createNotifier(root, settings.maxIterations ? config.notify.command : '', warn);
     const letSleep = keepAwake();
     try {
-      const { journal, continued } = await openRun(plan, { clean: scrub, listener: progress.show });
+      const { journal, continued } = await openRun(settings, progress.show);
       journal.subscribe((event) => notifier.tell(event, journal.state));
-      const { id, branch } = journal.state;
-      nameRun(id);
-      const crew =
-        plan.workers.length > 1
-          ? `${count(plan.workers.length, 'worker')}, each`
-          : `${plan.workers[0]?.agents[0].label} agent,`;
-      say(
-        'info',
-        `${continued ? 'Continuing' : 'Starting'} ${branch}: ${crew} ${plan.maxIterations ? `at most ${count(plan.maxIterations, 'iteration')}` : 'priming only'}`,
-      );
-      const { deadline } = plan.budget;
-      if (deadline)
-        say('info', `It ends in ${duration(deadline - Date.now())} at the latest, at ${clockTime(deadline)}.`);
-      const end = await runLoop(plan, journal, continued, halt);
-      await handOver(plan, journal);
+      nameRun(journal.state.id);
+      announce(settings, `${continued ? 'Continuing' : 'Starting'} ${journal.state.branch}`);
+      const end = await new Night(settings, journal, halt).run(continued);
+      await handOver(checkout, config, journal);
       progress.close();
-      const view = await loadView(root, readRun(root, id), true);
-      if (view.run) print(receiptRows(view, view.run, writeSummaries(view, view.run)));
-      if (view.run) recordMetrics(root, view.run);
-      return exitCodeOf(end, landings(view.run?.session ?? []).length > 0);
+      return await summarise(root, journal.state.id, end);
     } finally {
       progress.close();
       letSleep();
       await notifier.drain();
     }
   });
+}
+
+function announce({ workers, maxIterations, budget: { deadline } }: Settings, opening: string): void {
+  const who = workers.length > 1 ? `${count(workers.length, 'worker')}, each` : `${workers[0]?.agents[0].label} agent,`;
+  say('info', `${opening}: ${who} ${maxIterations ? `at most ${count(maxIterations, 'iteration')}` : 'priming only'}`);
+  if (deadline) say('info', `It ends in ${duration(deadline - Date.now())} at the latest, at ${clockTime(deadline)}.`);
+}
+
+async function summarise(root: string, runId: string, end: End): Promise<number> {
+  const view = await loadView(root, readRun(root, runId), true);
+  const { run } = view;
+  if (run) {
+    print(receiptRows(view, run, writeSummaries(view, run)));
+    recordMetrics(root, run);
+  }
+  return exitCodeOf(end, landings(run?.session ?? []).length > 0);
 }
 
 /** Starts this same command line again, in the background. */

@@ -4,7 +4,7 @@ import { recommendation } from '../commands/plan/questions.ts';
 import { PATHS } from '../config/paths.ts';
 import { KelixError } from '../util/errors.ts';
 import { count } from '../util/text.ts';
-import { errandIn } from './agent-request.ts';
+import { agentRequest } from './agent-request.ts';
 import { choose, type } from './terminal/ask.ts';
 import { isInteractive, say } from './terminal/output.ts';
 
@@ -18,7 +18,7 @@ export async function planGoal(root: string, goal: string | undefined, yes: bool
     : isInteractive()
       ? askOwner
       : undefined;
-  const result = await plan(errandIn(root, 'The agent is working on the plan.'), goal, interviewer);
+  const result = await plan(agentRequest(root, 'The agent is working on the plan.'), goal, interviewer);
   if ('waiting' in result)
     return say(
       'info',

@@ -2,11 +2,11 @@ import { existsSync } from 'node:fs';
 import { loadConfig } from '../config/load.ts';
 import { Checkout } from '../git/checkout.ts';
 import { processOwner, workspaceOf } from '../git/layout.ts';
+import { attemptsRef, parkedRef, snapshotRef } from '../git/refs.ts';
 import { endTree } from '../process/tree.ts';
-import { scrub } from '../secrets/secrets.ts';
+import { type MergeState, mergeStateOf } from '../state/branch/merge-state.ts';
 import { allRuns, openJournal, type RunRecord } from '../state/journal.ts';
 import { withLock } from '../state/lock.ts';
-import { attemptsRef, parkedRef, snapshotRef, standingOf } from '../state/merge-state.ts';
 import { remove } from '../util/files.ts';
 
 export interface Cleaned {
@@ -15,50 +15,49 @@ export interface Cleaned {
   why: string;
 }
 
-/** Removes the branches, refs and workspaces of runs that are over. Their records stay, for memory and reports. */
+/** Removes the branches, refs and workspaces of runs that are over. Their folders stay, for memory and reports. */
 export async function cleanRuns(root: string, force: boolean): Promise<Cleaned[]> {
   const planFile = loadConfig(root).loop.plan_file;
   const checkout = await Checkout.open(root);
   return withLock(root, 'clean', async () => {
     await endTree({ mark: processOwner(root) });
-    const allRefs = await checkout.refs('refs/kelix');
     const results: Cleaned[] = [];
     for (const run of allRuns(root)) {
       const { id, branch } = run.state;
-      const branchTip = await checkout.tipOf(branch);
-      const refs = allRefs.filter(
-        (ref) => ref.startsWith(`${attemptsRef(id)}/`) || ref === parkedRef(id) || ref === snapshotRef(id),
-      );
-      if (!branchTip && !refs.length && !existsSync(workspaceOf(root, id))) continue;
-      const why = await fateOf(checkout, run, branchTip, planFile);
-      const obstacle =
-        branchTip && (await checkout.isCheckedOut(branch))
-          ? 'its branch is checked out'
-          : why === 'unmerged' && !force
-            ? 'it is not merged (--force removes it anyway)'
-            : undefined;
-      results.push({ id, removed: !obstacle, why: obstacle ?? why });
-      if (obstacle) continue;
-      // Without its branch, nothing else would tell a merged run from a discarded one.
-      if (why === 'merged' && !run.state.merged)
-        openJournal(run, { clean: scrub }).emit({ type: 'merged', commit: await checkout.head() });
-      const doomed = [...refs, ...(branchTip ? [`refs/heads/${branch}`] : [])];
-      await checkout.git(['update-ref', '--stdin'], { input: doomed.map((ref) => `delete ${ref}\n`).join('') });
-      remove(workspaceOf(root, id));
+      const refs = await checkout.refs(`refs/heads/${branch}`, attemptsRef(id), parkedRef(id), snapshotRef(id));
+      if (refs.length || existsSync(workspaceOf(root, id)))
+        results.push(await cleanRun(checkout, run, { refs, planFile, force }));
     }
     return results;
   });
 }
 
-async function fateOf(
+async function cleanRun(
+  checkout: Checkout,
+  run: RunRecord,
+  { refs, planFile, force }: { refs: string[]; planFile: string; force: boolean },
+): Promise<Cleaned> {
+  const { id, branch, merged } = run.state;
+  if (await checkout.isCheckedOut(branch)) return { id, removed: false, why: 'its branch is checked out' };
+  const why = await reasonToClean(checkout, run, planFile);
+  if (why === 'unmerged' && !force) return { id, removed: false, why: 'it is not merged (--force removes it anyway)' };
+  // Without its branch, nothing else would tell a merged run from a discarded one.
+  if (why === 'merged' && !merged)
+    openJournal(run).emit({ type: 'merged', commit: await checkout.head(), byHand: true });
+  await checkout.git(['update-ref', '--stdin'], { input: refs.map((ref) => `delete ${ref}\n`).join('') });
+  remove(workspaceOf(checkout.root, id));
+  return { id, removed: true, why };
+}
+
+async function reasonToClean(
   checkout: Checkout,
   { state }: RunRecord,
-  branchTip: string | undefined,
   planFile: string,
-): Promise<string> {
+): Promise<Exclude<MergeState, 'open'> | 'empty' | 'unmerged'> {
+  const branchTip = await checkout.tipOf(state.branch);
   // The owner may have committed on the branch after merging it.
   const moved = branchTip !== undefined && branchTip !== state.tip && branchTip !== state.published;
-  const { kind } = await standingOf(checkout, { ...state, merged: state.merged && !moved }, planFile);
-  if (kind !== 'open') return kind;
+  const mergeState = await mergeStateOf(checkout, { ...state, merged: state.merged && !moved }, planFile);
+  if (mergeState !== 'open') return mergeState;
   return state.lastIteration === 0 && !moved ? 'empty' : 'unmerged';
 }

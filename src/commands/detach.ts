@@ -2,7 +2,7 @@ import { closeSync, openSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { selfCommand } from '../process/self.ts';
-import { makeRecordFolder, newestRun } from '../state/journal.ts';
+import { makeRunFolder, newestRun } from '../state/journal.ts';
 import { liveRunner, requireUnlocked } from '../state/lock.ts';
 import { readStop } from '../state/requests.ts';
 import { pause } from '../util/async.ts';
@@ -13,7 +13,7 @@ import { readIfThere } from '../util/files.ts';
 export async function startDetached(root: string, args: string[], cwd = root): Promise<{ runId: string; log: string }> {
   requireUnlocked(root);
   if (readStop(root)) throw new KelixError('the kill switch is set. `kelix stop --clear` lifts it.', 1);
-  const log = join(makeRecordFolder(root, '.'), 'detached.log');
+  const log = join(makeRunFolder(root, '.'), 'detached.log');
   const output = openSync(log, 'w');
   const [file, ...first] = selfCommand();
   // execa passes any descriptor on, though its types know only the first few.

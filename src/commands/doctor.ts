@@ -4,18 +4,19 @@ import { versionOf } from '../agents/fingerprint.ts';
 import { createAgents } from '../agents/registry.ts';
 import type { Agent } from '../agents/types.ts';
 import { describeFinding, isError } from '../backlog/lint.ts';
-import { Verifier } from '../checks/run-checks.ts';
+import { checkJobFor } from '../checks/job.ts';
+import { runChecks } from '../checks/run-checks.ts';
 import { configFile, loadConfig } from '../config/load.ts';
 import { Checkout, requireRecentGit } from '../git/checkout.ts';
 import { loadTemplate } from '../prompt/template.ts';
-import { checkCheckout } from '../run/preflight.ts';
+import { checkCheckout } from '../run/start/check-checkout.ts';
 import { openSandbox } from '../sandbox/sandbox.ts';
 import { describeSpend, totalOf } from '../state/ledger.ts';
 import { readStop } from '../state/requests.ts';
 import { KelixError } from '../util/errors.ts';
 import { count, lastLines, some } from '../util/text.ts';
 import { lintProject } from './backlog/lint.ts';
-import { type ErrandRequest, withErrand } from './scratch-copy.ts';
+import { type ScratchRequest, withScratchCopy } from './scratch-copy.ts';
 
 export interface Examination {
   name: string;
@@ -105,7 +106,7 @@ function payment({ name, account }: Agent): Result {
   );
 }
 
-async function checkSandbox({ root, config }: ErrandRequest): Promise<Result> {
+async function checkSandbox({ root, config }: ScratchRequest): Promise<Result> {
   const { sandbox, warning } = await openSandbox(root, (await Checkout.open(root)).commonDir, config);
   const { network } = config.security;
   return sandbox
@@ -120,16 +121,14 @@ const policyLayer = ({ name, hooked }: Agent): Result =>
     ? ok(`${name} asks it before each command`)
     : warn(`${name}, as it is started here, has no hook, so its commands are not checked`);
 
-function checkBaseline(request: ErrandRequest): Promise<Result> {
+function checkBaseline(request: ScratchRequest): Promise<Result> {
   const { commands } = request.config.verify;
   if (commands.length === 0) throw new KelixError('there are none. Set [verify] commands in .kelix/kelix.toml.');
-  return withErrand(request, 'doctor', async ({ site, worktree, snapshot, folder }) => {
-    const { failure } = await new Verifier(site, worktree).verify(
-      snapshot,
-      commands,
-      join(folder, 'baseline.log'),
-      false,
-    );
+  return withScratchCopy(request, 'doctor', async ({ workspace, snapshot }) => {
+    const check = { snapshot, commands, log: 'baseline.log', isCandidate: false };
+    const head = await workspace.repository.source.head();
+    const job = await checkJobFor(workspace.repository, request.config, { ...check, commit: head });
+    const { failure } = await runChecks(job, { workspace, signal: request.signal });
     if (!failure) return ok(`setup and ${count(commands.length, 'check')} pass on a clean checkout`);
     const fix =
       failure.stage === 'setup'
@@ -139,10 +138,10 @@ function checkBaseline(request: ErrandRequest): Promise<Result> {
   });
 }
 
-function checkLive(request: ErrandRequest): Promise<Result> {
-  return withErrand(request, 'doctor', async ({ ask, worktree, folder }) => {
-    const answer = await ask(loadTemplate(request.root, 'doctor'));
-    if (!existsSync(join(worktree.path, 'kelix-doctor.txt')))
+function checkLive(request: ScratchRequest): Promise<Result> {
+  return withScratchCopy(request, 'doctor', async ({ ask, path, folder }) => {
+    const { answer } = await ask(loadTemplate(request.root, 'doctor'));
+    if (!existsSync(join(path, 'kelix-doctor.txt')))
       throw new KelixError(
         `the agent answered but edited nothing, so it may lack permission to. See ${folder}/iter-001.log, and [agent] args.`,
       );

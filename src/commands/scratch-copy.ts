@@ -1,80 +1,106 @@
 import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { type Answer, adviceFor, callAgent, troubleOf } from '../agents/call.ts';
+import { type Answer, troubleOf } from '../agents/answer.ts';
 import { createAgents } from '../agents/registry.ts';
-import type { Agent } from '../agents/types.ts';
+import { Workspace } from '../checks/workspace.ts';
 import { numbered } from '../config/paths.ts';
 import type { Config } from '../config/schema.ts';
 import { Checkout } from '../git/checkout.ts';
-import { openRunRepository, processOwner, workspaceOf, worktreeIn } from '../git/layout.ts';
-import { snapshotOwnerFiles } from '../git/owner-files.ts';
-import type { RunRepository } from '../git/run-repository.ts';
-import type { Worktree } from '../git/worktree.ts';
-import type { Site } from '../sandbox/launcher.ts';
+import { openRunRepository, processOwner, workspaceOf } from '../git/layout.ts';
+import { ownerFilePaths, snapshotOwnerFiles } from '../git/owner-files.ts';
 import { openSandbox } from '../sandbox/sandbox.ts';
-import { makeRecordFolder, newRunId } from '../state/journal.ts';
+import type { RunEvent } from '../state/events.ts';
+import { Halt } from '../state/halt.ts';
+import { type Listener, makeRunFolder, newRunId, stamp } from '../state/journal.ts';
 import { KelixError } from '../util/errors.ts';
 import { remove } from '../util/files.ts';
+import { budgetOf, Spending } from '../worker/budget.ts';
+import { AgentCalls } from '../worker/call.ts';
 
-/** Work outside a run, such as planning: a throwaway copy of the checkout, with a run's guards. */
-export interface Errand {
+/** A throwaway copy of the checkout with a run's guards, for work outside a run, such as planning. */
+export interface ScratchCopy {
   id: string;
   /** Its transcripts and its ledger. */
   folder: string;
-  site: Site;
-  repository: RunRepository;
-  worktree: Worktree;
-  head: string;
-  /** What the worktree starts as: `head` with the owner's .kelix files. */
+  workspace: Workspace;
+  /** Where the agent works. */
+  path: string;
+  /** The owner's commit with their .kelix files. */
   snapshot: string;
-  /** Throws unless the agent ends well. */
-  ask(prompt: string): Promise<Answer>;
+  /** Calls the agent on the files of `tree`, and gives those that it leaves. Throws unless it ends well. */
+  ask(prompt: string, tree?: string): Promise<{ answer: Answer; tree: string }>;
 }
 
-export interface ErrandRequest {
+export interface ScratchRequest {
   root: string;
   config: Config;
   signal: AbortSignal;
-  warn?: (text: string) => void;
+  /** Told of warnings, waits and denials. */
+  listener?: Listener;
   /** Called before each agent call, which may take minutes. */
   onAsk?: () => void;
 }
 
-export async function withErrand<T>(
-  { root, config, signal, warn, onAsk }: ErrandRequest,
+export async function withScratchCopy<T>(
+  request: ScratchRequest,
   purpose: string,
-  work: (errand: Errand) => Promise<T>,
+  work: (copy: ScratchCopy) => Promise<T>,
 ): Promise<T> {
+  const { root, config, listener } = request;
   const checkout = await Checkout.open(root);
   const head = await checkout.head();
   const id = newRunId(root);
   const name = `${purpose}-${id}`;
   const { sandbox, warning } = await openSandbox(root, checkout.commonDir, config);
-  if (warning) warn?.(warning);
+  if (warning) listener?.(stamp({ type: 'warning', message: warning }));
   try {
     const repository = await openRunRepository(checkout, name);
-    const snapshot = await snapshotOwnerFiles(repository, head);
+    const snapshot = await snapshotOwnerFiles(repository, head, await ownerFilePaths(checkout));
+    const folder = makeRunFolder(root, name);
     // A mark of its own, so that a run which starts meanwhile does not take its agent for a leftover.
-    const site = { root, config, sandbox, owner: `errand-${processOwner(root)}`, signal, ownersCommit: snapshot };
-    const worktree = worktreeIn(repository, purpose);
-    await worktree.checkout(snapshot);
-    const folder = makeRecordFolder(root, name);
-    const record = (event: object) =>
-      appendFileSync(join(folder, 'ledger.jsonl'), `${JSON.stringify({ v: 1, at: Date.now(), ...event })}\n`);
-    let agent: Agent | undefined;
-    let calls = 0;
-    const ask = async (prompt: string) => {
-      onAsk?.();
-      agent ??= createAgents(root, config)[0];
-      const transcript = join(folder, `iter-${numbered(++calls)}`);
-      const answer = await callAgent(site, agent, { prompt, worktree, transcript, ledger: { purpose, record } });
-      const trouble =
-        answer.failure && answer.failure.kind !== 'other' ? adviceFor(agent, answer.failure) : troubleOf(answer);
-      if (trouble) throw new KelixError(`${trouble}\nIts transcript is ${transcript}.log`, 1);
-      return answer;
-    };
-    return await work({ id, folder, site, repository, worktree, head, snapshot, ask });
+    const workspace = new Workspace(
+      repository,
+      { root, config, sandbox, owner: `scratch-${processOwner(root)}` },
+      folder,
+    );
+    const ask = createAsk(request, { workspace, purpose, snapshot });
+    return await work({ id, folder, workspace, path: workspace.open(purpose).worktree.path, snapshot, ask });
   } finally {
     remove(workspaceOf(root, name));
   }
+}
+
+function createAsk(
+  { root, config, signal, listener, onAsk }: ScratchRequest,
+  { workspace, purpose, snapshot }: { workspace: Workspace; purpose: string; snapshot: string },
+): ScratchCopy['ask'] {
+  const emit = (event: RunEvent) => {
+    const stored = stamp(event);
+    if (event.type === 'agent_called' || event.type === 'denied')
+      appendFileSync(join(workspace.logFolder, 'ledger.jsonl'), `${JSON.stringify(stored)}\n`);
+    listener?.(stored);
+  };
+  // `until` is when a night ends, and says nothing about the day.
+  const spending = new Spending(budgetOf({ ...config, budget: { ...config.budget, until: undefined } }, {}));
+  const halt = new Halt();
+  const calls = new AgentCalls({ workspace, config, spending, halt, emit });
+  let asked = 0;
+  return async (prompt, tree = snapshot) => {
+    onAsk?.();
+    const transcript = `iter-${numbered(++asked)}`;
+    const job = { prompt, worktree: purpose, head: snapshot, tree, env: {}, transcript };
+    const watch = setInterval(() => {
+      const end = signal.aborted ? ({ status: 'interrupted', reason: 'it was interrupted' } as const) : spending.late;
+      if (end) halt.request(end, 'now');
+    }, 100);
+    const { work, end } = await calls
+      .call({ ledger: { purpose, worker: 'solo' }, agents: createAgents(root, config), job })
+      .finally(() => clearInterval(watch));
+    const unreadable =
+      work.failure?.kind === 'files' ? `the agent's files cannot be read: ${work.failure.message}` : undefined;
+    const trouble = troubleOf(work.answer);
+    const problem = trouble ? ((end ?? halt.end)?.reason ?? trouble) : unreadable;
+    if (problem) throw new KelixError(`${problem}\nIts transcript is ${join(workspace.logFolder, transcript)}.log`, 1);
+    return { answer: work.answer, tree: work.tree };
+  };
 }

@@ -1,6 +1,6 @@
 import { existsSync, realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { basename, dirname, isAbsolute, join } from 'node:path';
+import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
 import { KelixError } from '../util/errors.ts';
 import { hash } from '../util/text.ts';
 
@@ -67,5 +67,15 @@ export function stateFolder(root: string): string {
   return join(home, 'kelix', `${basename(root).replace(/[^\w.-]/g, '_')}-${hash(root)}`);
 }
 
-/** The files on a run branch that only the runner writes. */
-export const runnersPaths = (planFile: string): string[] => [planFile, PATHS.state];
+/** The files that the runner generates. An agent's version of one is read, and never kept. */
+export const isGeneratedPath = (path: string, planFile: string): boolean => path === planFile || path === PATHS.state;
+
+/** Whether a path is Kelix's text, and so no part of a task's work. */
+export const isRecordPath = (path: string, planFile: string): boolean => isKelixPath(path) || path === planFile;
+
+/** A path from the config: `~` is the home folder, and a relative one starts at the root. */
+export const configuredPath = (root: string, path: string): string =>
+  resolve(
+    root,
+    path.replace(/^(~|\$HOME)(?=\/|$)/, () => homedir()),
+  );

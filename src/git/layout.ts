@@ -15,8 +15,7 @@ export const openRunRepository = (checkout: Checkout, runId: string): Promise<Ru
 export const worktreeIn = (repository: RunRepository, name: string): Worktree =>
   new Worktree(repository, join(repository.gitDir, '../work', name), `kelix/${name}`);
 
-export const workerTree = (repository: RunRepository, workerId: string): Worktree =>
-  worktreeIn(repository, `worker-${fileName(workerId)}`);
+export const workerWorktree = (workerId: string): string => `worker-${fileName(workerId)}`;
 
 export function removeWorktrees(root: string, runId: string): void {
   const folder = join(workspaceOf(root, runId), 'work');

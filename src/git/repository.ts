@@ -12,8 +12,15 @@ export interface TreeEntry {
   id: string;
 }
 
+export interface NewFile {
+  bytes: Buffer;
+  executable?: boolean;
+}
+
 /** New content, an existing object, or null to delete. */
-export type FileEdits = Map<string, Buffer | TreeEntry | null>;
+export type FileEdits = Map<string, NewFile | TreeEntry | null>;
+
+export const modeOf = ({ executable }: NewFile): string => (executable ? '100755' : '100644');
 
 export interface GitObject {
   type: string;
@@ -27,6 +34,8 @@ export interface CommitRequest {
   parents: string[];
   message: string;
   files?: FileEdits;
+  /** The owner if absent. */
+  author?: Author;
 }
 
 /** Reads and makes git objects, without a worktree or an index. */
@@ -139,39 +148,29 @@ export class Repository {
     return parseDiff((await this.git(['diff-tree', ...flags, from, to])).text);
   }
 
-  /** A diff for reading. */
-  async patch(from: string, to: string, without: string[] = []): Promise<string> {
-    return (
-      await this.git([
-        'diff-tree',
-        '-r',
-        '-M',
-        '-p',
-        '--no-ext-diff',
-        from,
-        to,
-        '--',
-        ':/',
-        ...without.map((path) => `:(top,literal,exclude)${path}`),
-      ])
-    ).text;
+  /** What one commit changed, for reading. */
+  async patch(commit: string): Promise<string> {
+    return (await this.git(['diff-tree', '-r', '-M', '-p', '--no-ext-diff', `${commit}^`, commit])).text;
   }
 
   /** Makes a commit in one process, and moves no ref. */
-  async commit({ tree, parents, message, files = new Map() }: CommitRequest): Promise<string> {
+  async commit({ tree, parents, message, files = new Map(), author = this.author }: CommitRequest): Promise<string> {
     const data = (content: Buffer) => [`data ${content.length}\n`, content, '\n'];
     const clean = (text: string) => text.replace(/[<>\n]/g, '');
     const stream = [
-      `commit refs/kelix/scratch\nmark :1\ncommitter ${clean(this.author.name)} <${clean(this.author.email)}> now\n`,
+      `commit refs/kelix/scratch\nmark :1\ncommitter ${clean(author.name)} <${clean(author.email)}> now\n`,
       ...data(Buffer.from(`${message}\n`)),
       ...parents.map((parent, index) => `${index ? 'merge' : 'from'} ${parent}\n`),
       tree ? `M 040000 ${tree} ""\n` : '',
-      ...[...files].flatMap(([path, edit]) => {
-        if (edit === null) return `D ${quotePath(path)}\n`;
-        return Buffer.isBuffer(edit)
-          ? [`M 100644 inline ${quotePath(path)}\n`, ...data(edit)]
-          : `M ${edit.mode} ${edit.id} ${quotePath(path)}\n`;
-      }),
+      // Deletions first, since a file may take the place of a folder, or the reverse.
+      ...[...files]
+        .toSorted(([, a], [, b]) => Number(a !== null) - Number(b !== null))
+        .flatMap(([path, edit]) => {
+          if (edit === null) return `D ${quotePath(path)}\n`;
+          return 'bytes' in edit
+            ? [`M ${modeOf(edit)} inline ${quotePath(path)}\n`, ...data(edit.bytes)]
+            : `M ${edit.mode} ${edit.id} ${quotePath(path)}\n`;
+        }),
       '\nget-mark :1\nreset refs/kelix/scratch\n\ndone\n',
     ];
     const input = Buffer.concat(stream.map((part) => Buffer.from(part)));
@@ -186,6 +185,11 @@ export class Repository {
     );
     const [tree = '', ...conflicts] = splitZ(text);
     return { tree, conflicts: code && !conflicts.length ? ['a renamed folder'] : [...new Set(conflicts)] };
+  }
+
+  /** Merges by history while `theirs` still descends from `since`, and otherwise what changed since then. */
+  async mergeOnto(ours: string, theirs: string, since: string): Promise<{ tree: string; conflicts: string[] }> {
+    return (await this.isAncestor(since, theirs)) ? this.merge(ours, theirs) : this.mergeSince(since, ours, theirs);
   }
 
   /** Merges what two commits changed since `base`, whatever their histories say. */

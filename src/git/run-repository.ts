@@ -4,7 +4,7 @@ import { PATHS } from '../config/paths.ts';
 import { filesUnder, readIfThere, remove, writeFile } from '../util/files.ts';
 import type { Checkout } from './checkout.ts';
 import { runGit } from './git.ts';
-import { Repository } from './repository.ts';
+import { modeOf, type NewFile, Repository, type TreeEntry } from './repository.ts';
 
 const CARRIED = /^(core\.(autocrlf|eol|attributesfile)|filter\..+)$/;
 
@@ -75,6 +75,24 @@ export class RunRepository extends Repository {
       this.gitDir,
       refspec,
     ]);
+  }
+
+  /** Those of the paths that the owner's git does not ignore, or that a commit holds all the same. */
+  async withoutIgnored(commit: string, paths: string[]): Promise<string[]> {
+    const ignored = await this.versionsIn(commit, await this.source.ignored(paths));
+    return paths.filter((path) => ignored.get(path) !== null);
+  }
+
+  /** The file as git would store it, if it has line ends that the repository's rules may convert. */
+  async withLineEndRules(path: string, file: NewFile): Promise<NewFile | TreeEntry> {
+    if (!file.bytes.includes('\r')) return file;
+    const { root } = this.source;
+    const { text } = await this.git(['hash-object', '-w', '--stdin', `--path=${path}`], {
+      cwd: root,
+      env: { GIT_WORK_TREE: root },
+      input: file.bytes,
+    });
+    return { mode: modeOf(file), id: text };
   }
 
   /** After a power cut git would take an empty object file for the object. */

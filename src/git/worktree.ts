@@ -25,12 +25,10 @@ export class Worktree {
   readonly #private: string;
   readonly #branch: string;
   #submodules = new Map<string, { worktree: Worktree; tree: string }>();
-  #mayHoldStrays = false;
   #excluded: string[] = [];
   /** Submodules that the runner has no copy of, and whose folders it leaves alone. */
   #unwatched: string[] = [];
   #ignoreRules: string | undefined;
-  #ignoresKelix: boolean | undefined;
 
   constructor(repository: RunRepository, folder: string, branch: string, path = join(folder, 'tree')) {
     this.repository = repository;
@@ -44,11 +42,20 @@ export class Worktree {
     return [this.path, ...this.#gitDirs()];
   }
 
+  /** Names the job whose files it holds, for a runner that finds it after a crash. */
+  get label(): string | undefined {
+    return readIfThere(join(this.#private, 'label'));
+  }
+
+  set label(text: string) {
+    writeFile(join(this.#private, 'label'), text);
+  }
+
   /** Makes the tracked files those of `content`, with `head` as the commit that git shows as checked out. */
   async checkout(head: string, content = head): Promise<void> {
     this.#repairFolder();
-    // The git folder is made while git writes the files.
-    await Promise.all([this.#git(['read-tree', '--reset', '-u', content]), (async () => this.#renewGitDir(head))()]);
+    await this.#git(['read-tree', '--reset', '-u', content]);
+    this.#renewGitDir(head);
     this.#shareIndex();
     if (this.#submodules.size || fs.existsSync(join(this.path, '.gitmodules'))) await this.#checkoutSubmodules(content);
   }
@@ -56,7 +63,6 @@ export class Worktree {
   /** The files as they are now, committed or not. */
   async snapshot(): Promise<Snapshot> {
     this.#repairFolder();
-    this.#mayHoldStrays = true;
     const outsideSubmodules = [
       '.',
       ...[...this.#submodules.keys(), ...this.#unwatched].map((path) => `:(literal,exclude)${path}`),
@@ -74,7 +80,7 @@ export class Worktree {
       for (const path of nested) remove(join(this.path, path, '.git'));
       await this.#git(['update-index', '--force-remove', '--', ...nested]);
     }
-    await this.#addLearned();
+    await this.#addIgnoredRecords();
     const editedSubmodules: string[] = [];
     for (const [path, { worktree, tree }] of this.#submodules) {
       const inner = await worktree.snapshot();
@@ -95,14 +101,8 @@ export class Worktree {
 
   /** Deletes what only the ignore rules of a snapshot that did not land had hidden. */
   async tidy(): Promise<void> {
-    if (this.#mayHoldStrays) await this.#git(['clean', '-ffdq']);
-    this.#mayHoldStrays = false;
+    await this.#git(['clean', '-ffdq']);
     for (const { worktree } of this.#submodules.values()) await worktree.tidy();
-  }
-
-  /** Says that the last snapshot landed as it was, so that there is nothing to tidy. */
-  markLanded(): void {
-    this.#mayHoldStrays = false;
   }
 
   /** Keeps these paths out of every snapshot, whatever becomes of .gitignore. */
@@ -138,19 +138,14 @@ export class Worktree {
     this.#ignoreRules = undefined;
   }
 
-  /** An owner who ignores all of .kelix/ still wants what the agent learned. */
-  async #addLearned(): Promise<void> {
-    const learned = [PATHS.skills, PATHS.memory].filter((path) =>
+  /** An owner who ignores all of .kelix/ still wants what the agent wrote there. */
+  async #addIgnoredRecords(): Promise<void> {
+    const written = [PATHS.skills, PATHS.memory, PATHS.phases, PATHS.roadmap].filter((path) =>
       fs.lstatSync(join(this.path, path), { throwIfNoEntry: false }),
     );
-    if (learned.length === 0) return;
-    this.#ignoresKelix ??=
-      (
-        await this.#git(['check-ignore', '--no-index', `${PATHS.skills}/a/SKILL.md`, PATHS.memory], {
-          accept: [1, 128],
-        })
-      ).code === 0;
-    if (this.#ignoresKelix) await this.#git(['add', '-f', '--', ...learned], { accept: [128] });
+    if (written.length === 0) return;
+    const { text } = await this.#git(['check-ignore', '--no-index', ...written], { accept: [1, 128] });
+    if (text) await this.#git(['add', '-f', '--', ...text.split('\n')], { accept: [128] });
   }
 
   get #gitDir(): string {

@@ -1,7 +1,10 @@
 import { PATHS } from '../config/paths.ts';
 import { Checkout } from '../git/checkout.ts';
-import type { RunState } from '../state/state.ts';
-import { filesUnder, isWithin, MB, readLinked } from '../util/files.ts';
+import type { Repository } from '../git/repository.ts';
+import type { RunRecord } from '../state/journal.ts';
+import { applyEdit } from '../state/records/merge.ts';
+import { editsOfRun } from '../state/records/records.ts';
+import { decode, filesUnder, isWithin, MB, readLinked } from '../util/files.ts';
 import { normalised } from '../util/text.ts';
 
 /** The Markdown side of memory, wherever it is read from. Paths start at the project's root. */
@@ -22,28 +25,47 @@ export function filesIn(root: string): MemoryFiles {
   };
 }
 
-/** The owner's files, with what an unmerged run has learned laid over them. */
-export async function filesWithRun(root: string, state: RunState | undefined): Promise<MemoryFiles> {
-  const disk = filesIn(root);
-  if (!state?.published) return disk;
-  const checkout = await Checkout.open(root);
-  const { published, owner } = state;
-  const since = (await checkout.resolve(`${owner.snapshot}^{commit}`)) ?? owner.head;
-  const learned = new Map<string, string>();
-  for (const path of await checkout.changedPaths(since, published, [PATHS.memory, PATHS.state, ...SKILL_FOLDERS]))
-    learned.set(path, normalised((await checkout.read(published, path)) ?? ''));
-  const notes = learned.get(PATHS.memory);
-  if (notes !== undefined) {
-    const old = new Set(normalised((await checkout.read(since, PATHS.memory)) ?? '').split('\n'));
-    learned.set(
-      PATHS.memory,
-      [disk.read(PATHS.memory), ...notes.split('\n').filter((line) => !old.has(line))].join('\n'),
-    );
+/** The files of a commit. */
+export async function filesAt(repository: Repository, commit: string): Promise<MemoryFiles> {
+  const paths: string[] = [PATHS.memory, PATHS.state];
+  for (const [folder, { type, id }] of await repository.objects(commit, [PATHS.phases, ...SKILL_FOLDERS])) {
+    const names = type === 'tree' ? (await repository.entries(id, [])).keys() : [];
+    for (const name of names) if (/(^|\/)(skill|context)\.md$/i.test(name)) paths.push(`${folder}/${name}`);
   }
+  const objects = [...(await repository.objects(commit, paths))].filter(([, { type }]) => type === 'blob');
+  return withFiles(
+    { read: () => undefined, list: () => [] },
+    new Map(objects.map(([path, { bytes }]) => [path, bytes])),
+  );
+}
+
+/** The owner's files, with what a run has learned and they do not have yet laid over them. */
+export async function filesWithRun(root: string, run: RunRecord | undefined, planFile: string): Promise<MemoryFiles> {
+  if (!run) return filesIn(root);
+  const checkout = await Checkout.open(root);
+  const { ownerHead, published = ownerHead } = run.state;
+  const learned = new Map<string, Buffer | undefined>();
+  // Other tools' skills are a task's work, and so are on the branch.
+  for (const path of await checkout.changedPaths(ownerHead, published, SKILL_FOLDERS.slice(1)))
+    learned.set(path, await checkout.readBytes(published, path));
+  for (const edit of await editsOfRun(checkout, run, planFile)) {
+    const own = readLinked(root, edit.path, 20 * MB);
+    learned.set(edit.path, applyEdit(own === undefined ? undefined : Buffer.from(own), edit));
+  }
+  return withFiles(filesIn(root), learned);
+}
+
+/** An undefined file hides the one below it. */
+function withFiles(below: MemoryFiles, files: Map<string, Buffer | undefined>): MemoryFiles {
   return {
-    read: (path) => learned.get(path) ?? disk.read(path),
-    list: (folder) => [
-      ...new Set([...disk.list(folder), ...[...learned.keys()].filter((path) => isWithin(folder, path))]),
-    ],
+    read(path) {
+      if (!files.has(path)) return below.read(path);
+      const bytes = files.get(path);
+      return bytes && normalised(decode(bytes).text).normalize();
+    },
+    list: (folder) =>
+      [...new Set([...below.list(folder), ...files.keys()])].filter(
+        (path) => isWithin(folder, path) && (!files.has(path) || files.get(path)),
+      ),
   };
 }

@@ -15,18 +15,20 @@ export function emptyOutbox(worktree: string): void {
   if (existsSync(folder) && realpathSync(folder) === folder) remove(join(worktree, PATHS.mailbox));
 }
 
-/** Copies what an iteration wrote to the mailbox that every prompt reads. True if there was anything. */
-export function deliver(root: string, worktree: string, sender: string): boolean {
-  const notes = namesIn(join(worktree, PATHS.mailbox))
+/** The notes that an agent has written. */
+export const readOutbox = (worktree: string): string[] =>
+  namesIn(join(worktree, PATHS.mailbox))
     .flatMap((name) => readUntrusted(worktree, `${PATHS.mailbox}/${name}`, MB)?.trim() || [])
     .slice(0, MOST_SENT);
+
+/** Puts an iteration's notes into the mailbox that every prompt reads. */
+export function deliver(root: string, notes: string[], sender: string): void {
   const time = timeStamp(Date.now());
-  for (const [index, text] of notes.entries()) {
+  for (const [index, text] of notes.slice(0, MOST_SENT).entries()) {
     keepOutOfGit(join(root, PATHS.mailbox, '..'), ['*']);
     writeAtomic(
       join(root, PATHS.mailbox, `${time}-${index}-${fileName(sender)}.md`),
       `${clip(scrub(plain(text)), LONGEST)}\n`,
     );
   }
-  return notes.length > 0;
 }

@@ -1,6 +1,6 @@
 import { homedir } from 'node:os';
 import { isAbsolute, join, resolve } from 'node:path';
-import { CREDENTIAL_FILES } from '../sandbox/places.ts';
+import { CREDENTIAL_FILES } from '../secrets/files.ts';
 import { isWithin } from '../util/files.ts';
 import { matcher } from '../util/glob.ts';
 import { oneLine } from '../util/text.ts';

@@ -1,4 +1,4 @@
-import { CREDENTIAL_FILES } from '../sandbox/places.ts';
+import { CREDENTIAL_FILES } from '../secrets/files.ts';
 
 // The policy as regular expressions, for Kiro's own deny list. They are coarser than the parser behind the hook.
 

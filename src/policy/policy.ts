@@ -1,5 +1,5 @@
+import { configuredPath } from '../config/paths.ts';
 import type { Config } from '../config/schema.ts';
-import { configuredPath } from '../sandbox/places.ts';
 import { ownersPattern } from '../util/glob.ts';
 import { oneLine } from '../util/text.ts';
 import { builtInDenial, placeOf, quotedWords } from './denials.ts';

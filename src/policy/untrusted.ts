@@ -35,7 +35,4 @@ export function asData(text: string, tags: readonly string[]): string {
 export const ownWords = (final: string, prompt: string): string => final.replace(plain(prompt).trim(), '');
 
 /** Whether the sentinel is a whole line of an agent's final message. */
-export const saysComplete = (final: string, prompt: string): boolean =>
-  ownWords(final, prompt)
-    .split('\n')
-    .some((line) => line.trim() === SENTINEL);
+export const saysComplete = (final: string): boolean => final.split('\n').some((line) => line.trim() === SENTINEL);

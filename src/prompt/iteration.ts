@@ -16,8 +16,6 @@ export interface Assignment {
   commands: string[];
   /** What the checks print, while they fail on the tip. */
   redTip?: string;
-  /** An earlier call of this same iteration was cut off. */
-  again?: boolean;
 }
 
 const TASK_CAP = 8000;
@@ -99,8 +97,8 @@ function describeTask({ task, parent, isGoal, work, commands }: Assignment, plan
     .join('\n');
 }
 
-function describeFeedback({ work, redTip, again }: Assignment): string {
-  const parts = work.setbacks.toReversed().map(({ iteration, outcome, reason, output }, index) => {
+function describeFeedback({ work, redTip }: Assignment): string {
+  const parts = work.failures.toReversed().map(({ iteration, outcome, reason, output }, index) => {
     const room = index === 0 ? 4000 : 1200;
     const shown =
       outcome === 'conflict'
@@ -116,10 +114,6 @@ function describeFeedback({ work, redTip, again }: Assignment): string {
       work.carry
         ? `The worktree holds the earlier attempt's files${restored}.`
         : 'The worktree starts from the newest landed commit.',
-    );
-  if (again)
-    parts.unshift(
-      'An agent that was working on this task was cut off. Whatever it had changed is still here: see `git status`.',
     );
   if (redTip)
     parts.push(

@@ -1,10 +1,9 @@
-import { changesBetween, type TaskChange } from '../backlog/overlay.ts';
-import { parseBacklog } from '../backlog/parse.ts';
-import { PATHS } from '../config/paths.ts';
-import type { Repository } from '../git/repository.ts';
+import { isRecordPath } from '../config/paths.ts';
+import { parkedRef } from '../git/refs.ts';
 import type { RunRepository } from '../git/run-repository.ts';
+import { readOwnerMove } from '../state/branch/owner-move.ts';
 import type { Journal } from '../state/journal.ts';
-import { parkedRef } from '../state/merge-state.ts';
+import type { Records } from '../state/records/records.ts';
 import { KelixError } from '../util/errors.ts';
 import { some } from '../util/text.ts';
 import { commitsBetween } from './tripwire.ts';
@@ -29,28 +28,61 @@ export class RunBranch {
     return published !== undefined && (await this.#repository.source.tipOf(branch)) !== published;
   }
 
-  /** Takes in what the owner did to the branch. True if that changed the tip. */
-  async adopt(): Promise<boolean> {
-    const { branch, published, tip } = this.#journal.state;
-    const theirs = await this.#repository.source.tipOf(branch);
-    if (!published || theirs === published) return false;
+  /** Takes in what the owner did to the run branch. */
+  async takeInMove(records: Records): Promise<void> {
+    const { state } = this.#journal;
+    const { branch, baseBranch, published, tip } = state;
+    const { source } = this.#repository;
+    const theirs = await source.tipOf(branch);
+    if (!published || theirs === published) return;
     if (!theirs) throw new BranchDeleted(`the branch ${branch} was deleted, which discards this run.`, 1);
-    if (theirs === tip) {
-      this.#journal.emit({ type: 'published', commit: tip, parked: false });
-      return false;
-    }
+    if (theirs === tip) return this.#journal.emit({ type: 'published', commit: tip, parked: false });
     await this.#refuseAgentCommits(published, theirs);
     const contained = tip === published || (await this.#repository.isAncestor(tip, theirs));
-    const commit = contained ? theirs : await this.#join(published, tip, theirs);
-    const changes = await backlogChanges(this.#repository, this.#planFile, contained ? tip : published, theirs);
+    const commit = contained ? theirs : await this.#join(published, theirs);
+    const baseTip = baseBranch ? await source.tipOf(baseBranch) : undefined;
+    const move = { from: published, to: theirs, planFile: this.#planFile, baseTip };
+    const { offBranch, changes, edits, rewritten } = await readOwnerMove(this.#repository, state, move);
     this.#journal.emit({
       type: 'tip_moved',
       commit,
       why: `took in your changes to ${branch}`,
-      changes,
       adopted: theirs,
+      offBranch,
+      changes,
+      records: records.store(edits),
+      recordsLost: rewritten,
     });
-    return true;
+  }
+
+  /** Takes in the owner's new commits on the branch that the run started from. */
+  async takeInBase(): Promise<void> {
+    const { branch, baseBranch, ownerHead, published, tip } = this.#journal.state;
+    const head = await this.#repository.source.head();
+    if (head === ownerHead) return;
+    const { marked } = await commitsBetween(this.#repository, ownerHead, head);
+    if (marked.length)
+      throw new KelixError(
+        `an agent, not you, committed ${some(marked)} to ${baseBranch ?? 'your checkout'}, so this run will not take that in. Remove it; or, to keep it, start a new run with \`kelix merge\` or \`kelix run --fresh\`.`,
+        1,
+      );
+    const moved = { type: 'tip_moved', why: 'took in your new commits', owner: { head } } as const;
+    if (tip === ownerHead && (!published || (await this.#repository.isAncestor(tip, head))))
+      return this.#journal.emit({ ...moved, commit: head });
+    const merged = await this.#repository.mergeOnto(tip, head, ownerHead);
+    const { code, records } = this.#split(merged.conflicts);
+    if (code.length)
+      throw new KelixError(
+        `your new commits conflict with the run's work in ${some(code)}. Resolve that with \`git switch ${branch} && git merge ${baseBranch ?? head}\`, switch back and run again; or start over with \`kelix run --fresh\`.`,
+        1,
+      );
+    const isIn = (await this.#repository.isAncestor(head, tip)) && (await this.#repository.isAncestor(ownerHead, head));
+    const files = await this.#repository.versionsIn(head, records);
+    const message = "kelix: take in the owner's new commits";
+    const commit = isIn
+      ? tip
+      : await this.#repository.commit({ tree: merged.tree, parents: [tip, head], message, files });
+    this.#journal.emit({ ...moved, commit, recordsLost: records.length > 0 });
   }
 
   /** Moves the branch forward to the tip. While the owner has it checked out, the tip is parked beside it. */
@@ -87,33 +119,26 @@ export class RunBranch {
     );
   }
 
-  async #join(base: string, tip: string, theirs: string): Promise<string> {
-    const { id, branch } = this.#journal.state;
-    const { tree, conflicts } = await this.#repository.mergeSince(base, tip, theirs);
-    const real = conflicts.filter((path) => path !== this.#planFile && path !== PATHS.state);
-    if (real.length) {
+  /** Merges the owner's commits with work that had not reached the branch. */
+  async #join(published: string, theirs: string): Promise<string> {
+    const { id, branch, tip } = this.#journal.state;
+    const { tree, conflicts } = await this.#repository.mergeSince(published, tip, theirs);
+    const { code, records } = this.#split(conflicts);
+    if (code.length) {
       await this.#repository.publish(tip, `+${parkedRef(id)}`);
       throw new KelixError(
-        `your commits on ${branch} conflict with the run's in ${some(real)}. On that branch run \`git merge ${parkedRef(id)}\`, then run again.`,
+        `your commits on ${branch} conflict with the run's in ${some(code)}. On that branch run \`git merge ${parkedRef(id)}\`, then run again.`,
         1,
       );
     }
-    const files = await this.#repository.versionsIn(tip, conflicts);
-    return this.#repository.commit({
-      tree,
-      parents: [tip, theirs],
-      message: `kelix: take in the owner's commits on ${branch}`,
-      files,
-    });
+    const files = await this.#repository.versionsIn(tip, records);
+    const message = `kelix: take in the owner's commits on ${branch}`;
+    return this.#repository.commit({ tree, parents: [tip, theirs], message, files });
   }
-}
 
-export async function backlogChanges(
-  repository: Repository,
-  planFile: string,
-  from: string,
-  to: string,
-): Promise<TaskChange[]> {
-  const [before, after] = await Promise.all([repository.read(from, planFile), repository.read(to, planFile)]);
-  return changesBetween(parseBacklog(before ?? ''), parseBacklog(after ?? ''));
+  /** A conflict in the records stops nothing, since the night's end writes them anew. */
+  #split(conflicts: string[]): { code: string[]; records: string[] } {
+    const isRecord = (path: string) => isRecordPath(path, this.#planFile);
+    return { code: conflicts.filter((path) => !isRecord(path)), records: conflicts.filter(isRecord) };
+  }
 }

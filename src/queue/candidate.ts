@@ -1,57 +1,108 @@
-import { isKelixPath, isRuntimePath, PATHS } from '../config/paths.ts';
+import { isGeneratedPath, isRecordPath, isRuntimePath, PATHS } from '../config/paths.ts';
 import type { FileChange } from '../git/diff.ts';
 import { GitOutputTooLarge, MAX_GIT_OUTPUT } from '../git/git.ts';
-import type { Worktree } from '../git/worktree.ts';
-import { MB } from '../util/files.ts';
-import { findAddedSecrets } from './rules/inspect.ts';
+import type { RunRepository } from '../git/run-repository.ts';
+import { scrub } from '../secrets/secrets.ts';
+import type { IterationStarted } from '../state/events.ts';
+import { editsBetween, type FileEdit } from '../state/records/edits.ts';
+import { isWithin, MB } from '../util/files.ts';
+import { matcher } from '../util/glob.ts';
+import { oneLine } from '../util/text.ts';
+import type { Work } from '../worker/job.ts';
 import type { Violation } from './rules/integrity.ts';
+import { findAddedSecrets } from './rules/secrets.ts';
 
-/** The files that an iteration left behind. */
+/** What an iteration left behind, with the task's files and Kelix's text apart. */
 export interface Candidate {
-  /** The commit that it started from. */
+  /** The tip that it started from, and the task's files as a commit on top of that. */
   from: string;
+  commit: string;
+  /** All of its files, Kelix's too. */
   tree: string;
-  /** Without the agent's edits to the files that the runner writes. */
+  /** What it did to notes and skills. */
+  edits: FileEdit[];
+  /** Every change but those to the files that the runner generates. */
   changes: FileChange[];
-  /** Paths of which the tip's version lands, whatever the agent did to them. */
-  dropped: string[];
-  /** Found while collecting it. */
+  /** It changes something that is the task's work, and no mere note. */
+  changedCode: boolean;
+  /** Some of the changes are this iteration's own, and not an earlier attempt's. */
+  touched: boolean;
+  /** Rules that it breaks on any tip. */
   violations: Violation[];
   /** It may hold a secret, so it never enters the owner's repository. */
   confidential: boolean;
 }
 
-export async function collectCandidate(worktree: Worktree, from: string, planFile: string): Promise<Candidate> {
-  const { repository } = worktree;
-  const { tree, editedSubmodules } = await worktree.snapshot();
-  const violations = editedSubmodules.map((path) => ({
-    path,
-    reason: `it edits files inside the submodule ${path}, which is read-only in a run`,
-  }));
-  let all: FileChange[];
-  try {
-    all = await repository.diff(from, tree);
-  } catch (error) {
+interface Left {
+  started: IterationStarted;
+  work: Pick<Work, 'tree' | 'editedSubmodules'>;
+  planFile: string;
+  /** The task's `allow:` note. */
+  allow: string[];
+}
+
+export async function candidateOf(repository: RunRepository, left: Left): Promise<Candidate> {
+  const { started, work, planFile } = left;
+  const { from, head = from, task } = started;
+  const { tree } = work;
+  const message = scrub(oneLine(`attempt at ${task.id}: ${task.title}`));
+  const all = await repository.diff(head, tree).catch((error) => {
     if (!(error instanceof GitOutputTooLarge)) throw error;
-    const reason = `it changes over ${MAX_GIT_OUTPUT / MB} MB, which is too much to check. Generated files belong in .gitignore`;
-    return { from, tree, changes: [], dropped: [], violations: [{ path: '', reason }], confidential: true };
-  }
-  const isDropped = ({ kind, path, mode }: FileChange) =>
-    isRuntimePath(path) ||
-    ((path === planFile || path === PATHS.state) && kind !== 'deleted' && kind !== 'renamed' && mode.startsWith('100'));
-  const changes = all.filter((change) => !isDropped(change));
-  const secrets = await findAddedSecrets(repository, from, all);
-  const landing = secrets.filter(({ path }) => changes.some((change) => change.path === path));
+  });
+  if (!all) return tooLarge(from, await repository.commit({ parents: [from], message }));
+
+  const dropped = new Set(all.filter((change) => isDropped(change, planFile)).map(({ path }) => path));
+  const changes = all.filter(({ path }) => !dropped.has(path));
+  const paths = [...new Set(changes.flatMap(({ path, oldPath }) => [path, oldPath]))];
+  const workPaths = paths.filter(isWorkIn(left));
+  const isRecord = (path: string) => isRecordPath(path, planFile);
+  const allowed = await repository.withoutIgnored(from, workPaths.filter(isRecord));
+  const files = await repository.versionsIn(tree, [...workPaths.filter((path) => !isRecord(path)), ...allowed]);
+  const secrets = await findAddedSecrets(repository, head, changes);
+  const own = started.tree === head ? paths : await repository.changedPaths(started.tree, tree);
   return {
     from,
+    commit: await repository.commit({ parents: [from], message, files }),
     tree,
+    edits: paths.some(isRecord) ? await editsBetween(repository, { from: head, to: tree, planFile }) : [],
     changes,
-    dropped: all.filter(isDropped).map(({ path }) => path),
-    violations: [...violations, ...landing],
+    changedCode: workPaths.length > 0,
+    touched: work.editedSubmodules.length > 0 || own.some((path) => !dropped.has(path)),
+    violations: [...work.editedSubmodules.map(submoduleViolation), ...secrets],
     confidential: secrets.length > 0,
   };
 }
 
-/** A change to memory alone is never progress. */
-export const changesCode = ({ changes }: Candidate, isAllowed: (path: string) => boolean): boolean =>
-  changes.some(({ path }) => !isKelixPath(path) || (isAllowed(path) && !path.startsWith('.kelix/memory/')));
+/** Deleting the backlog, or putting a link in its place, is kept as a change so that the rules refuse it. */
+const isDropped = ({ kind, path, mode }: FileChange, planFile: string): boolean =>
+  isRuntimePath(path) ||
+  (isGeneratedPath(path, planFile) && kind !== 'deleted' && kind !== 'renamed' && mode.startsWith('100'));
+
+/** A file under .kelix/ is a task's work only if the owner's task says so, and memory never is. */
+function isWorkIn({ planFile, allow }: Left): (path: string) => boolean {
+  const isAllowed = matcher(allow);
+  return (path) =>
+    !isRecordPath(path, planFile) ||
+    (isAllowed(path) && !isGeneratedPath(path, planFile) && !isWithin(PATHS.memoryFolder, path));
+}
+
+const submoduleViolation = (path: string): Violation => ({
+  path,
+  reason: `it edits files inside the submodule ${path}, which is read-only in a run`,
+});
+
+function tooLarge(from: string, commit: string): Candidate {
+  const reason = `it changes over ${MAX_GIT_OUTPUT / MB} MB, which is too much to check. Generated files belong in .gitignore`;
+  const violations = [{ path: '', reason }];
+  return {
+    from,
+    commit,
+    tree: commit,
+    edits: [],
+    changes: [],
+    changedCode: true,
+    touched: true,
+    violations,
+    confidential: true,
+  };
+}

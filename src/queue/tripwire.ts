@@ -1,13 +1,10 @@
-import { statSync } from 'node:fs';
-import { join } from 'node:path';
 import { isKelixPath } from '../config/paths.ts';
+import { attemptsRef } from '../git/refs.ts';
 import type { Repository } from '../git/repository.ts';
 import type { RunRepository } from '../git/run-repository.ts';
 import { AGENT_EMAIL } from '../sandbox/environment.ts';
-import { attemptsRef } from '../state/merge-state.ts';
 import type { RunState } from '../state/state.ts';
 import { KelixError } from '../util/errors.ts';
-import { readIfThere } from '../util/files.ts';
 import { short } from '../util/text.ts';
 import type { Candidate } from './candidate.ts';
 
@@ -16,7 +13,6 @@ export class Tripwire {
   readonly #repository: RunRepository;
   readonly #runId: string;
   readonly #tips: Map<string, string | undefined>;
-  #stamp = '';
 
   private constructor(repository: RunRepository, { id, baseBranch }: RunState) {
     this.#repository = repository;
@@ -57,22 +53,17 @@ export class Tripwire {
     const paths = candidate?.changes.map(({ path }) => path).filter((path) => !isKelixPath(path)) ?? [];
     if (!candidate || !from || paths.length === 0) return false;
     const [moved, differs] = (
-      await Promise.all([from, candidate.tree].map((other) => this.#repository.changedPaths(other, to)))
+      await Promise.all([from, candidate.commit].map((other) => this.#repository.changedPaths(other, to)))
     ).map((list) => new Set(list));
     return paths.every((path) => moved?.has(path) && !differs?.has(path));
   }
 
   async #moves(): Promise<{ branch: string; from?: string; to: string }[]> {
     const { source } = this.#repository;
-    // Reading the files spares a git process for each iteration.
-    const files = [...[...this.#tips.keys()].map((branch) => `refs/heads/${branch}`), 'reftable/tables.list'];
-    const packed = statSync(join(source.commonDir, 'packed-refs'), { throwIfNoEntry: false })?.mtimeMs;
-    const stamp = [packed, ...files.map((name) => readIfThere(join(source.commonDir, name)))].join();
-    if (stamp === this.#stamp) return [];
-    this.#stamp = stamp;
+    const tips = await source.tipsOf([...this.#tips.keys()]);
     const moves = [];
     for (const [branch, from] of this.#tips) {
-      const to = await source.tipOf(branch);
+      const to = tips.get(branch);
       if (to && to !== from) moves.push({ branch, from, to });
       this.#tips.set(branch, to ?? from);
     }

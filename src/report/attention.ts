@@ -1,6 +1,6 @@
 import { errorsIn } from '../backlog/lint.ts';
+import { parkedRef } from '../git/refs.ts';
 import { eventsOf } from '../state/events.ts';
-import { parkedRef } from '../state/merge-state.ts';
 import { count, shellQuote, short } from '../util/text.ts';
 import type { RunView, View } from './view.ts';
 
@@ -13,11 +13,11 @@ export interface Attention {
   next?: string;
 }
 
-/** Most urgent first. Status, the receipt and the reports all lead with this. */
+/** Most urgent first. Status and the reports all lead with this. */
 export function needsAttention(view: View): Attention[] {
   const { run, backlog, planFile } = view;
   const errors = errorsIn(backlog).length;
-  const open = run?.standing === 'open' ? run : undefined;
+  const open = run?.mergeState === 'open' ? run : undefined;
   const items: (Attention | false | undefined)[] = [
     ...view.problems.map((text) => ({ kind: 'error' as const, text })),
     errors > 0 && { kind: 'error', text: `${planFile} has ${count(errors, 'error')}.`, next: 'kelix lint' },

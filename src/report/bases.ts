@@ -21,10 +21,10 @@ export function baseReports({ state, events }: RunView): BaseReport[] {
   const all = eventsOf(events, 'agent_called');
   return [...state.bases].map(([agent, { session, notes }]) => {
     const calls = all.filter((call) => call.agent === agent);
-    const training = calls.filter(({ purpose }) => purpose === 'prime');
+    const primings = calls.filter(({ purpose }) => purpose === 'prime');
     const forks = calls.filter(({ purpose, cacheHit }) => purpose === 'iteration' && cacheHit !== undefined);
     // A fork is known to have read the base when it began, and no later.
-    const lastUse = Math.max(0, ...training.map(({ at }) => at), ...forks.map(({ at, durationMs }) => at - durationMs));
+    const lastUse = Math.max(0, ...primings.map(({ at }) => at), ...forks.map(({ at, durationMs }) => at - durationMs));
     const left = session ? Math.max(0, lastUse + session.cacheMs - Date.now()) : 0;
     return {
       agent,
@@ -34,7 +34,7 @@ export function baseReports({ state, events }: RunView): BaseReport[] {
       hits: forks.filter(({ cacheHit }) => cacheHit).length,
       unknown: forks.filter(({ cacheHit }) => cacheHit === null).length,
       notes: `${PATHS.runs}/${state.id}/${notes}`,
-      cost_usd: totalOf(training).costUsd,
+      cost_usd: totalOf(primings).costUsd,
     };
   });
 }

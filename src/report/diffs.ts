@@ -1,4 +1,4 @@
-import { runnersPaths } from '../config/paths.ts';
+import { PATHS } from '../config/paths.ts';
 import type { Checkout } from '../git/checkout.ts';
 import { scrub } from '../secrets/secrets.ts';
 
@@ -15,11 +15,11 @@ const ALL_CHARS = 1_500_000;
 const EACH_CHARS = 60_000;
 const BATCH = 50;
 
-/** What each commit changed, without the runner's own files. One that git no longer has, or that is huge, is left out. */
+/** What each commit changed, without the backlog that a commit of format 1 holds. One that git no longer has, or that is huge, is left out. */
 export async function diffsOf(checkout: Checkout, commits: string[], planFile: string): Promise<Map<string, Diff>> {
   const room = Math.min(EACH_CHARS, ALL_CHARS / commits.length);
   const diffs = new Map<string, Diff>();
-  const without = runnersPaths(planFile).map((path) => `:(top,literal,exclude)${path}`);
+  const without = [planFile, PATHS.state].map((path) => `:(top,literal,exclude)${path}`);
   const flags = [
     '--no-walk=unsorted',
     '--ignore-missing',

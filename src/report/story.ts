@@ -10,6 +10,7 @@ import type { View } from './view.ts';
 
 /** What a run did about one task. */
 export interface TaskStory {
+  key: string;
   id: string;
   title: string;
   /** `dropped` was done, but the owner has since taken it off the branch or deleted that. */
@@ -22,8 +23,10 @@ export interface TaskStory {
 /** In the order in which the run first took them up. */
 export function storiesOf({ run, backlog }: View): TaskStory[] {
   if (!run) return [];
-  const { events, state, standing } = run;
-  const undone = new Set(standing === 'open' ? backlog.tasks.filter(({ status }) => status !== 'done').map(keyOf) : []);
+  const { events, state, mergeState } = run;
+  const undone = new Set(
+    mergeState === 'open' ? backlog.tasks.filter(({ status }) => status !== 'done').map(keyOf) : [],
+  );
   const spend = spendByTask(events);
   const stories = new Map<string, TaskStory>();
   for (const ended of eventsOf(events, 'iteration_ended')) {
@@ -32,6 +35,7 @@ export function storiesOf({ run, backlog }: View): TaskStory[] {
     const isMet = state.goal !== undefined && state.end?.status === 'completed';
     const diagnosis = outcome?.kind === 'blocked' ? outcome.diagnosis : undefined;
     const story = stories.get(key) ?? {
+      key,
       id,
       title,
       status: outcome?.kind ?? (isMet ? 'done' : 'open'),
@@ -43,14 +47,14 @@ export function storiesOf({ run, backlog }: View): TaskStory[] {
     stories.set(key, story);
   }
   const isGone = (key: string, { status, iterations }: TaskStory) =>
-    (standing === 'discarded' && iterations.some(({ commit }) => commit)) ||
+    (mergeState === 'discarded' && iterations.some(({ commit }) => commit)) ||
     (undone.has(key) && status !== 'blocked' && iterations.at(-1)?.outcome === 'done');
   return [...stories].map(([key, story]) => (isGone(key, story) ? { ...story, status: 'dropped' } : story));
 }
 
 /** The tasks that the run has not come to. */
 export function untouched({ backlog }: View, stories: TaskStory[]): Task[] {
-  const touched = new Set(stories.map(keyOf));
+  const touched = new Set(stories.map(({ key }) => key));
   return backlog.tasks.filter(
     (task) => (task.status === 'ready' || task.status === 'proposed') && !touched.has(keyOf(task)),
   );

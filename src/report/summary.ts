@@ -6,7 +6,7 @@ import { type Total, totalOf } from '../state/ledger.ts';
 import { count, duration, grouped, oneLine, short } from '../util/text.ts';
 import type { RunView, View } from './view.ts';
 
-/** A call that the provider never served is not an iteration. */
+/** A call that the provider never answered is not an iteration. */
 export const iterationCount = (events: Stored[]): number =>
   eventsOf(events, 'iteration_started').length -
   eventsOf(events, 'iteration_ended').filter(({ outcome }) => outcome === 'unserved').length;
@@ -59,9 +59,6 @@ export function nights(events: Stored[]): Stored[][] {
   return all;
 }
 
-const hasWorkToMerge = ({ standing, state, events }: RunView): boolean =>
-  standing === 'open' && (landings(events).length > 0 || state.outcomes.revision > 0);
-
 /** The commands that the owner will most likely want now, each with what it is for. */
 export function nextSteps(view: View): [command: string, purpose: string][] {
   const { run } = view;
@@ -71,21 +68,24 @@ export function nextSteps(view: View): [command: string, purpose: string][] {
       ['kelix watch', 'follow the run'],
       ['kelix stop', 'end it after this iteration'],
     ];
-  const steps: [string, string][] =
-    run?.standing === 'open' && run.state.lastIteration
-      ? [['kelix report --open', 'see what happened, with the diffs']]
-      : [];
-  if (run && hasWorkToMerge(run) && landings(run.events).length) {
-    steps.push(['kelix merge', `take the work into ${run.state.baseBranch ?? 'your checkout'}`]);
-  }
+  const steps = run ? morningSteps(run) : [];
   if (proposed) steps.push(['kelix promote <task>', 'accept a proposed task']);
   if (view.stopped) steps.push(['kelix stop --clear', 'lift the kill switch']);
-  const isPrimed = run?.standing === 'open' && run.state.bases.size > 0;
+  const isPrimed = run?.mergeState === 'open' && run.state.bases.size > 0;
   if (ready && selectable(view.backlog, { autonomy: 'normal' }).length && errorsIn(view.backlog).length === 0)
     steps.push([
       isPrimed ? 'kelix run --prime' : 'kelix run',
-      run?.standing === 'open' ? 'go on with this run' : 'work through the backlog',
+      run?.mergeState === 'open' ? 'go on with this run' : 'work through the backlog',
     ]);
+  return steps;
+}
+
+function morningSteps({ mergeState, hasRecords, state, events }: RunView): [string, string][] {
+  if (mergeState !== 'open') return hasRecords ? [['kelix merge', 'bring your backlog and notes up to date']] : [];
+  const steps: [string, string][] = state.lastIteration
+    ? [['kelix report --open', 'see what happened, with the diffs']]
+    : [];
+  if (landings(events).length) steps.push(['kelix merge', `take the work into ${state.baseBranch ?? 'your checkout'}`]);
   return steps;
 }
 

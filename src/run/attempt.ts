@@ -1,48 +1,55 @@
+import { isRecordPath } from '../config/paths.ts';
+import { attemptsRef } from '../git/refs.ts';
 import type { RunRepository } from '../git/run-repository.ts';
 import type { Candidate } from '../queue/candidate.ts';
-import { scrub } from '../secrets/secrets.ts';
-import type { Attempt, IterationStarted } from '../state/events.ts';
-import { attemptsRef } from '../state/merge-state.ts';
-import { oneLine } from '../util/text.ts';
+import { findSecrets } from '../secrets/secrets.ts';
+import type { Attempt } from '../state/events.ts';
+import type { RunRecord } from '../state/journal.ts';
+import { editsBetween, type FileEdit, loadEdit, storeEdit } from '../state/records/edits.ts';
 
-/** Commits a candidate that did not land, where the owner can find it. One with a secret stays in the run repository. */
+/** Keeps a candidate that did not land where the owner can find it. One with a secret stays in the run repository. */
 export async function keepAttempt(
   repository: RunRepository,
-  runId: string,
-  { iteration, task }: IterationStarted,
-  candidate: Candidate,
-  restore: string[],
+  { folder, state }: Pick<RunRecord, 'folder' | 'state'>,
+  { iteration, candidate, restore = [] }: { iteration: number; candidate: Candidate; restore?: string[] },
 ): Promise<Attempt> {
-  const message = scrub(oneLine(`attempt at ${task.id}: ${task.title}`));
-  const commit = await repository.commit({ tree: candidate.tree, parents: [candidate.from], message });
-  const ref = `${attemptsRef(runId)}/${iteration}`;
-  if (candidate.confidential) await repository.git(['update-ref', ref, commit]);
+  const { commit, confidential, violations, edits } = candidate;
+  const ref = `${attemptsRef(state.id)}/${iteration}`;
+  if (confidential) await repository.git(['update-ref', ref, commit]);
   else await repository.publish(commit, `+${ref}`);
+  const unsafe = violations.map(({ path }) => path);
+  // The journal does not scrub paths, so one that is itself a secret cannot be named there.
+  const paths = [...restore, ...unsafe].map((path) => (findSecrets(path).length ? '' : path));
   return {
     commit,
-    ref: candidate.confidential ? undefined : ref,
-    restore: [...new Set([...restore, ...candidate.violations.map(({ path }) => path)])],
+    ref: confidential ? undefined : ref,
+    restore: [...new Set(paths)],
+    records: edits.filter(({ path }) => !unsafe.includes(path)).map((edit) => storeEdit(folder, edit)),
   };
 }
 
-/** An attempt's files on top of the tip, without the paths that broke a rule. Undefined if they no longer fit there. */
+/** An attempt on top of the tip, without the paths that broke a rule. Undefined if it no longer fits there. */
 export async function resumeAttempt(
   repository: RunRepository,
-  { commit, restore }: Attempt,
-  tip: string,
-  runnersFiles: string[],
-): Promise<string | undefined> {
+  { commit, restore, records }: Attempt,
+  { tip, folder, planFile }: { tip: string; folder: string; planFile: string },
+): Promise<{ commit: string; edits: FileEdit[] } | undefined> {
   const from = await repository.resolve(`${commit}^`);
-  // The empty path stands for all of them.
   if (!from || restore.includes('') || !(await repository.isWhole(commit, from))) return undefined;
-  const files = await repository.versionsIn(from, [...restore, ...runnersFiles]);
+  const inRecords = (await repository.changedPaths(from, commit)).filter((path) => isRecordPath(path, planFile));
   const cleaned = await repository.commit({
     tree: await repository.treeOf(commit),
     parents: [from],
     message: 'resumed attempt',
-    files,
+    files: await repository.versionsIn(from, [...restore, ...inRecords]),
   });
-  if (from === tip) return repository.treeOf(cleaned);
   const { tree, conflicts } = await repository.mergeSince(from, tip, cleaned);
-  return conflicts.length ? undefined : tree;
+  if (conflicts.length) return undefined;
+  // An attempt of format 1 has its notes in its commit.
+  const edits =
+    records?.map((edit) => loadEdit(folder, edit)) ?? (await editsBetween(repository, { from, to: commit, planFile }));
+  return {
+    commit: await repository.commit({ tree, parents: [tip], message: 'resumed attempt' }),
+    edits: edits.filter(({ path }) => !restore.includes(path)),
+  };
 }

@@ -1,120 +1,83 @@
-import { join } from 'node:path';
-import { parseBacklog } from '../backlog/parse.ts';
+import type { Answer } from '../agents/answer.ts';
 import type { AgentEdits } from '../backlog/reconcile.ts';
-import { readAgentEdits } from '../backlog/reconcile.ts';
 import type { Task } from '../backlog/task.ts';
-import { keyOf } from '../backlog/task.ts';
-import { openCommandLog } from '../checks/run-checks.ts';
-import { numbered, runnersPaths } from '../config/paths.ts';
-import { filesIn } from '../memory/files.ts';
-import { deliver, emptyOutbox } from '../memory/mail.ts';
+import type { RunRepository } from '../git/run-repository.ts';
+import { deliver } from '../memory/mail.ts';
 import { saysComplete } from '../policy/untrusted.ts';
-import { gatherContext } from '../prompt/context.ts';
-import { assignmentFor, iterationPrompt } from '../prompt/iteration.ts';
-import { scrub } from '../secrets/secrets.ts';
-import type { IterationEnded, IterationStarted } from '../state/events.ts';
+import type { Outcome } from '../state/events.ts';
+import type { Halt } from '../state/halt.ts';
+import type { Journal } from '../state/journal.ts';
 import { workOn } from '../state/state.ts';
-import { KelixError } from '../util/errors.ts';
-import { readUntrusted, writeFile } from '../util/files.ts';
-import { fileName } from '../util/text.ts';
-import type { Order } from '../worker/call.ts';
-import { serve } from '../worker/call.ts';
-import { resumeAttempt } from './attempt.ts';
-import { settle } from './settle.ts';
-import type { Run, Worker } from './types.ts';
+import { NO_EDITS, readBacklogEdits } from '../worker/backlog-edits.ts';
+import type { AgentCalls } from '../worker/call.ts';
+import { noWork, type Work } from '../worker/job.ts';
+import type { Brief, Briefing } from './briefing.ts';
+import type { HandIn } from './hand-in.ts';
+import type { Primer } from './prime/primer.ts';
+import type { Worker } from './start/preflight.ts';
 
-const NO_EDITS: AgentEdits = { claimed: false, subtasks: [], proposed: [] };
-
-/** One fresh agent process on one task, and the verdict on what it left. */
-export async function runIteration(run: Run, worker: Worker, task: Task, iteration: number): Promise<IterationEnded> {
-  const { plan, journal, board, primer } = run;
-  const { worktree } = worker;
-  const began = Date.now();
-  const ref = { id: task.id, title: task.title, key: keyOf(task) };
-  journal.emit({ type: 'activity', worker: worker.id, doing: 'preparing the worktree' });
-  const { from, tree, carried, context } = await prepare(run, worker, task);
-
-  const started: IterationStarted = {
-    type: 'iteration_started',
-    iteration,
-    worker: worker.id,
-    task: ref,
-    from,
-    tree,
-    skills: context.skills,
-  };
-  const readBacklog = () => {
-    const text = readUntrusted(worktree.path, plan.config.loop.plan_file) ?? '';
-    return text === board.current.text ? board.current : parseBacklog(text);
-  };
-  const given = readBacklog();
-  journal.emit(started);
-  const work = workOn(journal.state, ref.key);
-  if (carried && work.carry?.finished)
-    return settle(run, worker, { started, began, task, edits: work.carry.finished, hasMail: false });
-
-  const manifest = { v: 1, iteration, relevance_query: context.query, items: context.items };
-  writeFile(join(journal.folder, `context-${numbered(iteration)}.json`), scrub(JSON.stringify(manifest, null, 2)));
-  const assignment = {
-    ...assignmentFor(task, board.current, journal.state, plan.commands),
-    ...(carried ? {} : { work: { ...work, carry: undefined } }),
-    role: worker.role?.prompt,
-  };
-  const env = {
-    KELIX_TASK_ID: task.id,
-    KELIX_RUN_ID: journal.state.id,
-    KELIX_ITERATION: String(iteration),
-    KELIX_AGENT_ID: worker.id,
-  };
-  const readEdits = () => (plan.goal ? NO_EDITS : readAgentEdits(given, readBacklog(), task));
-  emptyOutbox(worktree.path);
-  let prompt = '';
-  const order: Order = {
-    ledger: { purpose: 'iteration', iteration, task: ref.key },
-    isFinished: () => readEdits().claimed,
-    async ask(agent, again) {
-      const { lead = '', notes = '', session } = plan.prime ? await primer.brief(run, worker, agent, from) : {};
-      const slots = { ...context.slots, TRUNK_NOTES: { text: notes, cap: notes.length + 1000 } };
-      prompt = lead + iterationPrompt(plan.template, plan.config, { ...assignment, again }, slots);
-      return { prompt, worktree, env, session, transcript: join(journal.folder, `iter-${numbered(iteration)}`) };
-    },
-  };
-  let answer = await serve(run, worker, order);
-  if (plan.prime && (await primer.learn(run, worker, answer))) answer = await serve(run, worker, order);
-  const hasMail = deliver(plan.checkout.root, worktree.path, worker.id);
-  return settle(run, worker, {
-    started,
-    began,
-    task,
-    edits: readEdits(),
-    answer,
-    hasMail,
-    sentinel: saysComplete(answer.final, prompt),
-  });
+interface Parts {
+  repository: RunRepository;
+  journal: Journal;
+  halt: Halt;
+  briefing: Briefing;
+  calls: AgentCalls;
+  /** Set in a primed run. */
+  primer: Primer | undefined;
+  handIn: HandIn;
 }
 
-/** Puts the tip, or the task's last attempt on top of it, into the worker's worktree. */
-async function prepare({ plan, journal, repository, site, board, recall }: Run, worker: Worker, task: Task) {
-  const { worktree, dependencies } = worker;
-  const from = journal.state.tip;
-  const { carry } = workOn(journal.state, keyOf(task));
-  const resumed = carry && (await resumeAttempt(repository, carry, from, runnersPaths(plan.config.loop.plan_file)));
-  const content = resumed ?? from;
-  await worktree.checkout(from);
-  await worktree.tidy();
-  // From the tip's files: a note or a skill counts only once it has landed.
-  const context = gatherContext(recall, filesIn(worktree.path), plan.config, task, board.preference.phase);
-  for (const message of context.warnings) journal.emit({ type: 'warning', message });
-  if (resumed) await worktree.checkout(from, content);
-  const log = openCommandLog(join(journal.folder, `setup-${fileName(worker.id)}.log`));
-  const before = dependencies.installedFor;
-  const failed = await dependencies.install(content, log).finally(log.close);
-  // On an attempt's files a failing setup is what the agent is here to mend.
-  if (failed && !resumed && !site.signal.aborted)
-    throw new KelixError(
-      `the setup command \`${failed.command}\` failed. Fix it, or [worktree] setup. It printed:\n${failed.output}`,
-      1,
-    );
-  if (failed || dependencies.installedFor !== before) await worktree.checkout(from, content);
-  return { from, tree: content, carried: resumed !== undefined, context };
+export interface Turn {
+  worker: Worker;
+  task: Task;
+  iteration: number;
+  /** How many workers may be calling their agents at the same time. */
+  sharers: number;
+}
+
+export interface IterationResult {
+  outcome: Outcome;
+  landed: boolean;
+  /** The agent said that the goal is met. */
+  sentinel: boolean;
+}
+
+/** One fresh agent process on one task: brief it, call it, and hand in what it left. */
+export class Iterations {
+  readonly #parts: Parts;
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+  }
+
+  async run({ worker, task, iteration, sharers }: Turn): Promise<IterationResult> {
+    const { journal, briefing, handIn } = this.#parts;
+    const began = Date.now();
+    const brief = await briefing.prepare(worker, task, iteration);
+    const { started } = brief;
+    journal.emit(started);
+    // Work that was ticked before an interruption needs only the gate.
+    const finished = started.tree !== started.head && workOn(journal.state, started.task.key).carry?.finished;
+    const { work, edits } = finished
+      ? { work: noWork(started.tree), edits: finished }
+      : await this.#callAgent(brief, sharers);
+    const sentinel = saysComplete(work.answer?.final ?? '');
+    return { ...(await handIn.submit({ started, began, task, worker, work, edits, sentinel })), sentinel };
+  }
+
+  async #callAgent(brief: Brief, sharers: number): Promise<{ work: Work & { answer: Answer }; edits: AgentEdits }> {
+    const { repository, halt, briefing, calls, primer } = this.#parts;
+    const { worker, started } = brief;
+    const call = async () => {
+      const request = briefing.request(brief, (await primer?.brief(worker, started.from)) ?? {});
+      const { work, end } = await calls.call({ ...request, sharers });
+      if (end) halt.request(end, 'after-iteration');
+      return { work, assigned: request.assigned };
+    };
+    const first = await call();
+    const { work, assigned } = (await primer?.learn(worker, first.work.answer)) ? await call() : first;
+    deliver(repository.source.root, work.mail, worker.id);
+    const left = { head: started.head, tree: work.tree };
+    return { work, edits: assigned ? await readBacklogEdits(repository, left, assigned) : NO_EDITS };
+  }
 }

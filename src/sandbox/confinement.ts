@@ -1,12 +1,13 @@
 import { existsSync, mkdirSync, realpathSync } from 'node:fs';
 import { homedir, tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
-import { stateFolder } from '../config/paths.ts';
+import { configuredPath, stateFolder } from '../config/paths.ts';
 import type { Config } from '../config/schema.ts';
+import { CREDENTIAL_FILES, REGISTRY_FILES } from '../secrets/files.ts';
 import { isWithin } from '../util/files.ts';
 import type { Account } from './accounts.ts';
 import { ACCOUNTS } from './accounts.ts';
-import { CREDENTIAL_FILES, configuredPath, controlSockets, packageCaches, REGISTRY_FILES } from './places.ts';
+import { controlSockets, packageCaches } from './places.ts';
 
 /** What one process needs beyond what every sandboxed one gets. */
 export interface Access {
@@ -30,7 +31,6 @@ export interface Confinement {
 }
 
 const existing = (paths: string[]) => [...new Set(paths.filter(existsSync).map((path) => realpathSync.native(path)))];
-let caches: string[] | undefined;
 
 export function confine(
   root: string,
@@ -40,8 +40,7 @@ export function confine(
 ): Confinement {
   const inHome = (paths: string[]) => paths.map((path) => join(homedir(), path));
   const configured = (paths: string[]) => paths.map((path) => configuredPath(root, path));
-  caches ??= packageCaches();
-  const wanted = [...caches, ...(account?.state ?? []), ...configured(security.writable)];
+  const wanted = [...packageCaches(), ...(account?.state ?? []), ...configured(security.writable)];
   for (const folder of wanted) makeIfPossible(folder);
   const lifted = existing([
     ...configured(security.readable),

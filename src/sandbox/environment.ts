@@ -34,11 +34,11 @@ export function withheldVariables(
         .join()
     : '';
   const isForRegistry = (name: string) => registries && (REGISTRY.test(name) || settings.includes(`\${${name}`));
-  guarded ??= Object.keys(process.env).filter((name) => CHANNEL.test(name) || isCredential(name, process.env[name]));
+  const guarded = Object.keys(process.env).filter(
+    (name) => CHANNEL.test(name) || isCredential(name, process.env[name]),
+  );
   return guarded.filter((name) => !isPassed(name) && !isForRegistry(name));
 }
-
-let guarded: string[] | undefined;
 
 /** The committer of whatever an agent commits, wherever it does. The runner takes only files, so it marks nothing that lands. */
 export const AGENT_EMAIL = 'agent@kelix.invalid';

@@ -1,6 +1,6 @@
 import { some } from '../util/text.ts';
 import { withheldVariables } from './environment.ts';
-import type { Site } from './launcher.ts';
+import type { Launcher } from './launcher.ts';
 
 const WRITE = /read-only file ?system|EROFS|operation not permitted/i;
 const NETWORK =
@@ -9,7 +9,7 @@ const READ =
   /\bE?40[13]\b|ENEEDAUTH|publickey|unauthori[sz]ed|credentials|docker\.sock|\/\.(ssh|aws|kube|docker|netrc|npmrc|config)\b/i;
 
 /** For a failure that a guard may have caused, the config keys that lift it. `unsure` also names those that nothing points to. */
-export function guardHint({ config, sandbox, root }: Site, said: string, unsure = false): string | undefined {
+export function guardHint({ config, sandbox, root }: Launcher, said: string, unsure = false): string | undefined {
   const withheld = withheldVariables(config, {}, root);
   const named = withheld.filter((name) => said.includes(name));
   const hints = [

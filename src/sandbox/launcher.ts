@@ -10,38 +10,31 @@ import { guardHint } from './hints.ts';
 import { withPlaceholders } from './placeholders.ts';
 import type { Sandbox } from './sandbox.ts';
 
-/** Where, and under which guards, the agent's code may run. Agents, checks and setup all start through it. */
-export interface Site {
+/** The sandbox and the environment in which agents, checks and setup start on this machine. */
+export interface Launcher {
   root: string;
   config: Config;
-  /** Marks every process started here. */
+  /** Marks every process that it starts. */
   owner: string;
-  /** Ends whatever is running. */
-  signal: AbortSignal;
   sandbox: Sandbox | undefined;
-  /** The newest commit that holds nothing of an agent's. */
-  ownersCommit: string;
 }
 
-let inherited: NodeJS.ProcessEnv | undefined;
-
 export async function launch(
-  site: Site,
+  launcher: Launcher,
   command: Command,
   access: Access,
   supervision: Omit<Supervision, 'owner'>,
 ): Promise<Ending> {
-  inherited ??= withoutGitLocation(process.env);
-  const env = { ...inherited, ...command.env };
-  for (const name of withheldVariables(site.config, access, command.cwd)) delete env[name];
-  const run = (wrapped: Command) => supervise(wrapped, { ...supervision, owner: site.owner });
-  if (!site.sandbox) return run({ ...command, env });
+  const env = { ...withoutGitLocation(process.env), ...command.env };
+  for (const name of withheldVariables(launcher.config, access, command.cwd)) delete env[name];
+  const run = (wrapped: Command) => supervise(wrapped, { ...supervision, owner: launcher.owner });
+  if (!launcher.sandbox) return run({ ...command, env });
   if (!findExecutable(command.file, command.cwd)) {
     supervision.onLines(`cannot start ${command.file}: ENOENT\n`, 'stderr');
     return { how: 'unstartable', exitCode: 127, durationMs: 0 };
   }
-  const { sandbox } = site;
-  return withPlaceholders(site.root, access.account?.settings ?? [], () =>
+  const { sandbox } = launcher;
+  return withPlaceholders(launcher.root, access.account?.settings ?? [], () =>
     sandbox.wrap({ ...command, env }, access).then(run),
   );
 }
@@ -53,18 +46,21 @@ export interface ShellResult extends Ending {
 }
 
 const OUTPUT_CHARS = 4000;
-let shell: string | undefined;
+
+export interface ShellOptions extends Access {
+  cwd: string;
+  log: Log;
+  signal: AbortSignal;
+  /** 0 for none. */
+  timeoutSeconds: number;
+}
 
 /** Runs a verify or setup command. */
-export async function runShell(
-  site: Site,
-  command: string,
-  where: Access & { cwd: string; log: Log },
-): Promise<ShellResult> {
+export async function runShell(launcher: Launcher, command: string, where: ShellOptions): Promise<ShellResult> {
   // People try their commands in bash, where `source` and `[[` work.
-  shell ??= findExecutable('bash') ?? '/bin/sh';
+  const shell = findExecutable('bash') ?? '/bin/sh';
   const end = createTail(8 * OUTPUT_CHARS);
-  const seconds = site.config.verify.timeout_seconds;
+  const { signal, timeoutSeconds: seconds } = where;
   const onLines = (text: string) => {
     end.push(text);
     where.log.write(text);
@@ -72,13 +68,13 @@ export async function runShell(
   where.log.write(`$ ${command}\n`);
   // CI keeps test runners out of watch mode, and installers from asking.
   const env = { CI: process.env.CI ?? 'true' };
-  const ending = await launch(site, { file: shell, args: ['-c', command], cwd: where.cwd, env }, where, {
-    signal: site.signal,
+  const ending = await launch(launcher, { file: shell, args: ['-c', command], cwd: where.cwd, env }, where, {
+    signal,
     timeoutMs: seconds * 1000,
     onLines,
   });
   if (ending.how === 'timeout') onLines(`[ended after verify.timeout_seconds = ${seconds}]\n`);
-  const hint = ending.exitCode && guardHint(site, `${command}\n${tail(end.text(), OUTPUT_CHARS)}`);
+  const hint = ending.exitCode && guardHint(launcher, `${command}\n${tail(end.text(), OUTPUT_CHARS)}`);
   if (hint) onLines(`${hint}\n`);
   where.log.write(`[exit ${ending.exitCode}]\n`);
   return { ...ending, command, output: tail(scrub(plain(end.text())), OUTPUT_CHARS).trimEnd() };

@@ -1,47 +1,6 @@
 import { homedir } from 'node:os';
-import { isAbsolute, join, resolve } from 'node:path';
+import { isAbsolute, join } from 'node:path';
 import { findExecutable } from '../util/files.ts';
-
-/** Package registries' credentials, from the home folder. Setup keeps them while the manifests are the owner's. */
-export const REGISTRY_FILES = [
-  ...[
-    '.npmrc',
-    '.yarnrc',
-    '.yarnrc.yml',
-    '.bunfig.toml',
-    '.netrc',
-    '.pypirc',
-    '.config/pip',
-    '.config/uv',
-    '.config/pypoetry',
-  ],
-  ...[
-    '.cargo/credentials',
-    '.cargo/credentials.toml',
-    '.gem/credentials',
-    '.bundle/config',
-    '.m2/settings.xml',
-    '.gradle/gradle.properties',
-  ],
-];
-
-/** What no agent has reason to read, from the home folder. */
-export const CREDENTIAL_FILES = [
-  ...['.ssh', '.gnupg', '.password-store', '.local/share/keyrings', '.pgpass', '.vault-token'],
-  ...[
-    '.aws',
-    '.azure',
-    '.config/gcloud',
-    '.oci',
-    '.config/doctl',
-    '.terraform.d',
-    '.docker',
-    '.config/containers/auth.json',
-    '.kube',
-  ],
-  ...['.git-credentials', '.config/git/credentials', '.config/gh', '.config/glab-cli', '.config/hub'],
-  ...REGISTRY_FILES,
-];
 
 /** Sockets through which a process could act outside the sandbox. */
 export const controlSockets = (): string[] =>
@@ -85,10 +44,3 @@ export const packageCaches = (): string[] => [
   ),
   ...CACHE_VARIABLES.flatMap((name) => process.env[name] ?? []).filter((path) => isAbsolute(path)),
 ];
-
-/** A path from the config: `~` is the home folder, and a relative one starts at the root. */
-export const configuredPath = (root: string, path: string): string =>
-  resolve(
-    root,
-    path.replace(/^(~|\$HOME)(?=\/|$)/, () => homedir()),
-  );

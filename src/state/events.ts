@@ -1,190 +1,246 @@
-import type { TaskChange } from '../backlog/overlay.ts';
-import type { AgentEdits } from '../backlog/reconcile.ts';
-import type { Usage } from './ledger.ts';
+import * as z from 'zod';
+import { NOTE_KEYS, STATUSES } from '../backlog/task.ts';
+import { scrub } from '../secrets/secrets.ts';
+import { usageSchema } from './ledger.ts';
 
-export type EndStatus =
-  | 'completed'
-  | 'max_iterations'
-  | 'budget'
-  | 'blocked'
-  | 'circuit_breaker'
-  | 'killed'
-  | 'interrupted'
-  | 'spec_gate'
-  | 'error';
-export type RunStatus = EndStatus | 'running' | 'waiting';
+/** Journals of format 1 are read as they are, and go on in this one. */
+export const FORMAT = 2;
 
-export interface End {
-  status: EndStatus;
-  reason: string;
-}
+/** Scrubbed when it is written. Names, ids and paths are plain strings, since they are read back. */
+const prose = z.codec(z.string(), z.string(), { decode: (text) => text, encode: scrub });
+const name = z.string();
+const event = <Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) =>
+  z.object({ type: z.literal(type), ...shape });
 
-export interface TaskRef {
-  id: string;
-  title: string;
-  key: string;
-}
+const end = z.object({
+  status: z.enum([
+    'completed',
+    'max_iterations',
+    'budget',
+    'blocked',
+    'circuit_breaker',
+    'killed',
+    'interrupted',
+    'spec_gate',
+    'error',
+  ]),
+  reason: prose,
+});
 
-export interface Check {
-  command: string;
-  exitCode: number;
-  durationMs: number;
-  timedOut: boolean;
+const taskRef = z.object({ id: name, title: prose, key: name, parentKey: name.optional() });
+
+const filedTask = z.object({
+  id: name,
+  // With the id, it makes the task's key.
+  title: name,
+  status: z.enum(STATUSES),
+  priority: z.number(),
+  by: name,
+  deps: z.array(name),
+  req: z.array(name),
+  phase: name.optional(),
+  parent: name.optional(),
+  notes: z.partialRecord(z.enum(NOTE_KEYS), prose.optional()),
+});
+
+const changes = z.array(
+  z.discriminatedUnion('kind', [
+    z.object({ kind: z.literal('done'), key: name }),
+    z.object({ kind: z.literal('blocked'), key: name, diagnosis: prose, wording: name }),
+    z.object({ kind: z.literal('reopened'), key: name, note: prose.optional() }),
+    z.object({ kind: z.literal('filed'), task: filedTask }),
+  ]),
+);
+
+/** A change to one of Kelix's files. The two versions are named by their hash, and null is no file. */
+const recordEdit = z.object({ path: name, before: name.nullable(), after: name.nullable(), executable: z.boolean() });
+const records = z.array(recordEdit);
+
+export const checkSchema = z.object({
+  command: prose,
+  exitCode: z.number(),
+  durationMs: z.number(),
+  timedOut: z.boolean(),
   /** It passed, but not at the first try. */
-  flaky: boolean;
-}
+  flaky: z.boolean(),
+});
 
-export type Outcome =
-  | 'done'
-  | 'progress'
-  | 'split'
-  /** The agent blocked its task, and left nothing to land. */
-  | 'blocked'
-  | 'refused'
-  | 'conflict'
-  | 'empty'
-  | 'crashed'
-  | 'interrupted'
-  /** The provider never served the agent: a limit, an outage or a bad key. */
-  | 'unserved';
-
-export interface Attempt {
-  commit: string;
-  /** Undefined when it holds a secret, and so stays out of the owner's repository. */
-  ref?: string;
-  /** Paths that the next iteration does not inherit. */
-  restore: string[];
+const attempt = z.object({
+  commit: name,
+  /** Absent when it holds a secret, and so stays out of the owner's repository. */
+  ref: name.optional(),
+  /** Paths that the next iteration does not inherit. The empty path stands for all. */
+  restore: z.array(name),
+  /** The notes and skills that came with it. */
+  records: records.optional(),
   /** Set when the agent had finished but the gate had not: it is judged without another agent call. */
-  finished?: AgentEdits;
-}
-
-export interface IterationStarted {
-  type: 'iteration_started';
-  iteration: number;
-  worker: string;
-  task: TaskRef;
-  /** The tip that it works on, and the tree that its files began as. */
-  from: string;
-  tree: string;
-  /** The skills that its prompt offers. */
-  skills?: string[];
-}
-
-export interface IterationEnded {
-  type: 'iteration_ended';
-  iteration: number;
-  worker: string;
-  task: TaskRef;
-  outcome: Outcome;
-  reason: string;
-  durationMs: number;
-  changes: TaskChange[];
-  /** The end of the failing output, or the diff that conflicted. */
-  output?: string;
-  rationale?: string;
-  agentExit?: number;
-  sentinel?: boolean;
-  /** The new tip, if the candidate landed. */
-  commit?: string;
-  verified?: boolean;
-  changedCode?: boolean;
-  attempt?: Attempt;
-  checks?: Check[];
-  flags?: string[];
-}
-
-/** One row of the cost ledger. */
-export interface AgentCalled {
-  type: 'agent_called';
-  purpose: string;
-  adapter: string;
-  /** The adapter with its configured model. */
-  agent: string;
-  model: string | null;
-  usage: Usage;
-  durationMs: number;
-  worker?: string;
-  iteration?: number;
-  /** The task's key. */
-  task?: string;
-  /** Set for a fork: whether its first response read the base from the cache. Null if the CLI does not say. */
-  cacheHit?: boolean | null;
-}
+  finished: z
+    .object({
+      claimed: z.boolean(),
+      blocked: prose.optional(),
+      subtasks: z.array(filedTask),
+      proposed: z.array(filedTask),
+    })
+    .optional(),
+});
 
 /** A conversation that can be forked. */
-export interface Session {
-  id: string;
+export const sessionSchema = z.object({
+  id: name,
   /** All that it has used, which some CLIs count again in each fork. */
-  usage: Usage;
+  usage: usageSchema,
   /** How much of it the provider has cached, and for how long. */
-  cachedTokens: number;
-  cacheMs: number;
-}
+  cachedTokens: z.number(),
+  cacheMs: z.number(),
+});
 
 /** What one agent call learned of the repository, for every later iteration. */
-export interface Base {
-  commit: string;
-  phase?: string;
+const base = z.object({
+  commit: name,
+  phase: name.optional(),
   /** The trunk notes' file in the run's folder. */
-  notes: string;
-  fingerprint: Record<string, string>;
-  session?: Session;
-}
+  notes: name,
+  fingerprint: z.record(name, name),
+  session: sessionSchema.optional(),
+});
 
-/** A command that the policy kept from running. */
-export interface Denied {
-  type: 'denied';
-  command: string;
-  reason: string;
-  worker?: string;
-  iteration?: number;
-}
+const iterationStarted = event('iteration_started', {
+  iteration: z.number(),
+  worker: name,
+  task: taskRef,
+  /** The tip that it works on. */
+  from: name,
+  /** `from` with the records laid over it. In format 1, `from` held them itself. */
+  head: name.optional(),
+  /** What its files began as: `head`, or an earlier attempt on top of that. */
+  tree: name,
+  /** The skills that its prompt offers. */
+  skills: z.array(name).optional(),
+});
 
-export type RunEvent =
-  | Denied
-  | { type: 'run_started'; id: string; branch: string; base: string; baseBranch: string | null; goal?: string }
-  /** One invocation of `kelix run` or `kelix fleet`. */
-  | {
-      type: 'session_started';
-      workers: { id: string; role?: string; adapter: string }[];
-      maxIterations: number;
-      commands: string[];
-      continued: boolean;
-    }
-  /** A `lasting` one bears on the work of its night, and so outlives it. */
-  | { type: 'warning'; message: string; lasting?: true }
-  /** What a worker, or the run, is busy with. Shown live and not stored. */
-  | { type: 'activity'; worker?: string; doing: string }
-  | { type: 'baseline'; commit: string; ok: boolean; checks: Check[]; output: string }
-  | AgentCalled
-  /** A usage limit or an outage. Without `until`, the wait is over. */
-  | { type: 'waiting'; worker: string; until?: number; reason: string }
-  | IterationStarted
-  | IterationEnded
-  | {
-      type: 'tip_moved';
-      commit: string;
-      why: string;
-      changes?: TaskChange[];
-      owner?: { head: string; snapshot: string };
-      adopted?: string;
-    }
-  | { type: 'published'; commit: string; parked: boolean }
-  | { type: 'primed'; agent: string; why: string; base: Base }
-  /** `left` is what can still be used of it. */
-  | { type: 'base_dropped'; agent: string; why: string; left?: Base }
-  | { type: 'breaker_tripped'; worker: string; failures: number; reason: string }
-  | { type: 'tasks_changed'; changes: TaskChange[] }
-  | ({ type: 'session_ended' } & End)
-  /** What follows, up to the session's end, was recorded after its runner had died. */
-  | { type: 'recovering' }
-  | { type: 'merged'; commit: string };
+const iterationEnded = event('iteration_ended', {
+  iteration: z.number(),
+  worker: name,
+  task: taskRef,
+  outcome: z.enum([
+    'done',
+    'progress',
+    'split',
+    // The agent blocked its task, and left nothing to land.
+    'blocked',
+    'refused',
+    'conflict',
+    'empty',
+    'crashed',
+    'interrupted',
+    // The provider never answered: a limit, an outage or a bad key.
+    'unserved',
+  ]),
+  reason: prose,
+  durationMs: z.number(),
+  changes,
+  records: records.optional(),
+  /** The end of the failing output, or the diff that conflicted. */
+  output: prose.optional(),
+  rationale: prose.optional(),
+  agentExit: z.number().optional(),
+  sentinel: z.boolean().optional(),
+  /** The new tip, if the candidate landed. */
+  commit: name.optional(),
+  verified: z.boolean().optional(),
+  changedCode: z.boolean().optional(),
+  attempt: attempt.optional(),
+  checks: z.array(checkSchema).optional(),
+  flags: z.array(prose).optional(),
+});
 
-export type Stored<Event extends RunEvent = RunEvent> = Event & { v: 1; at: number };
+export const eventSchema = z.discriminatedUnion('type', [
+  event('run_started', { id: name, branch: name, base: name, baseBranch: name.nullable(), goal: prose.optional() }),
+  // One night: an invocation of `kelix run` or `kelix fleet`.
+  event('session_started', {
+    workers: z.array(z.object({ id: name, role: name.optional(), adapter: name })),
+    maxIterations: z.number(),
+    commands: z.array(prose),
+    continued: z.boolean(),
+  }),
+  // A `lasting` one bears on the work of its night, and so outlives it.
+  event('warning', { message: prose, lasting: z.literal(true).optional() }),
+  // What a worker, or the run, is busy with. Shown live and not stored.
+  event('activity', { worker: name.optional(), doing: prose }),
+  event('baseline', { commit: name, ok: z.boolean(), checks: z.array(checkSchema), output: prose }),
+  // One row of the cost ledger.
+  event('agent_called', {
+    purpose: name,
+    adapter: name,
+    /** The adapter with its configured model. */
+    agent: name,
+    model: prose.nullable(),
+    usage: usageSchema,
+    durationMs: z.number(),
+    worker: name.optional(),
+    iteration: z.number().optional(),
+    /** The task's key. */
+    task: name.optional(),
+    /** Set for a fork: whether its first response read the base from the cache. Null if the CLI does not say. */
+    cacheHit: z.boolean().nullable().optional(),
+  }),
+  // A command that the policy kept from running.
+  event('denied', { command: prose, reason: prose, worker: name.optional(), iteration: z.number().optional() }),
+  // A usage limit or an outage. Without `until`, the wait is over.
+  event('waiting', { worker: name, until: z.number().optional(), reason: prose }),
+  iterationStarted,
+  iterationEnded,
+  // The owner's commits came in, or the owner moved the branch.
+  event('tip_moved', {
+    commit: name,
+    why: prose,
+    changes: changes.optional(),
+    records: records.optional(),
+    /** Their branch's commit. `snapshot` is from format 1: that commit with their .kelix files. */
+    owner: z.object({ head: name, snapshot: name.optional() }).optional(),
+    /** Where they put the run branch. */
+    adopted: name.optional(),
+    /** Every iteration whose commit is no longer on the branch. */
+    offBranch: z.array(z.number()).optional(),
+    /** The tip may no longer hold the records as they last landed. */
+    recordsLost: z.boolean().optional(),
+  }),
+  event('published', { commit: name, parked: z.boolean() }),
+  event('records_changed', { why: z.enum(['distilled', 'inherited', 'upgraded']), records }),
+  // The tip holds the records. They are not `complete` if git ignores some of them.
+  event('records_landed', { commit: name, complete: z.boolean() }),
+  event('primed', { agent: name, why: prose, base }),
+  // `left` is what can still be used of it.
+  event('base_dropped', { agent: name, why: prose, left: base.optional() }),
+  event('breaker_tripped', { worker: name, failures: z.number(), reason: prose }),
+  event('tasks_changed', { changes }),
+  event('session_ended', end.shape),
+  // What follows, up to the night's end, was recorded after its runner had died.
+  event('recovering', {}),
+  // `byHand` is a merge with git alone, which brings no records that are not on the branch.
+  event('merged', { commit: name, byHand: z.boolean().optional() }),
+]);
+
+export type RunEvent = z.infer<typeof eventSchema>;
+export type End = z.infer<typeof end>;
+export type EndStatus = End['status'];
+export type RunStatus = EndStatus | 'running' | 'waiting';
+export type TaskRef = z.infer<typeof taskRef>;
+export type RecordEdit = z.infer<typeof recordEdit>;
+export type Check = z.infer<typeof checkSchema>;
+export type Attempt = z.infer<typeof attempt>;
+export type Session = z.infer<typeof sessionSchema>;
+export type Base = z.infer<typeof base>;
+export type IterationStarted = z.infer<typeof iterationStarted>;
+export type IterationEnded = z.infer<typeof iterationEnded>;
+export type Outcome = IterationEnded['outcome'];
+export type Denied = Extract<RunEvent, { type: 'denied' }>;
+
+export type Stored<Event extends RunEvent = RunEvent> = Event & { v: number; at: number };
 export type EventOf<Type extends RunEvent['type']> = Stored<Extract<RunEvent, { type: Type }>>;
 
 export const eventsOf = <Type extends RunEvent['type']>(events: Stored[], type: Type): EventOf<Type>[] =>
-  events.filter((event): event is EventOf<Type> & Stored => event.type === type);
+  events.filter((one): one is EventOf<Type> & Stored => one.type === type);
 
 export const isFailure = (outcome: Outcome): boolean =>
   outcome === 'refused' || outcome === 'empty' || outcome === 'crashed';

@@ -1,5 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import type { End } from './events.ts';
+import { readStop } from './requests.ts';
 
 /** A request to end the run, from the owner, a signal or a worker that cannot go on. */
 export class Halt {
@@ -16,6 +17,11 @@ export class Halt {
     this.#end ??= end;
     this.#soon.abort();
     if (when === 'now') this.#now.abort();
+  }
+
+  obeyKillSwitch(root: string): void {
+    const when = readStop(root);
+    if (when) this.request({ status: 'killed', reason: 'it met the kill switch' }, when);
   }
 
   get end(): End | undefined {

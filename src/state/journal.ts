@@ -1,10 +1,11 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
+import * as z from 'zod';
 import { PATHS, runFolder } from '../config/paths.ts';
 import { KelixError } from '../util/errors.ts';
 import { endsMidLine, keepOutOfGit, namesIn, parseJson, readIfThere } from '../util/files.ts';
 import { timeStamp } from '../util/time.ts';
-import type { EventOf, RunEvent, Stored } from './events.ts';
+import { type EventOf, eventSchema, FORMAT, type RunEvent, type Stored } from './events.ts';
 import { fold, initialState, type RunState } from './state.ts';
 
 export interface RunRecord {
@@ -17,22 +18,32 @@ export interface Journal {
   folder: string;
   state: RunState;
   emit(event: RunEvent): void;
-  subscribe(listener: (event: Stored) => void): void;
+  subscribe(listener: Listener): void;
 }
 
 export const journalFile = (folder: string): string => join(folder, 'journal.jsonl');
 
+const stampSchema = z.object({ v: z.int().min(1), at: z.number() });
+
 /** A line that a crash tore in half is skipped. */
-export function parseEvents(text: string): Stored[] {
-  const events = text.split('\n').flatMap((line) => parseJson<Stored>(line) ?? []);
-  if (events.some(({ v }) => v > 1))
-    throw new KelixError('this run was recorded by a newer Kelix. Upgrade Kelix to open it.');
-  return events;
+export function parseEvents(text: string, file: string): Stored[] {
+  return text.split('\n').flatMap((line, index) => {
+    const value = parseJson<{ v?: number }>(line);
+    if (!value) return [];
+    if (Number(value.v) > FORMAT)
+      throw new KelixError('this run was recorded by a newer Kelix. Upgrade Kelix to open it.');
+    const [time, event] = [stampSchema.safeParse(value), eventSchema.safeParse(value)];
+    if (time.success && event.success) return { ...time.data, ...event.data };
+    const [issue] = (time.error ?? event.error)?.issues ?? [];
+    throw new KelixError(
+      `${file}:${index + 1}: this is not an event of a run (${issue?.path.join('.')}: ${issue?.message}). Mend or delete the line.`,
+    );
+  });
 }
 
 export function readRun(root: string, id: string): RunRecord | undefined {
   const folder = runFolder(root, id);
-  const events = parseEvents(readIfThere(journalFile(folder)) ?? '');
+  const events = parseEvents(readIfThere(journalFile(folder)) ?? '', journalFile(folder));
   if (events[0]?.type !== 'run_started') return undefined;
   const state = initialState(events[0]);
   for (const event of events) fold(state, event);
@@ -73,32 +84,28 @@ export function newRunId(root: string): string {
 }
 
 /** Makes a folder under .kelix/runs, which ignores itself even in a repository without Kelix's ignore rules. */
-export function makeRecordFolder(root: string, name: string): string {
+export function makeRunFolder(root: string, name: string): string {
   keepOutOfGit(join(root, PATHS.runs), ['*']);
   fs.mkdirSync(runFolder(root, name), { recursive: true });
   return runFolder(root, name);
 }
 
-export interface Recording {
-  /** Applied to every string of every event. */
-  clean: (text: string) => string;
-  listener?: (event: Stored) => void;
-}
+export type Listener = (event: Stored) => void;
 
 export function startJournal(
   root: string,
   started: Omit<EventOf<'run_started'>, 'v' | 'at'>,
-  recording: Recording,
+  listener?: Listener,
 ): Journal {
-  const journal = openJournal({ folder: makeRecordFolder(root, started.id), state: initialState(started) }, recording);
+  const journal = openJournal({ folder: makeRunFolder(root, started.id), state: initialState(started) }, listener);
   journal.emit(started);
   return journal;
 }
 
-export function openJournal(
-  { folder, state }: Pick<RunRecord, 'folder' | 'state'>,
-  { clean, listener }: Recording,
-): Journal {
+/** An event as it is stored: with its time, and with its prose scrubbed. */
+export const stamp = (event: RunEvent): Stored => ({ v: FORMAT, at: Date.now(), ...z.encode(eventSchema, event) });
+
+export function openJournal({ folder, state }: Pick<RunRecord, 'folder' | 'state'>, listener?: Listener): Journal {
   const file = journalFile(folder);
   let torn = endsMidLine(file);
   const listeners = listener ? [listener] : [];
@@ -107,17 +114,14 @@ export function openJournal(
     state,
     subscribe: (another) => void listeners.push(another),
     emit(event) {
-      const line = JSON.stringify({ v: 1, at: Date.now(), ...event }, (_, value) =>
-        typeof value === 'string' ? clean(value) : value,
-      );
+      const stored = stamp(event);
       if (event.type !== 'activity') {
         const start = torn ? '\n' : '';
         torn = true;
         // What an iteration achieved must outlast a power cut; the rest can be worked out again.
-        fs.appendFileSync(file, `${start}${line}\n`, { flush: event.type.endsWith('_ended') });
+        fs.appendFileSync(file, `${start}${JSON.stringify(stored)}\n`, { flush: event.type.endsWith('_ended') });
         torn = false;
       }
-      const stored = JSON.parse(line) as Stored;
       fold(state, stored);
       for (const tell of listeners) tell(stored);
     },

@@ -1,11 +1,17 @@
+import * as z from 'zod';
+
 /** Null is "not reported", which is never the same as zero. */
-export interface Usage {
-  input: number | null;
-  output: number | null;
-  cacheRead: number | null;
-  cacheWrite: number | null;
-  costUsd: number | null;
-}
+const figure = z.number().nullable();
+
+export const usageSchema = z.object({
+  input: figure,
+  output: figure,
+  cacheRead: figure,
+  cacheWrite: figure,
+  costUsd: figure,
+});
+
+export type Usage = z.infer<typeof usageSchema>;
 
 export const UNKNOWN_USAGE: Usage = { input: null, output: null, cacheRead: null, cacheWrite: null, costUsd: null };
 

@@ -1,90 +1,87 @@
 import { join } from 'node:path';
-import { type BacklogFile, bytesForBranch } from '../backlog/file.ts';
+import type { BacklogFile } from '../backlog/file.ts';
 import { errorsIn } from '../backlog/lint.ts';
-import { overlay, type TaskChange } from '../backlog/overlay.ts';
+import { overlay } from '../backlog/overlay.ts';
 import { parseBacklog } from '../backlog/parse.ts';
-import type { Position } from '../backlog/phases.ts';
-import { describeState, phaseIn, positionOf } from '../backlog/phases.ts';
+import { describeState, type Position, phaseIn, positionOf } from '../backlog/phases.ts';
 import type { Roadmap } from '../backlog/roadmap.ts';
 import type { Preference } from '../backlog/select.ts';
-import type { Backlog } from '../backlog/task.ts';
-import { keyOf } from '../backlog/task.ts';
+import { type Backlog, keyOf } from '../backlog/task.ts';
 import { PATHS } from '../config/paths.ts';
 import type { Config } from '../config/schema.ts';
 import type { Checkout } from '../git/checkout.ts';
-import type { Plan } from '../run/types.ts';
 import { messageOf } from '../util/errors.ts';
-import type { Text } from '../util/files.ts';
-import { readText, readUntrusted, remove } from '../util/files.ts';
+import { encode, readText, readUntrusted, remove, type Text } from '../util/files.ts';
 import type { Journal } from './journal.ts';
+import type { RecordFiles } from './records/records.ts';
 import { readInbox } from './requests.ts';
 
-/** The owner's backlog as the run sees it: their last good version, with the run's outcomes laid over it. */
-export class Board {
-  readonly #checkout: Checkout;
-  readonly #journal: Journal;
-  readonly #config: Config;
-  #owners: BacklogFile | undefined;
-  #warned = '';
-  readonly #roadmap: Roadmap;
-  /** The owner's STATE.md, if they have one. */
-  readonly #state: string | undefined;
-  #lastVerified: string | undefined;
-  #cache: { key: string; backlog: Backlog }[] = [];
+/** What the owner has written. A run toward a goal may have no backlog. */
+export interface BacklogSource {
+  checkout: Checkout;
+  config: Config;
+  backlog: BacklogFile | undefined;
+  roadmap: Roadmap;
+}
 
-  constructor({ checkout, config, backlog: owners, roadmap }: Plan, journal: Journal) {
-    this.#roadmap = roadmap;
-    this.#state = readUntrusted(checkout.root, PATHS.state);
-    this.#lastVerified = journal.state.lastVerified;
-    this.#checkout = checkout;
+/** The owner's backlog as the run sees it: their last good version, with the run's outcomes laid over it. */
+export class LiveBacklog {
+  readonly #source: BacklogSource;
+  readonly #journal: Journal;
+  /** The owner's STATE.md, if they have one. */
+  readonly #ownersState: string | undefined;
+  #owners: BacklogFile | undefined;
+  #current: Backlog;
+  #warned = '';
+
+  constructor(source: BacklogSource, journal: Journal) {
+    this.#source = source;
     this.#journal = journal;
-    this.#config = config;
-    this.#owners = owners;
+    this.#ownersState = readUntrusted(source.checkout.root, PATHS.state);
+    this.#owners = source.backlog;
+    this.#current = this.#overlay();
+    journal.subscribe((event) => {
+      if ('changes' in event && event.changes?.length) this.#current = this.#overlay();
+    });
   }
 
   get current(): Backlog {
-    return this.#with([]);
+    return this.#current;
   }
 
   get preference(): Preference {
-    return { autonomy: this.#config.autonomy.level, phase: this.#position(this.current)?.phase };
+    return { autonomy: this.#source.config.autonomy.level, phase: this.#position?.phase };
   }
 
-  /** The files that the runner writes on the run branch. */
-  files(changes: TaskChange[]): Map<string, Buffer> {
+  /** The backlog and STATE.md. Agents' tools cannot read UTF-16, so an agent gets UTF-8 in its place. */
+  files(reader: 'agent' | 'owner'): RecordFiles {
     if (!this.#owners) return new Map();
-    const backlog = this.#with(changes);
-    const files = new Map([[this.#config.loop.plan_file, bytesForBranch(backlog.text, this.#owners.encoding)]]);
-    if (this.#state === undefined && this.#roadmap.phases.length === 0) return files;
-    const done = [...this.#journal.state.outcomes.ended.values(), ...changes].findLast(({ kind }) => kind === 'done');
-    const task = done?.kind === 'done' ? backlog.tasks.find((one) => keyOf(one) === done.key)?.id : undefined;
-    return files.set(
-      PATHS.state,
-      Buffer.from(describeState(this.#position(backlog), backlog, { task, commit: this.#lastVerified })),
-    );
+    const { config, roadmap } = this.#source;
+    const own = this.#owners.encoding;
+    const encoding = reader === 'agent' && own.startsWith('utf16') ? 'utf8' : own;
+    const files = new Map([[config.loop.plan_file, { bytes: encode({ text: this.#current.text, encoding }) }]]);
+    const keepsState = this.#ownersState !== undefined || roadmap.phases.length > 0;
+    return keepsState ? files.set(PATHS.state, { bytes: Buffer.from(this.#describeState()) }) : files;
   }
 
-  /** No commit can name itself, so STATE.md learns of the last verified one when the night ends. */
-  close(): void {
-    this.#lastVerified = this.#journal.state.lastVerified;
-  }
-
-  #position(backlog: Backlog): Position | undefined {
-    return positionOf(this.#roadmap, backlog, phaseIn(this.#state));
-  }
-
-  /** Takes in the owner's edits and retries. */
-  async steer(): Promise<void> {
+  /** Takes in the owner's retries. */
+  takeRequests(): void {
     for (const { file, change } of readInbox(this.#journal.folder)) {
       this.#journal.emit({ type: 'tasks_changed', changes: [change] });
       remove(file);
     }
+  }
+
+  /** Takes in the owner's retries and edits. */
+  async refresh(): Promise<void> {
+    const { checkout, config } = this.#source;
+    this.takeRequests();
     // On another branch the file is that branch's backlog, not an edit of this one.
-    if (!this.#owners || (await this.#checkout.branch()) !== this.#journal.state.baseBranch) return;
-    const file = this.#config.loop.plan_file;
+    if (!this.#owners || (await checkout.branch()) !== this.#journal.state.baseBranch) return;
+    const file = config.loop.plan_file;
     let problem: string | undefined;
     try {
-      problem = this.#take(this.#owners, readText(join(this.#checkout.root, file)));
+      problem = this.#take(this.#owners, readText(join(checkout.root, file)));
     } catch (error) {
       problem = messageOf(error);
     }
@@ -108,18 +105,22 @@ export class Board {
     const errors = errorsIn(backlog);
     if (errors[0] && errors.length > errorsIn(before).length) return `line ${errors[0].line}: ${errors[0].message}`;
     this.#owners = { ...backlog, encoding };
-    this.#cache = [];
+    this.#current = this.#overlay();
     return undefined;
   }
 
-  #with(changes: TaskChange[]): Backlog {
-    const { outcomes } = this.#journal.state;
-    // A landing asks for the backlog with its changes, and then makes exactly those: the same key both times.
-    const key = `${outcomes.revision + changes.length} ${JSON.stringify(changes.at(-1) ?? outcomes.last)}`;
-    const backlog =
-      this.#cache.find((entry) => entry.key === key)?.backlog ??
-      overlay(this.#owners ?? parseBacklog(''), outcomes, changes);
-    this.#cache = [{ key, backlog }, ...this.#cache.filter((entry) => entry.key !== key).slice(0, 1)];
-    return backlog;
+  #overlay(): Backlog {
+    return overlay(this.#owners ?? parseBacklog(''), this.#journal.state.outcomes);
+  }
+
+  get #position(): Position | undefined {
+    return positionOf(this.#source.roadmap, this.#current, phaseIn(this.#ownersState));
+  }
+
+  #describeState(): string {
+    const { outcomes, lastVerified } = this.#journal.state;
+    const lastDone = [...outcomes.ended.values()].findLast(({ kind }) => kind === 'done');
+    const task = lastDone && this.#current.tasks.find((one) => keyOf(one) === lastDone.key);
+    return describeState(this.#position, this.#current, { task: task?.id, commit: lastVerified });
   }
 }

@@ -1,21 +1,32 @@
 import { applyChange, noOutcomes, type Outcomes, type TaskChange } from '../backlog/overlay.ts';
-import type { Attempt, Base, End, EventOf, IterationEnded, Stored } from './events.ts';
-import { addUsage, UNKNOWN_USAGE, type Usage } from './ledger.ts';
+import type { Attempt, Base, End, EventOf, IterationEnded, RecordEdit, Stored, TaskRef } from './events.ts';
 
 /** What the runner remembers of one unfinished task. */
 export interface TaskWork {
   attempts: number;
   steps: number;
   conflicts: number;
-  hasLanded: boolean;
   /** The files that its next iteration starts from. */
   carry?: Attempt;
   /** What went wrong since its last landing, oldest first. */
-  setbacks: Pick<IterationEnded, 'iteration' | 'outcome' | 'reason' | 'output'>[];
+  failures: Pick<IterationEnded, 'iteration' | 'outcome' | 'reason' | 'output'>[];
   answer?: string;
 }
 
-/** The journal, folded. Nothing about a run is kept anywhere else. */
+/** One commit of a task. */
+export interface Landing {
+  commit: string;
+  task: TaskRef;
+  /** The keys of the tasks that it finished. */
+  finishes: string[];
+  changedCode: boolean;
+  /** It has reached the branch in the owner's repository. */
+  published: boolean;
+  /** False once the owner has taken it off the branch, or reverted it. */
+  onBranch: boolean;
+}
+
+/** The journal, folded. */
 export interface RunState {
   id: string;
   branch: string;
@@ -26,19 +37,24 @@ export interface RunState {
   tip: string;
   /** Where the runner last saw the branch in the owner's repository. Undefined until the branch exists. */
   published?: string;
-  /** The owner's commit, and that commit with their .kelix files, as the run last took them in. */
-  owner: { head: string; snapshot: string };
+  /** The owner's commit that the run last took in. */
+  ownerHead: string;
   hasOwnCommits: boolean;
-  hasCode: boolean;
+  /** By iteration, oldest first. */
+  landings: Map<number, Landing>;
   lastVerified?: string;
-  /** The primed bases, by agent label, and how many have been trained. */
+  /** What the run has made of the owner's notes and skills, by path. */
+  records: Map<string, RecordEdit>;
+  /** Whether there are records that a merge with git alone would not bring. `partly`: those that git ignores. */
+  recordsLeftOut: 'no' | 'partly' | 'yes';
+  /** Set until a run of format 1 is upgraded. Its records are what its branch changed since this commit. */
+  format1Snapshot?: string;
+  /** The primed bases, by agent label, and how many have been made. */
   bases: Map<string, Base>;
-  trainings: number;
+  primings: number;
   /** The checks' verdict on the tip's code, while it is known. */
   health?: { ok: boolean; output: string };
   lastIteration: number;
-  /** What the newest invocation has used. */
-  spent: Usage;
   waiting: Map<string, { until: number; reason: string }>;
   open: Map<number, EventOf<'iteration_started'>>;
   outcomes: Outcomes;
@@ -49,23 +65,8 @@ export interface RunState {
 
 const FREE_CONFLICTS = 3;
 
-export function initialState({
-  id,
-  branch,
-  base,
-  baseBranch,
-  goal,
-}: Omit<EventOf<'run_started'>, 'v' | 'at'>): RunState {
-  const progress = {
-    hasOwnCommits: false,
-    hasCode: false,
-    bases: new Map(),
-    trainings: 0,
-    lastIteration: 0,
-    spent: UNKNOWN_USAGE,
-    waiting: new Map(),
-    merged: false,
-  };
+export function initialState(started: Omit<EventOf<'run_started'>, 'v' | 'at'>): RunState {
+  const { id, branch, base, baseBranch, goal } = started;
   return {
     id,
     branch,
@@ -73,92 +74,140 @@ export function initialState({
     baseBranch,
     goal,
     tip: base,
-    owner: { head: base, snapshot: base },
+    ownerHead: base,
+    hasOwnCommits: false,
+    landings: new Map(),
+    records: new Map(),
+    recordsLeftOut: 'no',
+    bases: new Map(),
+    primings: 0,
+    lastIteration: 0,
+    waiting: new Map(),
     open: new Map(),
     outcomes: noOutcomes(),
     work: new Map(),
-    ...progress,
+    merged: false,
   };
 }
 
 export const workOn = (state: RunState | undefined, key: string): TaskWork =>
-  state?.work.get(key) ?? { attempts: 0, steps: 0, conflicts: 0, hasLanded: false, setbacks: [] };
+  state?.work.get(key) ?? { attempts: 0, steps: 0, conflicts: 0, failures: [] };
 
 export const costsAnAttempt = (work: TaskWork, outcome: IterationEnded['outcome']): boolean =>
   outcome === 'refused' || outcome === 'empty' || (outcome === 'conflict' && work.conflicts >= FREE_CONFLICTS);
 
+/** Whether the branch holds code of this task now, or without a key, of any task. */
+export const hasCode = ({ landings }: RunState, key?: string): boolean =>
+  [...landings.values()].some((one) => one.onBranch && one.changedCode && (!key || one.task.key === key));
+
+type Folds = { [Type in Stored['type']]?: (state: RunState, event: EventOf<Type>) => void };
+
+const FOLDS: Folds = {
+  run_started(state, { v, base }) {
+    if (v === 1) state.format1Snapshot = base;
+  },
+  session_started(state) {
+    Object.assign(state, { end: undefined, health: undefined, waiting: new Map() });
+  },
+  waiting(state, { worker, until, reason }) {
+    if (until) state.waiting.set(worker, { until, reason });
+    else state.waiting.delete(worker);
+  },
+  baseline(state, { commit, ok, output }) {
+    if (commit === state.tip) state.health = { ok, output };
+  },
+  iteration_started(state, event) {
+    state.lastIteration = Math.max(state.lastIteration, event.iteration);
+    state.open.set(event.iteration, event);
+  },
+  iteration_ended(state, event) {
+    state.open.delete(event.iteration);
+    foldWork(state, event);
+    foldLanding(state, event);
+  },
+  tip_moved: foldTipMoved,
+  published(state, { commit, parked }) {
+    if (parked) return;
+    state.published = commit;
+    for (const landing of state.landings.values()) landing.published = true;
+  },
+  records_changed(state, { why }) {
+    if (why === 'upgraded') state.format1Snapshot = undefined;
+  },
+  records_landed(state, { commit, complete }) {
+    state.hasOwnCommits ||= commit !== state.tip;
+    state.tip = commit;
+    state.recordsLeftOut = complete ? 'no' : 'partly';
+  },
+  session_ended(state, { status, reason }) {
+    state.end = { status, reason };
+  },
+  primed(state, { agent, base }) {
+    state.bases.set(agent, base);
+    state.primings++;
+  },
+  base_dropped(state, { agent, left }) {
+    if (left) state.bases.set(agent, left);
+    else state.bases.delete(agent);
+  },
+  merged(state, { byHand }) {
+    state.merged = true;
+    if (!byHand) state.recordsLeftOut = 'no';
+  },
+};
+
 export function fold(state: RunState, event: Stored): void {
-  switch (event.type) {
-    case 'session_started':
-      Object.assign(state, { end: undefined, health: undefined, spent: UNKNOWN_USAGE, waiting: new Map() });
-      break;
-    case 'agent_called':
-      state.spent = addUsage(state.spent, event.usage);
-      break;
-    case 'waiting':
-      if (event.until) state.waiting.set(event.worker, { until: event.until, reason: event.reason });
-      else state.waiting.delete(event.worker);
-      break;
-    case 'baseline':
-      state.health = { ok: event.ok, output: event.output };
-      break;
-    case 'iteration_started':
-      state.lastIteration = Math.max(state.lastIteration, event.iteration);
-      state.open.set(event.iteration, event);
-      break;
-    case 'iteration_ended':
-      foldIteration(state, event);
-      break;
-    case 'tip_moved':
-      state.tip = event.commit;
-      state.owner = event.owner ?? state.owner;
-      state.published = event.adopted ?? state.published;
-      state.hasOwnCommits ||= event.commit !== state.owner.head;
-      if (event.adopted) state.health = undefined;
-      break;
-    case 'published':
-      if (!event.parked) state.published = event.commit;
-      break;
-    case 'session_ended':
-      state.end = { status: event.status, reason: event.reason };
-      break;
-    case 'primed':
-      state.bases.set(event.agent, event.base);
-      state.trainings++;
-      break;
-    case 'base_dropped':
-      if (event.left) state.bases.set(event.agent, event.left);
-      else state.bases.delete(event.agent);
-      break;
-    case 'merged':
-      state.merged = true;
-      break;
-  }
+  // A branch of format 1 holds its records in every commit.
+  if (state.format1Snapshot === undefined && outdatesRecords(event)) state.recordsLeftOut = 'yes';
+  FOLDS[event.type]?.(state, event as never);
   if ('changes' in event) for (const change of event.changes ?? []) foldChange(state, change);
+  if ('records' in event) for (const edit of event.records ?? []) state.records.set(edit.path, edit);
 }
 
-function foldIteration(state: RunState, event: IterationEnded): void {
-  const { iteration, outcome, reason, output, attempt } = event;
-  const work = workOn(state, event.task.key);
-  state.work.set(event.task.key, work);
-  state.open.delete(iteration);
+function outdatesRecords(event: Stored): boolean {
+  const { changes = [], records = [], recordsLost } = event as Partial<EventOf<'tip_moved'>>;
+  const hasLanded = event.type === 'iteration_ended' && event.commit !== undefined;
+  return hasLanded || recordsLost === true || changes.length + records.length > 0;
+}
+
+function foldTipMoved(state: RunState, { commit, owner, adopted, offBranch }: EventOf<'tip_moved'>): void {
+  state.tip = commit;
+  state.ownerHead = owner?.head ?? state.ownerHead;
+  state.format1Snapshot &&= owner?.snapshot ?? state.format1Snapshot;
+  state.published = adopted ?? state.published;
+  state.hasOwnCommits ||= commit !== state.ownerHead;
+  if (adopted || owner) state.health = undefined;
+  if (adopted === commit) for (const landing of state.landings.values()) landing.published = true;
+  if (offBranch) for (const [iteration, landing] of state.landings) landing.onBranch = !offBranch.includes(iteration);
+}
+
+function foldWork(
+  state: RunState,
+  { iteration, task, outcome, reason, output, attempt, commit }: IterationEnded,
+): void {
+  const work = workOn(state, task.key);
+  state.work.set(task.key, work);
   if (costsAnAttempt(work, outcome)) work.attempts++;
   if (outcome === 'conflict') work.conflicts++;
   if (outcome === 'progress') work.steps++;
-  if (event.commit || outcome === 'split') {
+  if (commit || outcome === 'split') {
     work.carry = undefined;
-    work.setbacks = [];
-  } else {
-    work.carry =
-      outcome === 'conflict' ? undefined : (attempt ?? (work.carry && { ...work.carry, finished: undefined }));
-    work.setbacks = [...work.setbacks.slice(-2), { iteration, outcome, reason, output }];
+    work.failures = [];
+    return;
   }
-  if (!event.commit) return;
-  state.tip = event.commit;
+  const earlier = work.carry && { ...work.carry, finished: undefined };
+  work.carry = outcome === 'conflict' ? undefined : (attempt ?? earlier);
+  work.failures = [...work.failures.slice(-2), { iteration, outcome, reason, output }];
+}
+
+function foldLanding(state: RunState, event: IterationEnded): void {
+  const { iteration, commit, task, changes, changedCode = false, verified } = event;
+  if (!commit) return;
+  const finishes = changes.flatMap((change) => (change.kind === 'done' ? change.key : []));
+  state.landings.set(iteration, { commit, task, finishes, changedCode, published: false, onBranch: true });
+  state.tip = commit;
   state.hasOwnCommits = true;
-  state.hasCode ||= event.changedCode === true;
-  work.hasLanded ||= event.changedCode === true;
-  if (event.verified) Object.assign(state, { health: { ok: true, output: '' }, lastVerified: event.commit });
+  if (verified) Object.assign(state, { health: { ok: true, output: '' }, lastVerified: commit });
 }
 
 function foldChange(state: RunState, change: TaskChange): void {

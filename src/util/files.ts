@@ -92,13 +92,13 @@ export function writeFile(path: string, content: string | Buffer, mode?: number)
 }
 
 /** Readers see the old content or the new, never part of either. Keeps the file's mode and a link to it. */
-export function writeAtomic(path: string, content: string | Buffer): void {
+export function writeAtomic(path: string, content: string | Buffer, mode?: number): void {
   const old = fs.statSync(path, { throwIfNoEntry: false });
   const target = old ? fs.realpathSync(path) : path;
   const temporary = `${target}.${process.pid}.tmp`;
   fs.mkdirSync(dirname(target), { recursive: true });
   try {
-    fs.writeFileSync(temporary, content, { mode: old?.mode, flush: true });
+    fs.writeFileSync(temporary, content, { mode: old?.mode ?? mode, flush: true });
     fs.renameSync(temporary, target);
   } finally {
     remove(temporary);

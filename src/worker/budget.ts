@@ -1,7 +1,7 @@
 import type { Agent } from '../agents/types.ts';
 import type { Config } from '../config/schema.ts';
 import type { End } from '../state/events.ts';
-import { dollars, tokensOf, type Usage } from '../state/ledger.ts';
+import { addUsage, dollars, tokensOf, UNKNOWN_USAGE, type Usage } from '../state/ledger.ts';
 import { KelixError } from '../util/errors.ts';
 import { grouped } from '../util/text.ts';
 import { nextClockTime, parseDuration } from '../util/time.ts';
@@ -21,7 +21,7 @@ export interface Budget {
   deadline?: number;
 }
 
-export function planBudget({ budget: config }: Config, options: BudgetOptions, agents: Agent[]): Budget {
+export function budgetOf({ budget: config }: Config, options: BudgetOptions): Budget {
   const span = options.maxTime ?? config.max_time;
   const until = options.until ?? config.until;
   const [length, clock] = [parseDuration(String(span)), nextClockTime(until ?? '')];
@@ -29,11 +29,15 @@ export function planBudget({ budget: config }: Config, options: BudgetOptions, a
     throw new KelixError(`"${span}" is not a length of time. Give --max-time as 8h, 90m or 1h30m.`);
   if (until !== undefined && !clock) throw new KelixError(`"${until}" is not a time of day. Give --until as 07:00.`);
   const deadlines = [length && Date.now() + length, clock].filter((time) => time !== undefined);
-  const budget = {
+  return {
     cost: options.maxCost ?? config.max_cost,
     tokens: options.maxTokens ?? config.max_tokens,
     deadline: deadlines.length ? Math.min(...deadlines) : undefined,
   };
+}
+
+/** Throws if an agent does not report what the budget caps. */
+export function requireReports(budget: Budget, agents: Agent[]): void {
   for (const what of ['cost', 'tokens'] as const) {
     const silent = budget[what] === undefined ? undefined : agents.find(({ reports }) => !reports?.includes(what));
     if (!silent) continue;
@@ -42,12 +46,60 @@ export function planBudget({ budget: config }: Config, options: BudgetOptions, a
       `the ${silent.name} agent does not report its ${what}, so --max-${what} (budget.max_${what}) could not be kept. Use ${instead}--max-time or --max-iterations.`,
     );
   }
-  return budget;
 }
 
-export function spentBudget({ cost, tokens, deadline }: Budget, used: Usage): End | undefined {
-  const end = (what: string): End => ({ status: 'budget', reason: `the budget of ${what} is spent` });
-  if (cost !== undefined && (used.costUsd ?? 0) >= cost) return end(dollars(cost));
-  if (tokens !== undefined && (tokensOf(used) ?? 0) >= tokens) return end(`${grouped(tokens)} tokens`);
-  return deadline !== undefined && Date.now() >= deadline ? { status: 'budget', reason: 'its time is up' } : undefined;
+const LEAST_USD = 0.0001;
+
+/** What an invocation has spent, and what the calls under way may still spend. */
+export class Spending {
+  readonly budget: Budget;
+  #used = UNKNOWN_USAGE;
+  readonly #reserved = new Set<{ maxCostUsd?: number }>();
+
+  constructor(budget: Budget) {
+    this.budget = budget;
+  }
+
+  /** Set once a cap is reached. */
+  get end(): End | undefined {
+    const { cost, tokens } = this.budget;
+    const spent = (what: string): End => ({ status: 'budget', reason: `the budget of ${what} is spent` });
+    if (cost !== undefined && (this.#used.costUsd ?? 0) >= cost) return spent(dollars(cost));
+    if (tokens !== undefined && (tokensOf(this.#used) ?? 0) >= tokens) return spent(`${grouped(tokens)} tokens`);
+    return this.late;
+  }
+
+  /** Set once the time is up. */
+  get late(): End | undefined {
+    const { deadline = Number.POSITIVE_INFINITY } = this.budget;
+    return Date.now() >= deadline ? { status: 'budget', reason: 'its time is up' } : undefined;
+  }
+
+  /** The rest of the money is held by calls under way, which may not need it all. */
+  get isAllReserved(): boolean {
+    return this.#reserved.size > 0 && (this.#unreserved ?? 1) < LEAST_USD;
+  }
+
+  /** Gives a call its share, so that `calls` at once stay within the cap together. */
+  reserve(calls: number): { maxCostUsd?: number; maxTokens?: number } {
+    const left = this.#unreserved;
+    const { tokens } = this.budget;
+    const share = {
+      maxCostUsd: left && left / Math.max(1, calls - this.#reserved.size),
+      maxTokens: tokens && tokens - (tokensOf(this.#used) ?? 0),
+    };
+    this.#reserved.add(share);
+    return share;
+  }
+
+  release(share: { maxCostUsd?: number }, used: Usage): void {
+    this.#reserved.delete(share);
+    this.#used = addUsage(this.#used, used);
+  }
+
+  get #unreserved(): number | undefined {
+    const { cost } = this.budget;
+    const reserved = [...this.#reserved].reduce((sum, { maxCostUsd = 0 }) => sum + maxCostUsd, 0);
+    return cost && cost - (this.#used.costUsd ?? 0) - reserved;
+  }
 }

@@ -4,7 +4,7 @@ import { classify } from '../../src/agents/failures.ts';
 import { createAgent } from '../../src/agents/registry.ts';
 import { configSchema } from '../../src/config/schema.ts';
 import { nextClockTime, parseDuration } from '../../src/util/time.ts';
-import { restFor } from '../../src/worker/call.ts';
+import { cooldownMs } from '../../src/worker/cooldowns.ts';
 import { numbered, project } from '../support/project.ts';
 
 const NOW = Date.parse('2026-03-01T10:00:00Z');
@@ -25,7 +25,7 @@ test.each([
 );
 
 test('waits: the stated time with a margin, else a growing back-off', () => {
-  const rest = (until, tries = 0) => restFor({ kind: 'limit', message: '', until }, tries, NOW);
+  const rest = (until, tries = 0) => cooldownMs({ kind: 'limit', message: '', until }, tries, NOW);
   expect([rest(NOW + 10_000), rest(NOW + HOUR), rest(undefined), rest(NOW - 5, 1), rest(undefined, 99)]).toEqual([
     11_000,
     HOUR + 30_000,

@@ -73,7 +73,8 @@ test('what a check leaves or alters does not help the next candidate, except ver
     config: '[verify]\nkeep = ["cache/kept"]\n[worktree]\nsetup = ["mkdir -p cache; echo fresh >cache/tool"]',
   });
   await p.expect(0, 'run');
-  expect(Number(p.read(`${p.spy}/n`))).toBe(3);
+  // The baseline, two tasks and the records.
+  expect(Number(p.read(`${p.spy}/n`))).toBe(4);
 });
 
 test('copied files are there for the checks, and never land', async () => {
@@ -138,7 +139,7 @@ test('isolation "branch" switches to the run branch, and "none" fast-forwards', 
   await inPlace.expect(2, 'run');
   inPlace.git('switch', '-qc', 'feature');
   await inPlace.expect(0, 'run');
-  expect(inPlace.git('log', '-1', '--format=%s', 'feature')).toBe('T1: make T1');
+  expect(inPlace.git('log', '-1', '--format=%s', 'feature~')).toBe('T1: make T1');
 });
 
 test('a checked-out run branch is not moved, and commits on it are adopted', async () => {

@@ -99,7 +99,7 @@ test('distillation keeps only new candidates, and promoting one offers it', asyn
   });
   await p.expect(0, 'run');
   expect(p.git('diff', '--name-status', `${p.branch()}^`, p.branch())).toBe(
-    'A\t.kelix/skills/_proposed/new-one/SKILL.md',
+    'M\t.kelix/backlog.md\nA\t.kelix/skills/_proposed/new-one/SKILL.md',
   );
   expect(await p.expect(0, 'prompt', 'T1')).not.toContain('Make fixtures');
   await p.expect(0, 'skills', 'promote', 'new-one');
@@ -138,14 +138,12 @@ test('a distilled skill that fails the checks does not land, and a looping link 
     config: '[memory]\ndistill_skills = true',
     agent: `if [ $KELIX_PURPOSE = distil ]; then ${writes('.kelix/skills/_proposed/a/SKILL.md', skill('a', 'ugly'))}else mkdir -p .claude; ln -s skills .claude/skills; solve; fi`,
   });
-  expect(await p.expect(0, 'run')).toContain('did not land');
-  expect([p.landed('.kelix/skills/_proposed/a/SKILL.md'), p.exists(p.runFile('distill/a/SKILL.md'))]).toEqual([
-    undefined,
-    true,
-  ]);
+  expect(await p.expect(0, 'run')).toContain('left off the branch');
+  expect(p.landed('.kelix/skills/_proposed/a/SKILL.md')).toBeUndefined();
+  expect(await p.expect(0, 'skills', 'list')).toContain('ugly');
 });
 
-test("the owner's commit during the check of distilled skills is taken in, and nothing is parked", async () => {
+test("the owner's commit during the check of the records is taken in, and nothing is parked", async () => {
   const p = project({
     checks: ['test ! -d .kelix/skills || { touch $SPY/at-check; until [ -e $SPY/go-check ]; do sleep 0.05; done; }'],
     config: '[memory]\ndistill_skills = true',
@@ -157,6 +155,7 @@ test("the owner's commit during the check of distilled skills is taken in, and n
   p.commit({ mine: 'x' });
   p.git('switch', '-q', 'main');
   p.release('check');
-  expect((await run.ended).out).toContain('did not land');
+  await run.ended;
+  expect(p.landed('.kelix/skills/_proposed/a/SKILL.md')).toContain('Steps');
   expect([p.landed('mine'), p.git('for-each-ref', 'refs/kelix/runs')]).toEqual(['x', '']);
 });

@@ -37,7 +37,7 @@ test('--open starts the browser, and a report outlives its branch', async () => 
 test('work that the owner has taken off the branch is not reported as done', async () => {
   const p = project({ backlog: '- [ ] T1: a\n- [ ] T2: b\n' });
   await p.expect(0, 'run');
-  p.git('branch', '-f', p.branch(), `${p.branch()}^`);
+  p.git('branch', '-f', p.branch(), `${p.branch()}~2`);
   expect(await p.expect(0, 'report', '--markdown')).toContain('1 task done, 1 dropped');
 });
 

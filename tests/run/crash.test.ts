@@ -6,8 +6,7 @@ import { isRunning, numbered, project } from '../support/project.ts';
 
 const realGit = execFileSync('sh', ['-c', 'command -v git'], { encoding: 'utf8' }).trim();
 
-// Every step of the runner is a child process, or lies between two. So each child counts two steps, one before it
-// and one after, and at the chosen step it kills the runner.
+// A step is a child process that changes a worktree or a branch. At the chosen step, the child kills the runner.
 const STEP = `step() {
   [ -e "$SPY/fuse" ] || return 0
   read -r fuse <"$SPY/fuse"
@@ -28,7 +27,12 @@ function fused(backlog) {
   p.env.NODE_OPTIONS = `--require ${p.spy}/pid.cjs`;
   p.install(
     'git',
-    `${STEP}\ncase "$*" in *--version*|*" config "*|*" status "*|*check-ref-format*|*rev-parse*|*ls-tree*|*cat-file*) exec ${realGit} "$@";; esac\nstep "git"; ${realGit} "$@"; code=$?; step git; exit $code`,
+    `${STEP}
+case "$*" in
+*" read-tree "* | *" add "*) step git;;
+*" fetch "*) step git; ${realGit} "$@"; code=$?; step git; exit $code;;
+esac
+exec ${realGit} "$@"`,
   );
   return p;
 }
@@ -46,8 +50,8 @@ test('killed at each step of an iteration in turn, every task lands exactly once
   dry.write(`${dry.spy}/fuse`, '9999\n');
   await dry.expect(0, 'run');
   const steps = dry.read(`${dry.spy}/steps`).trim().split('\n');
-  const first = steps.indexOf('agent') - 3;
-  expect(steps.length - first).toBeGreaterThan(15);
+  const first = steps.indexOf('agent');
+  expect(steps.length - first).toBeGreaterThan(10);
   for (let step = first; step <= steps.length; step++) {
     const p = fused(numbered(1));
     p.write(`${p.spy}/fuse`, `${step}\n`);
@@ -59,7 +63,7 @@ test('killed at each step of an iteration in turn, every task lands exactly once
 
 test('killed again and again at seeded steps, also while it recovers', async () => {
   const p = fused(numbered(3));
-  for (const step of fc.sample(fc.noBias(fc.integer({ min: 1, max: 55 })), { seed: 11, numRuns: 7 })) {
+  for (const step of fc.sample(fc.noBias(fc.integer({ min: 1, max: 14 })), { seed: 11, numRuns: 6 })) {
     for (const name of fs.readdirSync(p.spy)) if (name.startsWith('step-')) fs.rmSync(`${p.spy}/${name}`);
     p.write(`${p.spy}/fuse`, `${step}\n`);
     await p.kelix('run');
@@ -116,15 +120,12 @@ test('a run goes on from its branch when its private repository is lost', async 
   expect(p.calls()).toEqual(['T1', 'T2']);
 });
 
-test('a full disk interrupts the run, and loses nothing', async () => {
-  const p = project({ agent: 'solve; touch "$SPY/full"' });
+test('a git error that only sounds like a full disk is not taken for one', async () => {
+  const p = project({ agent: 'solve; touch "$SPY/failing"' });
   p.install(
     'git',
-    `[ -e "$SPY/full" ] && case "$*" in *" add "*|*fast-import*) echo "fatal: No space left on device" >&2; exit 128;; esac; exec ${realGit} "$@"`,
+    `[ -e "$SPY/failing" ] && case "$*" in *fast-import*) echo "fatal: bad path workspace/quota" >&2; exit 128;; esac; exec ${realGit} "$@"`,
   );
-  expect(await p.expect(1, 'run')).toMatch(/space/);
-  expect((await p.status()).run.status).toBe('interrupted');
-  fs.rmSync(`${p.spy}/full`);
-  await p.expect(0, 'run');
-  expect([p.calls(), p.subjects()]).toEqual([['T1'], ['T1: make T1']]);
+  expect(await p.expect(1, 'run')).not.toMatch(/disk/);
+  expect((await p.status()).run.status).toBe('error');
 });

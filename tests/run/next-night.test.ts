@@ -15,7 +15,7 @@ test("the next night takes in the owner's commits and files, and a reused id is 
   p.write('.kelix/backlog.md', `- [ ] T1: something else\n${todo('T2')}`);
   expect(await p.expect(0, 'run')).toContain('Continuing');
   expect([p.calls(), p.branches().length, p.landed('mine')]).toEqual([['T1', 'T1', 'T2'], 1, 'new']);
-  expect(p.read(`${p.spy}/memory`)).toMatch(/from 1\n- from the owner/);
+  expect(p.read(`${p.spy}/memory`)).toMatch(/from the owner\n- from 1/);
   p.write('.kelix/backlog.md', `${todo('T3', 'T2')}`);
   await p.expect(0, 'merge');
   expect([p.read('.kelix/backlog.md'), p.git('status', '--porcelain')]).toEqual([
@@ -59,7 +59,7 @@ test.each([
 test('a commit that the owner drops from the run branch is no longer done', async () => {
   const p = project({ backlog: numbered(2) });
   await p.expect(0, 'run');
-  p.git('branch', '-f', p.branch(), `${p.branch()}~`);
+  p.git('branch', '-f', p.branch(), `${p.branch()}~2`);
   expect(await p.statuses()).toEqual({ T1: 'done', T2: 'ready' });
   await p.expect(0, 'run');
   expect(p.calls()).toEqual(['T1', 'T2', 'T2']);

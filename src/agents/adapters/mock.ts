@@ -19,10 +19,10 @@ export function mock({ root, mockDir }: AgentSettings): Adapter {
     .filter(isExecutable);
   return {
     program: undefined,
-    isUsedUp: () => scripts.length === 0,
+    mostCalls: scripts.length,
     reader: () => plainReader(),
-    launch({ prompt }) {
-      const file = scripts.shift();
+    launch({ prompt, earlierCalls }) {
+      const file = scripts[earlierCalls];
       return file ? { file, args: [], input: prompt } : { file: '/bin/echo', args: [SENTINEL] };
     },
   };

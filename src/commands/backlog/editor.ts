@@ -25,7 +25,7 @@ export interface BacklogEditor {
 
 /** One command at a time, or two that start together would lose an edit. */
 export const editOwnersBacklog = <T>(root: string, work: (editor: BacklogEditor) => T): Promise<T> =>
-  whileHolding(join(stateFolder(root), 'desk-lock'), async () => work(await openEditor(root)));
+  whileHolding(join(stateFolder(root), 'backlog-lock'), async () => work(await openEditor(root)));
 
 async function openEditor(root: string): Promise<BacklogEditor> {
   const file = loadConfig(root).loop.plan_file;

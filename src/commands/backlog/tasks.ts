@@ -27,7 +27,7 @@ export async function retryTask(root: string, id: string, note?: string): Promis
           details: note && `Asked: ${own.notes.diagnosis ?? 'nothing'}\nThe owner's answer: ${note}`,
         },
       ]);
-    if (view.run?.standing === 'open')
+    if (view.run?.hasRecords)
       postChange(view.run.folder, { kind: 'reopened', key, note: inOwnFile ? undefined : note && scrub(note) });
     return `${task.id} is ready again. ${view.run?.live ? 'The live run will take it up.' : '`kelix run` takes it up.'}`;
   });

@@ -4,7 +4,6 @@ import { editBacklog } from '../../backlog/edit.ts';
 import { parseBacklog } from '../../backlog/parse.ts';
 import type { NewTask } from '../../backlog/task.ts';
 import { PATHS } from '../../config/paths.ts';
-import { ownWords } from '../../policy/untrusted.ts';
 import type { Slot } from '../../prompt/template.ts';
 import { fill, loadTemplate } from '../../prompt/template.ts';
 import { loadView } from '../../report/view.ts';
@@ -13,8 +12,8 @@ import { KelixError } from '../../util/errors.ts';
 import { MB, readIfThere, readText, readUntrusted, writeAtomic, writeFile } from '../../util/files.ts';
 import { hash, plain, slug, titleOf } from '../../util/text.ts';
 import { editOwnersBacklog } from '../backlog/editor.ts';
-import type { Errand, ErrandRequest } from '../scratch-copy.ts';
-import { withErrand } from '../scratch-copy.ts';
+import type { ScratchCopy, ScratchRequest } from '../scratch-copy.ts';
+import { withScratchCopy } from '../scratch-copy.ts';
 import type { Draft } from './draft.ts';
 import { readDraft } from './draft.ts';
 import type { Question } from './questions.ts';
@@ -26,7 +25,7 @@ export type Interviewer = (question: Question) => Promise<string>;
 export type Planned = { waiting: string } | { tasks: NewTask[]; phases: string[] };
 
 /** From a goal to a roadmap and proposed tasks in the owner's checkout. */
-export function plan(request: ErrandRequest, goal: string, interviewer: Interviewer | undefined): Promise<Planned> {
+export function plan(request: ScratchRequest, goal: string, interviewer: Interviewer | undefined): Promise<Planned> {
   const { root } = request;
   const mark = `goal ${hash(goal)}`;
   const usual = `${PATHS.phases}/${slug(goal.split('\n')[0] ?? '') || 'plan'}`;
@@ -37,65 +36,71 @@ export function plan(request: ErrandRequest, goal: string, interviewer: Intervie
   const before = readIfThere(join(root, PATHS.roadmap));
   const goalSlot = { GOAL: { text: goal, cap: 40_000, trusted: true } };
 
-  return withErrand(request, 'plan', async (errand) => {
+  return withScratchCopy(request, 'plan', async (copy) => {
     const stored = parseQuestions(readText(file, MB)?.text ?? '');
-    const questions = stored.length ? stored : await interview(errand, fill(loadTemplate(root, 'interview'), goalSlot));
-    const open = questions.filter(({ answer }) => !answer);
+    const questions = stored.length ? stored : await interview(copy, fill(loadTemplate(root, 'interview'), goalSlot));
     const save = () => writeAtomic(file, writeQuestions(questions, mark));
+    const open = questions.filter(({ answer }) => !answer);
     if (open.length && !stored.length) save();
     if (open.length && !interviewer) return { waiting: relative(root, file) };
-    for (const question of open) {
-      question.answer = (await interviewer?.(question)) || recommendation(question);
-      save();
-    }
+    await answerQuestions(open, interviewer, save);
     const decisions = describeDecisions(questions);
 
-    const draft = await draftPlan(errand, { ...goalSlot, DECISIONS: { text: decisions, cap: 20_000 } });
+    const draft = await draftPlan(copy, { ...goalSlot, DECISIONS: { text: decisions, cap: 20_000 } });
     if (readIfThere(join(root, PATHS.roadmap)) !== before)
       throw new KelixError(`${PATHS.roadmap} was edited meanwhile, so nothing was changed. Plan again.`, 1);
     const heading = `Plan: ${titleOf(goal, 70)}`;
     await editOwnersBacklog(root, ({ change }) => change([], draft.tasks, heading));
     writeAtomic(join(root, PATHS.roadmap), draft.roadmap);
-    // The answers go where iterations look for them: to each new phase.
-    for (const place of [
-      folder,
-      ...draft.phases.filter((id) => /^\w[\w .-]*$/.test(id)).map((id) => `${PATHS.phases}/${id}`),
-    ]) {
-      const path = `${place}/CONTEXT.md`;
-      const text = [decisions && `# Decisions\n\n${decisions}`, readUntrusted(errand.worktree.path, path, MB)]
-        .filter(Boolean)
-        .join('\n');
-      if (text && !existsSync(join(root, path))) writeFile(join(root, path), scrub(plain(text)));
-    }
+    const phases = draft.phases.filter((id) => /^\w[\w .-]*$/.test(id)).map((id) => `${PATHS.phases}/${id}`);
+    for (const place of [folder, ...phases]) writeContext(root, copy, { path: `${place}/CONTEXT.md`, decisions });
     return draft;
   });
 }
 
-async function interview({ ask, folder }: Errand, prompt: string): Promise<Question[]> {
-  const questions = questionsIn(ownWords((await ask(prompt)).final, prompt));
+async function answerQuestions(
+  open: Question[],
+  interviewer: Interviewer | undefined,
+  save: () => void,
+): Promise<void> {
+  for (const question of open) {
+    question.answer = (await interviewer?.(question)) || recommendation(question);
+    save();
+  }
+}
+
+/** The answers go where iterations look for them, with whatever the agent wrote there. */
+function writeContext(root: string, copy: ScratchCopy, { path, decisions }: { path: string; decisions: string }): void {
+  const text = [decisions && `# Decisions\n\n${decisions}`, readUntrusted(copy.path, path, MB)]
+    .filter(Boolean)
+    .join('\n');
+  if (text && !existsSync(join(root, path))) writeFile(join(root, path), scrub(plain(text)));
+}
+
+async function interview({ ask, folder }: ScratchCopy, prompt: string): Promise<Question[]> {
+  const questions = questionsIn((await ask(prompt)).answer.final);
   if (!questions)
     throw new KelixError(`the agent gave no readable QUESTIONS block. Plan again; its transcript is in ${folder}`, 1);
   return questions;
 }
 
 async function draftPlan(
-  { ask, worktree, snapshot, site, folder }: Errand,
+  { ask, path, snapshot, workspace, folder }: ScratchCopy,
   slots: Record<string, Slot>,
 ): Promise<Draft> {
-  const { root } = site;
+  const { root } = workspace.launcher;
   const view = await loadView(root);
   const roadmap = readText(join(root, PATHS.roadmap), MB)?.text ?? '';
+  const files = new Map([[view.planFile, { bytes: Buffer.from(view.backlog.text) }]]);
   // Whatever the interview changed is no part of the draft.
-  await worktree.snapshot();
-  await worktree.checkout(snapshot);
-  writeFile(join(worktree.path, view.planFile), view.backlog.text);
+  let tree = await workspace.repository.commit({ parents: [snapshot], message: 'to plan from', files });
   const attempt = async (problems: string[]) => {
     const more = {
       BACKLOG_FILE: { text: view.planFile, cap: 4096 },
       FINDINGS: { text: problems.join('\n'), cap: 8000 },
     };
-    await ask(fill(loadTemplate(root, 'plan'), { ...slots, ...more }));
-    return readDraft(worktree.path, view, roadmap);
+    ({ tree } = await ask(fill(loadTemplate(root, 'plan'), { ...slots, ...more }), tree));
+    return readDraft(path, view, roadmap);
   };
   const first = await attempt([]);
   const draft = first.problems.length ? await attempt(first.problems) : first;

@@ -20,14 +20,14 @@ export async function importFile(root: string, given: string): Promise<string> {
   if (!content) throw new KelixError(`${given} does not exist.`);
   const file = realpathSync(given);
   const source = isWithin(root, file) ? relative(root, file) : file;
-  return editOwnersBacklog(root, (desk) => {
-    if (source === desk.view.planFile) throw new KelixError('it is the backlog itself.');
+  return editOwnersBacklog(root, (editor) => {
+    if (source === editor.view.planFile) throw new KelixError('it is the backlog itself.');
     const reading = recognise(root, file, plain(normalised(content.text)).normalize());
     if (reading.items.length === 0) throw new KelixError('it holds no tasks.');
     if (reading.items.length > MOST_TASKS)
       throw new KelixError(`it holds over ${count(MOST_TASKS, 'task')}. Split it.`);
-    const placed = place(desk.view.backlog, source, 'owner', reading);
-    desk.change([], placed.tasks, `Imported from ${source}`);
+    const placed = place(editor.view.backlog, source, 'owner', reading);
+    editor.change([], placed.tasks, `Imported from ${source}`);
     return `Read ${source} as ${reading.format}, ${describePlaced(placed)}`;
   }).catch((error) => {
     throw error instanceof KelixError ? new KelixError(`${source}: ${error.message} The backlog is as it was.`) : error;

@@ -53,16 +53,16 @@ export async function sync(
       after: [],
     }),
   );
-  const view = await editOwnersBacklog(root, (desk) => {
-    const placed = place(desk.view.backlog, tracker.name, tracker.name, {
+  const view = await editOwnersBacklog(root, (editor) => {
+    const placed = place(editor.view.backlog, tracker.name, tracker.name, {
       format: tracker.name,
       prefix: tracker.name,
       items,
       skipped: [],
     });
-    desk.change([], placed.tasks, `From ${tracker.name}`);
+    editor.change([], placed.tasks, `From ${tracker.name}`);
     tell(`From ${tracker.name}, ${describePlaced(placed)}`);
-    return desk.view;
+    return editor.view;
   });
 
   const file = join(root, PATHS.memoryFolder, `sync-${tracker.name}.json`);

@@ -2,7 +2,6 @@ import { relative, resolve } from 'node:path';
 import { transcriptEnd } from '../../agents/transcript.ts';
 import { PATHS, runFolder } from '../../config/paths.ts';
 import { ignoreRuntimeMemory } from '../../memory/episodes.ts';
-import { ownWords } from '../../policy/untrusted.ts';
 import { fill, loadTemplate } from '../../prompt/template.ts';
 import { scrub } from '../../secrets/secrets.ts';
 import { eventsOf } from '../../state/events.ts';
@@ -10,8 +9,8 @@ import { readRun } from '../../state/journal.ts';
 import { KelixError } from '../../util/errors.ts';
 import { isWithin, MB, readUntrusted, writeAtomic } from '../../util/files.ts';
 import { oneLine, plain, tail } from '../../util/text.ts';
-import type { ErrandRequest } from '../scratch-copy.ts';
-import { withErrand } from '../scratch-copy.ts';
+import type { ScratchRequest } from '../scratch-copy.ts';
+import { withScratchCopy } from '../scratch-copy.ts';
 import type { LedgerRow } from './metrics.ts';
 import { byRun, loadMetrics } from './metrics.ts';
 
@@ -25,7 +24,7 @@ const hasFailed = ({ failure, verified }: LedgerRow) => Boolean(failure) || veri
 
 /** Has an agent explain the failed iterations of some runs. Returns the file that it is written to. */
 export async function diagnose(
-  request: ErrandRequest,
+  request: ScratchRequest,
   { runId = [], last, diagnosisFile }: DiagnoseOptions,
 ): Promise<string> {
   const { root, config } = request;
@@ -37,11 +36,11 @@ export async function diagnose(
   if (ids.length === 0) throw new KelixError('no run has a failed iteration, so there is nothing to diagnose.');
   const failures = ids.flatMap((id) => runs.get(id)?.filter(hasFailed) ?? []).slice(-40);
 
-  return withErrand(request, 'diagnose', async ({ id, ask, worktree }) => {
+  return withScratchCopy(request, 'diagnose', async ({ id, ask, path, workspace, snapshot }) => {
     const usual = `${PATHS.memoryFolder}/diagnosis-${id}.md`;
     const target = resolve(root, diagnosisFile ?? usual);
     const file = isWithin(root, target) ? relative(root, target) : usual;
-    const before = readUntrusted(worktree.path, file);
+    const before = await workspace.repository.read(snapshot, file);
     const cap = config.loop.diagnose_transcript_chars;
     const prompt = fill(loadTemplate(root, 'diagnose'), {
       FILE: { text: file, cap: 4096, trusted: true },
@@ -51,9 +50,9 @@ export async function diagnose(
         cap: cap + 500 * (failures.length + 1),
       },
     });
-    const { final } = await ask(prompt);
-    const written = readUntrusted(worktree.path, file, MB);
-    const text = written && written !== before ? written : ownWords(final, prompt);
+    const { answer } = await ask(prompt);
+    const written = readUntrusted(path, file, MB);
+    const text = written && written !== before ? written : answer.final;
     if (!/^## Findings/m.test(text) || !ids.some((one) => text.includes(one)))
       throw new KelixError(
         `the agent wrote no diagnosis with a "## Findings" section that names a run. Its transcript is in ${PATHS.runs}/diagnose-${id}.`,

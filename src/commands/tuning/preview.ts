@@ -22,7 +22,7 @@ export async function previewPrompt(
     ? requireTask(view, id)
     : selectable(backlog, { autonomy: config.autonomy.level, phase: position?.phase })[0];
   if (!task) throw new KelixError('no task can start now. Name one, or add one with `kelix add`.', 1);
-  const state = run?.standing === 'open' && !run.state.goal ? run.state : undefined;
+  const state = run?.mergeState === 'open' && !run.state.goal ? run.state : undefined;
   const { slots, items, warnings } = gatherContext(
     new Recall(root),
     await memoryOf(view),

@@ -5,14 +5,13 @@ import type { Config } from '../../config/schema.ts';
 import { configSchema } from '../../config/schema.ts';
 import { parseToml } from '../../config/toml.ts';
 import { ignoreRuntimeMemory } from '../../memory/episodes.ts';
-import { ownWords } from '../../policy/untrusted.ts';
 import { fill, loadTemplate } from '../../prompt/template.ts';
 import { scrub } from '../../secrets/secrets.ts';
 import { KelixError, messageOf } from '../../util/errors.ts';
 import { MB, readText, writeJson } from '../../util/files.ts';
 import { oneLine, some } from '../../util/text.ts';
-import type { ErrandRequest } from '../scratch-copy.ts';
-import { withErrand } from '../scratch-copy.ts';
+import type { ScratchRequest } from '../scratch-copy.ts';
+import { withScratchCopy } from '../scratch-copy.ts';
 import { loadMetrics } from './metrics.ts';
 import type { Suggestion } from './suggestion.ts';
 import { offer, takeChanges } from './suggestion.ts';
@@ -44,7 +43,7 @@ function overreach(before: Config, after: Config): string[] {
 
 /** Has an agent suggest one change to the prompts or the config, with a prediction to grade it by. */
 export async function propose(
-  request: ErrandRequest,
+  request: ScratchRequest,
   diagnosisFile: string | undefined,
 ): Promise<Suggestion & { id: string; prediction: string }> {
   const { root, config } = request;
@@ -58,22 +57,26 @@ export async function propose(
     DIAGNOSIS: { text: diagnosis, cap: 30_000 },
   });
 
-  return withErrand(request, 'propose', async (errand) => {
-    const { final } = await errand.ask(prompt);
+  return withScratchCopy(request, 'propose', async (copy) => {
+    const { answer, tree } = await copy.ask(prompt);
     const isConfig = (path: string) => path === PATHS.config || path === 'kelix.toml';
     const changes = await takeChanges(
-      errand,
+      copy,
+      tree,
       (path) => isConfig(path) || path.startsWith(`${PATHS.prompts}/`) || path === config.loop.prompt_file,
     );
     for (const path of changes.paths.filter(isConfig)) {
-      const keys = overreach(config, proposedConfig((await errand.repository.read(changes.tree, path)) ?? '', path));
+      const keys = overreach(
+        config,
+        proposedConfig((await copy.workspace.repository.read(changes.tree, path)) ?? '', path),
+      );
       if (keys.length) throw new KelixError(`the proposal is dropped: it may not change ${some(keys)}.`, 1);
     }
-    const prediction = oneLine(scrub(/^[*\s]*PREDICTED_IMPROVEMENT:\**(.+)/m.exec(ownWords(final, prompt))?.[1] ?? ''));
+    const prediction = oneLine(scrub(/^[*\s]*PREDICTED_IMPROVEMENT:\**(.+)/m.exec(answer.final)?.[1] ?? ''));
     if (!prediction)
       throw new KelixError('the proposal is dropped: it has no PREDICTED_IMPROVEMENT line to grade it by.', 1);
-    const { id } = errand;
-    const suggestion = await offer(errand, 'propose', changes, `kelix: tune the loop\n\nPredicted: ${prediction}`);
+    const { id } = copy;
+    const suggestion = await offer(copy, 'propose', changes, `kelix: tune the loop\n\nPredicted: ${prediction}`);
     ignoreRuntimeMemory(root);
     const sidecar = {
       v: 1,

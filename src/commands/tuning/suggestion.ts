@@ -1,15 +1,15 @@
-import { findAddedSecrets } from '../../queue/rules/inspect.ts';
+import { findAddedSecrets } from '../../queue/rules/secrets.ts';
 import { scrub } from '../../secrets/secrets.ts';
 import { KelixError } from '../../util/errors.ts';
 import { shellQuote, some } from '../../util/text.ts';
-import type { Errand } from '../scratch-copy.ts';
+import type { ScratchCopy } from '../scratch-copy.ts';
 
-/** What an errand's agent changed, once it is known to be nothing but plain files that `isAllowed`. */
+/** What the agent changed, once it is known to be nothing but plain files that `isAllowed`. */
 export async function takeChanges(
-  { repository, worktree, snapshot }: Errand,
+  { workspace: { repository }, snapshot }: ScratchCopy,
+  tree: string,
   isAllowed: (path: string) => boolean,
 ): Promise<{ tree: string; paths: string[] }> {
-  const { tree } = await worktree.snapshot();
   const changes = await repository.diff(snapshot, tree);
   const refuse = (why: string) => new KelixError(`the agent's change is dropped: ${why}.`, 1);
   if (changes.length === 0) throw new KelixError('the agent changed nothing.', 1);
@@ -30,12 +30,12 @@ export interface Suggestion {
 
 /** Puts a change on a branch of its own, for the owner to review. */
 export async function offer(
-  { id, repository, snapshot, site }: Errand,
+  { id, workspace: { repository, launcher }, snapshot }: ScratchCopy,
   kind: string,
   { tree, paths }: { tree: string; paths: string[] },
   message: string,
 ): Promise<Suggestion> {
-  const branch = `${site.config.git.branch_prefix}${kind}-${id}`;
+  const branch = `${launcher.config.git.branch_prefix}${kind}-${id}`;
   await repository.publish(
     await repository.commit({ tree, parents: [snapshot], message: scrub(message) }),
     `refs/heads/${branch}`,

@@ -28,7 +28,7 @@ const MOST_WAITING = 200;
 
 /** The morning report: one page without scripts, which loads nothing. */
 export async function reportPage(view: View, run: RunView): Promise<string> {
-  const { state, events, status, reason, standing } = run;
+  const { state, events, status, reason, mergeState } = run;
   const checkout = await Checkout.open(view.root);
   const kept = await keptAttempts(checkout);
   const stories = storiesOf(view).map((story) => ({ ...story, iterations: story.iterations.map(kept) }));
@@ -63,7 +63,7 @@ export async function reportPage(view: View, run: RunView): Promise<string> {
 <body><main><header><p class="muted"><b class="brand">Kelix</b> ${basename(view.root)} · ${started}</p>
 <h1>${headline(stories)}</h1>
 <p><span class="pill ${tone}">${status}</span> ${prose(reason.charAt(0).toUpperCase() + reason.slice(1))}</p>
-<p class="muted"><code>${state.branch}</code> ${{ open: 'is not merged', merged: 'is merged', discarded: 'was deleted, so this work is discarded' }[standing]}</p>
+<p class="muted"><code>${state.branch}</code> ${{ open: 'is not merged', merged: 'is merged', discarded: 'was deleted, so this work is discarded' }[mergeState]}</p>
 <dl>${Object.entries(figures).map(([label, value]) => html`<div><dt>${label}</dt><dd>${value}</dd></div>`)}</dl></header>
 <section><h2>Needs you</h2>${attentionList(attention)}</section>
 ${next.length > 0 && html`<section><h2>Next</h2><div class="card next">${next.map(([command, purpose]) => html`<code>${command}</code><span class="muted">${purpose}</span>`)}</div></section>`}

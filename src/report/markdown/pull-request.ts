@@ -55,7 +55,7 @@ export function reportMarkdown(view: View, run: RunView): string {
   const blocks = [
     `# Kelix: ${headline(stories)}`,
     `Run ${state.id} is **${status}**${reason && `: ${literal(reason)}`}.`,
-    `Branch ${literal(state.branch)}${run.standing === 'open' ? '' : ` (${run.standing})`}: ${describeEffort(events)}; ${describeSpend(spendOf(events))}.`,
+    `Branch ${literal(state.branch)}${run.mergeState === 'open' ? '' : ` (${run.mergeState})`}: ${describeEffort(events)}; ${describeSpend(spendOf(events))}.`,
     ...part('Needs you', attention.shown.length ? attention.shown : ['Nothing is blocked, flagged, denied or flaky.']),
     ...attention.more,
     ...part(

@@ -54,7 +54,7 @@ export async function follow(
   for (let live = true; live && !signal.aborted; await pause(live ? 200 : 0, signal)) {
     // Asked first, so that the runner's last events are still read.
     live = liveRunner(root)?.runId === state.id;
-    for (const event of parseEvents(journal())) {
+    for (const event of parseEvents(journal(), journalFile(folder))) {
       if (alreadyFolded-- > 0) continue;
       if (event.type === 'iteration_ended') {
         showTranscript(event.iteration, event.worker);

@@ -1,59 +1,46 @@
-import type { IterationEnded, Stored } from '../../state/events.ts';
+import type { EventOf, IterationEnded, Stored } from '../../state/events.ts';
 import { count, duration, gist, indent, lastLines, oneLine } from '../../util/text.ts';
 import { clockTime } from '../../util/time.ts';
 import { describeOutcome, toneOf } from '../summary.ts';
 import type { Row } from './status-text.ts';
 
+const say = (tone: Row['tone'], text: string): Row[] => [{ tone, text }];
+
+const NARRATORS: { [Type in Stored['type']]?: (event: EventOf<Type>) => Row[] } = {
+  warning: ({ message }) => say('warn', message),
+  denied: ({ worker, command, reason }) =>
+    say('warn', `${prefixOf(worker)}Denied \`${oneLine(command, 100)}\`: ${reason}`),
+  baseline({ ok, checks, output }) {
+    const red = 'The checks FAIL before any agent has worked, and nothing can land until a task fixes them:';
+    if (!ok) return say('fail', `${red}\n${indent(lastLines(output, 1 + 12))}`);
+    return checks.length ? say('ok', `${count(checks.length, 'check')} green on a clean checkout`) : [];
+  },
+  waiting: ({ worker, until, at, reason }) =>
+    until
+      ? say('warn', `${prefixOf(worker)}Waiting ${duration(until - at)}, until ${clockTime(until)}, for ${reason}`)
+      : [],
+  iteration_started: ({ worker, iteration, task }) =>
+    say('progress', `${prefixOf(worker)}#${iteration} ${task.id}: ${task.title}`),
+  iteration_ended(event) {
+    const { outcome, output, sentinel, task } = event;
+    const saidComplete = sentinel && outcome === 'empty' && task.id !== 'goal';
+    return [
+      outcomeRow(event),
+      ...(outcome === 'refused' && output ? say('dim', indent(gist(output, 4), '    ')) : []),
+      ...(saidComplete ? say('dim', '  It said KELIX COMPLETE, which ends nothing while tasks are open.') : []),
+    ];
+  },
+  tip_moved: ({ why }) => say('info', `The run ${why}.`),
+  records_changed: ({ why }) =>
+    why === 'distilled' ? say('ok', 'The night gave new candidate skills: see `kelix skills list`.') : [],
+  primed: ({ agent, why, base }) => say('ok', `Primed ${agent}, since ${why}. Its notes are in ${base.notes}`),
+  base_dropped: ({ agent, why, left }) => (left ? [] : say('info', `The base of ${agent} is dropped: ${why}.`)),
+  breaker_tripped: ({ worker, reason }) => (prefixOf(worker) ? say('fail', `${prefixOf(worker)}stops: ${reason}`) : []),
+  recovering: () => say('warn', 'The last runner died. Keeping what it left.'),
+};
+
 /** The lines that tell of an event as it happens, for `run` and `watch`. */
-export function narrate(event: Stored): Row[] {
-  const say = (tone: Row['tone'], text: string): Row[] => [{ tone, text }];
-  const who = 'worker' in event ? prefixOf(event.worker) : '';
-  switch (event.type) {
-    case 'warning':
-      return say('warn', event.message);
-    case 'denied':
-      return say('warn', `${who}Denied \`${oneLine(event.command, 100)}\`: ${event.reason}`);
-    case 'baseline':
-      if (!event.ok)
-        return say(
-          'fail',
-          `The checks FAIL before any agent has worked, and nothing can land until a task fixes them:\n${indent(lastLines(event.output, 1 + 12))}`,
-        );
-      return event.checks.length ? say('ok', `${count(event.checks.length, 'check')} green on a clean checkout`) : [];
-    case 'waiting':
-      return event.until
-        ? say(
-            'warn',
-            `${who}Waiting ${duration(event.until - event.at)}, until ${clockTime(event.until)}, for ${event.reason}`,
-          )
-        : [];
-    case 'iteration_started':
-      return say('progress', `${who}#${event.iteration} ${event.task.id}: ${event.task.title}`);
-    case 'iteration_ended': {
-      const ignored =
-        event.sentinel && event.outcome === 'empty' && event.task.id !== 'goal'
-          ? say('dim', '  It said KELIX COMPLETE, which ends nothing while tasks are open.')
-          : [];
-      const output =
-        event.outcome === 'refused' && event.output ? say('dim', indent(gist(event.output, 4), '    ')) : [];
-      return [outcomeRow(event), ...output, ...ignored];
-    }
-    case 'tip_moved':
-      if (event.why.startsWith('propose'))
-        return say('ok', 'The night gave new candidate skills: see `kelix skills list`.');
-      return event.adopted || event.why.endsWith('commits') ? say('info', `The run ${event.why}.`) : [];
-    case 'primed':
-      return say('ok', `Primed ${event.agent}, since ${event.why}. Its notes are in ${event.base.notes}`);
-    case 'base_dropped':
-      return event.left ? [] : say('info', `The base of ${event.agent} is dropped: ${event.why}.`);
-    case 'breaker_tripped':
-      return who ? say('fail', `${who}stops: ${event.reason}`) : [];
-    case 'recovering':
-      return say('warn', 'The last runner died. Keeping what it left.');
-    default:
-      return [];
-  }
-}
+export const narrate = (event: Stored): Row[] => NARRATORS[event.type]?.(event as never) ?? [];
 
 const prefixOf = (worker: string | undefined) => (worker && worker !== 'solo' ? `[${worker}] ` : '');
 

@@ -9,11 +9,9 @@ import type { View } from '../view.ts';
 /** What `kelix status --json` prints. Fields may be added, never removed or changed. */
 export function statusJson(view: View) {
   const { run, backlog } = view;
+  const landed = landings(run && run.mergeState !== 'discarded' ? run.events : []);
   const commits = new Map(
-    landings(run && run.standing !== 'discarded' ? run.events : []).map(({ task, commit }) => [
-      `${task.id} ${task.title}`,
-      commit,
-    ]),
+    landed.filter(({ iteration }) => !run?.offBranch.includes(iteration)).map(({ task, commit }) => [task.key, commit]),
   );
   const spend = spendByTask(run?.events ?? []);
   return {
@@ -23,7 +21,7 @@ export function statusJson(view: View) {
           status: run.status,
           reason: run.reason,
           branch: run.state.branch,
-          standing: run.standing,
+          standing: run.mergeState,
           iterations: iterationCount(run.events),
           started_at: new Date(eventsOf(run.events, 'run_started')[0]?.at ?? 0).toISOString(),
           ...spendJson(spendOf(run.events)),
@@ -46,8 +44,8 @@ export function statusJson(view: View) {
       by,
       parent: parent ?? null,
       diagnosis: status === 'blocked' ? (notes.diagnosis ?? null) : null,
-      commit: commits.get(`${id} ${title}`) ?? null,
-      ...spendJson(spend.size ? spend.get(keyOf({ id, title })) : undefined),
+      commit: commits.get(keyOf({ id, title })) ?? null,
+      ...spendJson(spend.get(keyOf({ id, title }))),
     })),
   };
 }

@@ -56,14 +56,14 @@ export function receiptRows(view: View, run: RunView, files: string[]): Row[] {
 }
 
 function runRows(run: RunView): Row[] {
-  const { state, status, reason, standing, events } = run;
-  const branchNote = { open: '', merged: ' (merged)', discarded: ' (deleted, so the run is discarded)' }[standing];
+  const { state, status, reason, mergeState, events } = run;
+  const branchNote = { open: '', merged: ' (merged)', discarded: ' (deleted, so the run is discarded)' }[mergeState];
   return [
     row(toneOf(run), `Run ${state.id}: ${status}`),
     ...(reason ? [row('plain', `  ${reason.charAt(0).toUpperCase()}${reason.slice(1).replaceAll('\n', '\n  ')}`)] : []),
     row('plain', `  ${describeEffort(events)}`),
     ...(spendOf(events).calls ? [row('plain', `  ${describeSpend(spendOf(events)).replace('cost', 'Cost')}`)] : []),
-    ...(standing === 'open' ? baseReports(run) : []).map((base) => row('plain', `  ${describeBase(base)}`)),
+    ...(mergeState === 'open' ? baseReports(run) : []).map((base) => row('plain', `  ${describeBase(base)}`)),
     ...(state.published ? [row('plain', `  Branch ${state.branch}${branchNote}`)] : []),
   ];
 }
@@ -129,7 +129,7 @@ function taskRows(view: View): Row[] {
   const rest = backlog.tasks.filter(
     (task) => !next.has(task) && (task.status === 'ready' || task.status === 'proposed'),
   );
-  const done = eventsOf(run?.standing === 'open' ? run.events : [], 'iteration_ended').filter(
+  const done = eventsOf(run?.mergeState === 'open' ? run.events : [], 'iteration_ended').filter(
     ({ outcome, task }) => outcome === 'done' && backlog.byId.get(task.id)?.status === 'done',
   );
   const running = new Set(run?.live ? [...run.state.open.values()].map(({ task }) => task.id) : []);

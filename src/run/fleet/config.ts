@@ -55,7 +55,6 @@ export interface Fleet {
   members: (AgentChoice & { id: string; role: Role })[];
   /** Undefined leaves it to kelix.toml. */
   maxIterations?: number;
-  staleClaimMs: number;
 }
 
 /** `size` asks for that many builders in place of the file's agents. */
@@ -78,6 +77,5 @@ export function loadFleet(root: string, given: string | undefined, size: number 
       role: roleNamed(root, role, roles[role]?.prompt),
     })),
     maxIterations: exists ? fleet.max_iterations : undefined,
-    staleClaimMs: fleet.stale_claim_s * 1000,
   };
 }

@@ -10,12 +10,12 @@ export function addDiagnose(program: Command): void {
     examples: ['kelix diagnose', 'kelix diagnose --last 5'],
   };
   define<DiagnoseOptions>(program, spec, async (root, options) => {
-    const [{ diagnose }, { errandIn }, { say }] = await Promise.all([
+    const [{ diagnose }, { agentRequest }, { say }] = await Promise.all([
       import('../../../commands/tuning/diagnose.ts'),
       import('../../agent-request.ts'),
       import('../../terminal/output.ts'),
     ]);
-    const file = await diagnose(errandIn(root, 'The agent is reading the failures.'), options);
+    const file = await diagnose(agentRequest(root, 'The agent is reading the failures.'), options);
     say('ok', `The diagnosis is in ${file}\n  To act on it: kelix propose --diagnosis-file ${relative(root, file)}`);
   })
     .option('--run-id <id>', 'a run to look at; may be repeated', (id: string, ids: string[] = []) => [...ids, id])

@@ -36,13 +36,13 @@ export function addMemory(program: Command): void {
     examples: ['kelix memory compact'],
   };
   define(memory, compact, async (root) => {
-    const [{ compactMemory }, { howToTake }, { errandIn }, { say }] = await Promise.all([
+    const [{ compactMemory }, { howToTake }, { agentRequest }, { say }] = await Promise.all([
       import('../../../commands/tuning/compact.ts'),
       import('../../../commands/tuning/suggestion.ts'),
       import('../../agent-request.ts'),
       import('../../terminal/output.ts'),
     ]);
-    const result = await compactMemory(errandIn(root, 'The agent is reading the notes.'));
+    const result = await compactMemory(agentRequest(root, 'The agent is reading the notes.'));
     say('ok', `Notes: ${result.before} before, ${result.after} after, on a branch of their own.\n${howToTake(result)}`);
   });
 }

@@ -14,12 +14,12 @@ export function addPropose(program: Command): void {
     const { say } = await import('../../terminal/output.ts');
     if (options.recordMerge !== undefined || options.recordClose !== undefined)
       return say('ok', (await import('../../../commands/tuning/grade.ts')).recordDecision(root, options));
-    const [{ propose }, { howToTake }, { errandIn }] = await Promise.all([
+    const [{ propose }, { howToTake }, { agentRequest }] = await Promise.all([
       import('../../../commands/tuning/propose.ts'),
       import('../../../commands/tuning/suggestion.ts'),
       import('../../agent-request.ts'),
     ]);
-    const proposal = await propose(errandIn(root, 'The agent is reading the metrics.'), options.diagnosisFile);
+    const proposal = await propose(agentRequest(root, 'The agent is reading the metrics.'), options.diagnosisFile);
     say(
       'ok',
       `Proposal ${proposal.id} predicts: ${proposal.prediction}\n${howToTake(proposal)}\n  Then:       kelix propose --record-merge <commit>`,

@@ -12,7 +12,7 @@ export function addDemo(program: Command): void {
   define<{ path?: string }>(program, spec, async (_, { path }) => {
     const [{ makeDemoProject }, { preflight }, { runNight }, { say }] = await Promise.all([
       import('../../../commands/demo.ts'),
-      import('../../../run/preflight.ts'),
+      import('../../../run/start/preflight.ts'),
       import('../../night.ts'),
       import('../../terminal/output.ts'),
     ]);

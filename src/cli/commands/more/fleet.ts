@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { RunOptions } from '../../../run/preflight.ts';
+import type { RunOptions } from '../../../run/start/preflight.ts';
 import { define, wholeNumber } from '../../command.ts';
 import { withNightOptions } from '../../limits.ts';
 
@@ -15,7 +15,7 @@ export function addFleet(program: Command): void {
   };
   const command = define<Options>(program, spec, async (root, options) => {
     const [{ preflight }, { detachNight, runNight }, { loadFleet }] = await Promise.all([
-      import('../../../run/preflight.ts'),
+      import('../../../run/start/preflight.ts'),
       import('../../night.ts'),
       import('../../../run/fleet/config.ts'),
     ]);

@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import type { RunOptions } from '../../../run/preflight.ts';
+import type { RunOptions } from '../../../run/start/preflight.ts';
 import { KelixError } from '../../../util/errors.ts';
 import { define } from '../../command.ts';
 import { withNightOptions } from '../../limits.ts';
@@ -24,7 +24,7 @@ export function addRun(program: Command): void {
         '`kelix run` takes no text. Queue a task with `kelix add "…"`, or work toward a goal with --goal "…".',
       );
     const [{ preflight }, { detachNight, runNight }, { readGoal }] = await Promise.all([
-      import('../../../run/preflight.ts'),
+      import('../../../run/start/preflight.ts'),
       import('../../night.ts'),
       import('../../goal.ts'),
     ]);

@@ -1,0 +1,41 @@
+import { worktreeIn } from '../git/layout.ts';
+import type { RunRepository } from '../git/run-repository.ts';
+import type { Worktree } from '../git/worktree.ts';
+import type { Launcher } from '../sandbox/launcher.ts';
+import { Dependencies } from './dependencies.ts';
+
+/** All that an executor has besides its job: a private repository, its worktrees, a sandbox and a folder for logs. */
+export class Workspace {
+  readonly repository: RunRepository;
+  readonly launcher: Launcher;
+  readonly logFolder: string;
+  readonly #open = new Map<string, { worktree: Worktree; dependencies: Dependencies }>();
+
+  constructor(repository: RunRepository, launcher: Launcher, logFolder: string) {
+    this.repository = repository;
+    this.launcher = launcher;
+    this.logFolder = logFolder;
+  }
+
+  /** A worktree keeps its dependencies from one job to the next. */
+  open(name: string): { worktree: Worktree; dependencies: Dependencies } {
+    const known = this.#open.get(name);
+    if (known) return known;
+    const worktree = worktreeIn(this.repository, name);
+    const made = { worktree, dependencies: new Dependencies(this.launcher, worktree) };
+    this.#open.set(name, made);
+    return made;
+  }
+
+  discard(name: string): void {
+    this.#open.get(name)?.worktree.destroy();
+    this.#open.delete(name);
+  }
+}
+
+export interface Execution {
+  workspace: Workspace;
+  signal: AbortSignal;
+  /** Told what the job is busy with. */
+  onProgress?: (doing: string) => void;
+}

@@ -1,0 +1,9 @@
+// The refs that a run keeps in the owner's repository, beside its branch.
+
+/** The tip, while the owner has the branch checked out. */
+export const parkedRef = (runId: string): string => `refs/kelix/runs/${runId}`;
+
+export const attemptsRef = (runId: string): string => `refs/kelix/attempts/${runId}`;
+
+/** Only runs of format 1 have one. */
+export const snapshotRef = (runId: string): string => `refs/kelix/snapshots/${runId}`;

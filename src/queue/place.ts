@@ -1,0 +1,111 @@
+import { parentFinishedBy } from '../backlog/select.ts';
+import { type Backlog, checksOf, keyOf } from '../backlog/task.ts';
+import { checkJobFor } from '../checks/job.ts';
+import { isKelixPath, numbered } from '../config/paths.ts';
+import type { Config } from '../config/schema.ts';
+import type { Repository } from '../git/repository.ts';
+import { recordsMessage, taskMessage } from '../state/branch/trailers.ts';
+import { hasCode, type RunState } from '../state/state.ts';
+import { some } from '../util/text.ts';
+import type { Evidence, Facts, Refusal } from './judge.ts';
+import { findCheckScripts } from './rules/scripts.ts';
+import type { Placement } from './step.ts';
+import type { RecordsSubmission, TaskSubmission } from './submission.ts';
+
+/** A tip, and what holds there. */
+export interface Target {
+  tip: string;
+  state: RunState;
+  backlog: Backlog;
+  config: Config;
+  /** The owner's checks. Empty under --no-verify. */
+  commands: string[];
+  /** The owner's commit with their .kelix files. */
+  snapshot: string;
+}
+
+const DIFF_CHARS = 12_000;
+
+/** Makes the commit that a task's files would land as, and gathers what the gate needs to know of it. */
+export async function placeTask(
+  repository: Repository,
+  submission: TaskSubmission,
+  target: Target,
+): Promise<Placement | Refusal> {
+  const { started, task, candidate, edits } = submission;
+  const { tip, state, backlog, config, snapshot } = target;
+  const { tree, conflicts } =
+    candidate.from === tip
+      ? { tree: await repository.treeOf(candidate.commit), conflicts: [] }
+      : await repository.mergeOnto(candidate.commit, tip, candidate.from);
+  if (conflicts.length) {
+    const output = (await repository.patch(candidate.commit)).slice(0, DIFF_CHARS);
+    return { kind: 'conflict', reason: `it conflicts with work that landed meanwhile, in ${some(conflicts)}`, output };
+  }
+  const finishes = edits.claimed ? [task, parentFinishedBy(backlog, task)].filter((one) => one !== undefined) : [];
+  const ownChecks = finishes.flatMap(checksOf);
+  const commands = [...target.commands, ...ownChecks];
+  const message = taskMessage({ run: state.id, iteration: started.iteration, task, checks: commands, finishes });
+  const commit = await repository.commit({ tree, parents: [tip], message });
+  const facts = {
+    changes: candidate.changes,
+    violations: candidate.violations,
+    rules: await readRules(repository, submission, { ...target, commit, ownChecks }),
+    evidence: evidenceOf(submission, target),
+    needsReview: submission.reviewers !== undefined,
+  };
+  const log = `verify-${numbered(started.iteration)}.log`;
+  const request = { commit, commands, log, snapshot, records: candidate.tree, isCandidate: true };
+  return {
+    commit,
+    parent: tip,
+    facts,
+    job: await checkJobFor(repository, config, request),
+    finishes: finishes.map(keyOf),
+  };
+}
+
+/** The records are the runner's own text, so no rule applies to them but the checks. */
+export async function placeRecords(
+  repository: Repository,
+  { source, paths, complete }: RecordsSubmission,
+  { tip, state, config, commands, snapshot }: Target,
+): Promise<Placement> {
+  const message = recordsMessage(state.id, commands, complete || paths.includes(config.loop.plan_file));
+  const commit = await repository.commit({
+    parents: [tip],
+    message,
+    files: await repository.versionsIn(source, paths),
+  });
+  const scripts = { files: new Set<string>(), packages: new Map() };
+  const rules = { protect: [], allow: [], scripts, taskScripts: scripts.files, manifests: new Map() };
+  const request = { commit, commands, log: 'records.log', snapshot, records: source, isCandidate: true };
+  const facts = { changes: [], violations: [], rules, needsReview: false };
+  return { commit, parent: tip, facts, job: await checkJobFor(repository, config, request), finishes: [] };
+}
+
+/** What the checks run is read from the tip, and compared with the placed commit: both hold what others have landed. */
+async function readRules(
+  repository: Repository,
+  { candidate, allow }: TaskSubmission,
+  { tip, config, snapshot, commit, ownChecks }: Target & { commit: string; ownChecks: string[] },
+): Promise<Facts['rules']> {
+  const read = (path: string) => repository.read(isKelixPath(path) ? snapshot : tip, path);
+  const scripts = await findCheckScripts(config.verify.commands, read);
+  const manifests = new Map<string, string | undefined>();
+  for (const { path } of candidate.changes)
+    if (scripts.packages.has(path)) manifests.set(path, await repository.read(commit, path));
+  const taskScripts = (await findCheckScripts(ownChecks, read)).files;
+  return { protect: [config.loop.prompt_file, ...config.verify.protect], allow, scripts, taskScripts, manifests };
+}
+
+function evidenceOf({ task, candidate, edits, hasMail }: TaskSubmission, { state, backlog }: Target): Evidence {
+  const subtasks = backlog.tasks.filter(({ parent }) => parent === task.id);
+  return {
+    ticked: edits.claimed,
+    // An earlier attempt's files are no new step, but a tick offers them again.
+    changedCode: candidate.changedCode && (candidate.touched || edits.claimed),
+    landedBefore: hasCode(state, keyOf(task)) || subtasks.some(({ status }) => status === 'done'),
+    other: checksOf(task).length > 0 || hasMail || edits.proposed.length > 0,
+  };
+}

@@ -1,0 +1,167 @@
+import type { Journal } from '../state/journal.ts';
+import type { Records } from '../state/records/records.ts';
+import { createQueue } from '../util/async.ts';
+import type { RunBranch } from './branch.ts';
+import type { Gate } from './gate.ts';
+import type { Refusal } from './judge.ts';
+import { type Action, emptyQueue, type QueueEvent, type QueueState, step } from './step.ts';
+import type { Submission } from './submission.ts';
+
+interface Parts {
+  gate: Gate;
+  branch: RunBranch;
+  journal: Journal;
+  records: Records;
+  /** Aborts when what is running has to end. */
+  signal: AbortSignal;
+}
+
+interface Pending {
+  submission: Submission;
+  resolve: (refusal: Refusal | undefined) => void;
+  reject: (error: unknown) => void;
+  check?: AbortController;
+}
+
+/** The driver: it carries out what `step` asks for, and feeds the results back as events, one at a time. */
+export class Queue {
+  readonly #parts: Parts;
+  readonly #inTurn = createQueue();
+  readonly #pending = new Map<number, Pending>();
+  readonly #running = new Set<Promise<unknown>>();
+  #state: QueueState;
+  #lastId = 0;
+  #failure: { error: unknown } | undefined;
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+    this.#state = emptyQueue(parts.journal.state.tip);
+    const stop = () => this.#track(this.#turn(() => this.#feed({ type: 'stopped' })));
+    if (parts.signal.aborted) stop();
+    else parts.signal.addEventListener('abort', stop);
+  }
+
+  /** Resolves once the submission has landed, or with the reason why it has not. */
+  submit(submission: Submission): Promise<Refusal | undefined> {
+    const id = ++this.#lastId;
+    return new Promise((resolve, reject) => {
+      this.#pending.set(id, { submission, resolve, reject });
+      this.#track(this.#report({ type: 'submitted', id }));
+    });
+  }
+
+  /** Takes in what the owner did to the run branch, and with `base`, their new commits on their own. */
+  takeInOwner({ base = false } = {}): Promise<void> {
+    return this.#turn(async () => {
+      await this.#lookAtBranch();
+      if (base) await this.#parts.branch.takeInBase();
+      await this.#feed({ type: 'ownerMoved', tip: this.#parts.journal.state.tip });
+      await this.#parts.branch.publish();
+    });
+  }
+
+  /** Waits for checks that were cancelled, so that their worktree can go. */
+  async close(): Promise<void> {
+    while (this.#running.size) await Promise.all(this.#running);
+  }
+
+  /** The owner may have moved the branch meanwhile, and that goes first. */
+  #report(event: QueueEvent): Promise<void> {
+    return this.#turn(async () => {
+      await this.#lookAtBranch();
+      await this.#feed(event);
+    });
+  }
+
+  async #lookAtBranch(): Promise<void> {
+    const { branch, journal, records } = this.#parts;
+    await branch.takeInMove(records);
+    await this.#feed({ type: 'ownerMoved', tip: journal.state.tip });
+  }
+
+  async #feed(event: QueueEvent): Promise<void> {
+    const { state, actions } = step(this.#state, event);
+    this.#state = state;
+    for (const action of actions) {
+      const pending = this.#pending.get(action.id);
+      if (pending) await this.#carryOut(action, pending);
+    }
+  }
+
+  async #carryOut(action: Action, pending: Pending): Promise<void> {
+    const { gate, branch } = this.#parts;
+    const { id } = action;
+    const { submission } = pending;
+    switch (action.type) {
+      case 'place': {
+        const result = await gate.place(submission, action.on);
+        return this.#feed(
+          'commit' in result
+            ? { type: 'placed', id, placement: result }
+            : { type: 'conflicted', id, on: action.on, refusal: result },
+        );
+      }
+      case 'check': {
+        pending.check = new AbortController();
+        const { signal } = pending.check;
+        const checked = gate.check(
+          action.job,
+          signal,
+          submission.kind === 'task' ? submission.started.worker : undefined,
+        );
+        const { commit } = action.job;
+        return this.#track(
+          checked.then((report) =>
+            signal.aborted ? undefined : this.#report({ type: 'checked', id, commit, report }),
+          ),
+        );
+      }
+      case 'review':
+        if (submission.kind === 'task')
+          this.#track(
+            gate.review(submission, action.commit).then((review) => this.#report({ type: 'reviewed', id, review })),
+          );
+        return;
+      case 'cancel':
+        return pending.check?.abort();
+      case 'land':
+        gate.land(submission, action.placement, action.approval);
+        await branch.publish();
+        return this.#finish(id, undefined);
+      case 'refuse':
+        return this.#finish(id, action.refusal);
+    }
+  }
+
+  #finish(id: number, refusal: Refusal | undefined): void {
+    this.#pending.get(id)?.resolve(refusal);
+    this.#pending.delete(id);
+  }
+
+  /** After a failure the state may be ahead of the branch, so nothing more is done. */
+  #turn(work: () => Promise<void>): Promise<void> {
+    return this.#inTurn(async () => {
+      try {
+        if (this.#failure) throw this.#failure.error;
+        await work();
+      } catch (error) {
+        this.#fail(error);
+        throw error;
+      }
+    });
+  }
+
+  #track(work: Promise<unknown>): void {
+    const tracked = work.catch((error) => this.#fail(error)).finally(() => this.#running.delete(tracked));
+    this.#running.add(tracked);
+  }
+
+  #fail(error: unknown): void {
+    this.#failure ??= { error };
+    for (const { check, reject } of this.#pending.values()) {
+      check?.abort();
+      reject(error);
+    }
+    this.#pending.clear();
+  }
+}

@@ -1,0 +1,41 @@
+import type { Agent } from '../agents/types.ts';
+import type { AgentEdits } from '../backlog/reconcile.ts';
+import type { NewTask } from '../backlog/task.ts';
+import type { IterationEnded, IterationStarted } from '../state/events.ts';
+import type { Candidate } from './candidate.ts';
+
+/** An iteration whose agent has ended. */
+export interface TaskSubmission {
+  kind: 'task';
+  started: IterationStarted;
+  /** When the iteration began, in epoch milliseconds. */
+  began: number;
+  task: NewTask;
+  /** The `allow:` notes of the task and its parent. */
+  allow: string[];
+  candidate: Candidate;
+  edits: AgentEdits;
+  hasMail: boolean;
+  /** What the journal keeps of how the agent ended. */
+  ending: Pick<IterationEnded, 'reason' | 'rationale' | 'agentExit' | 'sentinel'>;
+  /** Who reviews it, if anyone does. */
+  reviewers?: [Agent, ...Agent[]];
+}
+
+/** Kelix's own text, when a night ends. */
+export interface RecordsSubmission {
+  kind: 'records';
+  /** A commit that holds the records, and those of its paths that are to land. */
+  source: string;
+  paths: string[];
+  /** False if git ignores some of them. */
+  complete: boolean;
+}
+
+export type Submission = TaskSubmission | RecordsSubmission;
+
+/** The part of an iteration's last event that is the same whatever came of it. */
+export function endOf({ started, began, ending }: Pick<TaskSubmission, 'started' | 'began' | 'ending'>) {
+  const { iteration, worker, task } = started;
+  return { type: 'iteration_ended' as const, iteration, worker, task, durationMs: Date.now() - began, ...ending };
+}

@@ -1,0 +1,125 @@
+import { join } from 'node:path';
+import { keyOf, type Task } from '../backlog/task.ts';
+import { setupOf } from '../checks/dependencies.ts';
+import { numbered } from '../config/paths.ts';
+import { workerWorktree } from '../git/layout.ts';
+import type { RunRepository } from '../git/run-repository.ts';
+import { filesAt } from '../memory/files.ts';
+import { Recall } from '../memory/recall.ts';
+import { type Context, gatherContext } from '../prompt/context.ts';
+import { assignmentFor, iterationPrompt } from '../prompt/iteration.ts';
+import { scrub } from '../secrets/secrets.ts';
+import type { IterationStarted } from '../state/events.ts';
+import type { Journal } from '../state/journal.ts';
+import type { LiveBacklog } from '../state/live-backlog.ts';
+import type { FileEdit } from '../state/records/edits.ts';
+import type { Records } from '../state/records/records.ts';
+import { workOn } from '../state/state.ts';
+import { writeFile } from '../util/files.ts';
+import type { CallRequest } from '../worker/call.ts';
+import { resumeAttempt } from './attempt.ts';
+import type { Priming } from './prime/primer.ts';
+import type { Settings, Worker } from './start/preflight.ts';
+
+/** What one iteration starts from. */
+export interface Brief {
+  task: Task;
+  worker: Worker;
+  started: IterationStarted & { head: string };
+  context: Context;
+}
+
+interface Parts {
+  settings: Pick<Settings, 'config' | 'template' | 'commands' | 'goal'>;
+  repository: RunRepository;
+  journal: Journal;
+  backlog: LiveBacklog;
+  records: Records;
+}
+
+/** Turns a task into what its agent is given: the files, and the prompt. */
+export class Briefing {
+  readonly #parts: Parts;
+  readonly #recall: Recall;
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+    this.#recall = new Recall(parts.repository.source.root);
+  }
+
+  /** The tip with the records laid over it, and on top of that the task's last attempt. */
+  async prepare(worker: Worker, task: Task, iteration: number): Promise<Brief> {
+    const { settings, repository, journal, backlog, records } = this.#parts;
+    const { config } = settings;
+    const { tip } = journal.state;
+    const generated = backlog.files('agent');
+    const withRecords = (commit: string, edits: FileEdit[]) =>
+      records.layOver(commit, new Map([...records.edited(edits), ...generated]));
+    const head = await withRecords(tip, []);
+    const { carry } = workOn(journal.state, keyOf(task));
+    const resumed =
+      carry &&
+      (await resumeAttempt(repository, carry, { tip, folder: journal.folder, planFile: config.loop.plan_file }));
+    const tree = resumed ? await withRecords(resumed.commit, resumed.edits) : head;
+    // Without the attempt: a note or a skill counts only once its work has landed.
+    const context = gatherContext(
+      this.#recall,
+      await filesAt(repository, head),
+      config,
+      task,
+      backlog.preference.phase,
+    );
+    for (const message of context.warnings) journal.emit({ type: 'warning', message });
+    const parent = backlog.current.byId.get(task.parent ?? '');
+    const ref = { id: task.id, title: task.title, key: keyOf(task), parentKey: parent && keyOf(parent) };
+    const { skills } = context;
+    return {
+      task,
+      worker,
+      context,
+      started: { type: 'iteration_started', iteration, worker: worker.id, task: ref, from: tip, head, tree, skills },
+    };
+  }
+
+  /** The call for a brief. What went into its prompt is noted in the run's folder. */
+  request(brief: Brief, { notes = '', fork }: Priming): CallRequest {
+    const { settings, journal, records } = this.#parts;
+    const { task, worker, context } = brief;
+    const { iteration, head, tree } = brief.started;
+    const manifest = { v: 1, iteration, relevance_query: context.query, items: context.items };
+    writeFile(join(journal.folder, `context-${numbered(iteration)}.json`), scrub(JSON.stringify(manifest, null, 2)));
+    return {
+      ledger: { purpose: 'iteration', worker: worker.id, iteration, task: keyOf(task) },
+      agents: worker.agents,
+      job: {
+        prompt: this.#prompt(brief, notes),
+        worktree: workerWorktree(worker.id),
+        head,
+        tree,
+        setup: setupOf(settings.config, records.snapshot),
+        env: {
+          KELIX_TASK_ID: task.id,
+          KELIX_RUN_ID: journal.state.id,
+          KELIX_ITERATION: String(iteration),
+          KELIX_AGENT_ID: worker.id,
+        },
+        transcript: `iter-${numbered(iteration)}`,
+      },
+      fork: fork && { session: { from: fork.session }, prompt: fork.lead + this.#prompt(brief, '') },
+      assigned: settings.goal ? undefined : { taskId: task.id, planFile: settings.config.loop.plan_file },
+    };
+  }
+
+  #prompt({ task, worker, started, context }: Brief, notes: string): string {
+    const { settings, journal, backlog } = this.#parts;
+    const assignment = assignmentFor(task, backlog.current, journal.state, settings.commands);
+    const work = started.tree === started.head ? { ...assignment.work, carry: undefined } : assignment.work;
+    const slots = { ...context.slots, TRUNK_NOTES: { text: notes, cap: notes.length + 1000 } };
+    return iterationPrompt(
+      settings.template,
+      settings.config,
+      { ...assignment, work, role: worker.role?.prompt },
+      slots,
+    );
+  }
+}

@@ -1,0 +1,144 @@
+import { type Answer, troubleOf } from '../agents/answer.ts';
+import type { AgentEdits } from '../backlog/reconcile.ts';
+import { keyOf, pathsIn, type Task, trustedNotes } from '../backlog/task.ts';
+import type { Config } from '../config/schema.ts';
+import type { RunRepository } from '../git/run-repository.ts';
+import { candidateOf } from '../queue/candidate.ts';
+import type { Refusal } from '../queue/judge.ts';
+import { changesWithoutLanding } from '../queue/outcome.ts';
+import type { Queue } from '../queue/queue.ts';
+import { endOf, type TaskSubmission } from '../queue/submission.ts';
+import type { Tripwire } from '../queue/tripwire.ts';
+import { type IterationEnded, type IterationStarted, isCutShort, type Outcome } from '../state/events.ts';
+import type { Journal } from '../state/journal.ts';
+import type { LiveBacklog } from '../state/live-backlog.ts';
+import { count, lastLines } from '../util/text.ts';
+import type { Work } from '../worker/job.ts';
+import { keepAttempt } from './attempt.ts';
+import type { Worker } from './start/preflight.ts';
+
+interface Parts {
+  config: Config;
+  repository: RunRepository;
+  journal: Journal;
+  backlog: LiveBacklog;
+  queue: Queue;
+  /** Set in a run without a sandbox. */
+  tripwire: Tripwire | undefined;
+}
+
+/** What an iteration's agent left. There is no answer when ticked work is handed in after an interruption. */
+interface Finished {
+  started: IterationStarted;
+  began: number;
+  task: Task;
+  worker: Worker;
+  work: Work;
+  edits: AgentEdits;
+  sentinel: boolean;
+}
+
+type Failure = Pick<IterationEnded, 'outcome' | 'reason' | 'output' | 'checks'> & Pick<Refusal, 'restore'>;
+
+/** Takes an iteration's work to the queue, and records it if it does not land. */
+export class HandIn {
+  readonly #parts: Parts;
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+  }
+
+  async submit(finished: Finished): Promise<{ outcome: Outcome; landed: boolean }> {
+    const { journal, queue, tripwire } = this.#parts;
+    const { work, edits } = finished;
+    const submission = await this.#submissionOf(finished);
+    await tripwire?.check(submission.candidate);
+    const early = failureBeforeGate(work, edits);
+    if (early) return this.#record(submission, early);
+    if (!edits.claimed && !submission.candidate.touched)
+      return this.#record(submission, withoutCode(work.answer, edits));
+    journal.emit({ type: 'activity', worker: finished.worker.id, doing: 'at the gate' });
+    const refusal = await queue.submit(submission);
+    if (!refusal) return { outcome: edits.claimed ? 'done' : 'progress', landed: true };
+    const { kind: outcome, ...details } = refusal;
+    if (outcome !== 'empty') return this.#record(submission, { outcome, ...details });
+    const failure = withoutCode(work.answer, edits);
+    return this.#record(submission, edits.claimed ? { ...failure, outcome, reason: refusal.reason } : failure);
+  }
+
+  async #submissionOf({
+    started,
+    began,
+    worker,
+    work,
+    edits,
+    sentinel,
+    task: given,
+  }: Finished): Promise<TaskSubmission> {
+    const { config, repository, backlog } = this.#parts;
+    const { tasks, byId } = backlog.current;
+    // The owner may have added a note while the agent worked.
+    const task = tasks.find((other) => other.id === given.id && keyOf(other) === started.task.key) ?? given;
+    const allow = [task, byId.get(task.parent ?? '')].flatMap((holder) => pathsIn(trustedNotes(holder).allow));
+    const { answer } = work;
+    const reason = (answer && troubleOf(answer)) ?? '';
+    return {
+      kind: 'task',
+      started,
+      began,
+      task,
+      allow,
+      candidate: await candidateOf(repository, { started, work, allow, planFile: config.loop.plan_file }),
+      edits,
+      hasMail: work.mail.length > 0,
+      ending: { reason, rationale: answer?.rationale, agentExit: answer?.exitCode, sentinel: sentinel || undefined },
+      reviewers: config.review.enabled ? worker.agents : undefined,
+    };
+  }
+
+  async #record(
+    submission: TaskSubmission,
+    { restore, ...failure }: Failure,
+  ): Promise<{ outcome: Outcome; landed: false }> {
+    const { config, repository, journal, backlog } = this.#parts;
+    const { task, edits, candidate, started } = submission;
+    const { outcome } = failure;
+    const hasFiles = candidate.changes.length + candidate.violations.length > 0 || edits.claimed;
+    const isKept = hasFiles && (outcome === 'refused' || outcome === 'conflict' || isCutShort(outcome));
+    const kept =
+      isKept && (await keepAttempt(repository, journal, { iteration: started.iteration, candidate, restore }));
+    const finished = outcome === 'interrupted' && edits.claimed ? edits : undefined;
+    const situation = { task, edits, backlog: backlog.current, state: journal.state, loop: config.loop };
+    journal.emit({
+      ...endOf(submission),
+      ...failure,
+      attempt: kept ? { ...kept, finished } : undefined,
+      changes: changesWithoutLanding(situation, failure),
+    });
+    return { outcome, landed: false };
+  }
+}
+
+/** Why the work is not for the gate, if it is not. A tick goes there however the agent ended, unless it was stopped. */
+function failureBeforeGate({ answer, failure }: Work, { claimed }: AgentEdits): Failure | undefined {
+  if (failure?.kind === 'files')
+    return { outcome: 'refused', reason: `its files cannot be committed: ${failure.message}` };
+  const reason = (answer && troubleOf(answer)) ?? '';
+  if (answer?.how === 'aborted') return { outcome: 'interrupted', reason };
+  const kind = answer?.failure?.kind ?? 'other';
+  if (claimed || kind === 'other') return undefined;
+  // It was at work when the money ran out, so that was an iteration.
+  return kind === 'budget' ? { outcome: 'interrupted', reason: 'the budget ran out' } : { outcome: 'unserved', reason };
+}
+
+/** What an iteration amounts to that has nothing to land. */
+function withoutCode(answer: Answer | undefined, { blocked, subtasks }: AgentEdits): Failure {
+  if (blocked) return { outcome: 'blocked', reason: blocked };
+  if (subtasks.length)
+    return { outcome: 'split', reason: `it split the task into ${count(subtasks.length, 'subtask')}` };
+  const trouble = answer && troubleOf(answer);
+  const output = lastLines(answer?.output ?? '', 15);
+  return trouble
+    ? { outcome: 'crashed', reason: trouble, output }
+    : { outcome: 'empty', reason: 'it changed no code', output };
+}

@@ -1,0 +1,71 @@
+import { Workspace } from '../../checks/workspace.ts';
+import { openRunRepository, processOwner } from '../../git/layout.ts';
+import { RunBranch } from '../../queue/branch.ts';
+import { Gate } from '../../queue/gate.ts';
+import { Queue } from '../../queue/queue.ts';
+import { Tripwire } from '../../queue/tripwire.ts';
+import type { Halt } from '../../state/halt.ts';
+import type { Journal } from '../../state/journal.ts';
+import { LiveBacklog } from '../../state/live-backlog.ts';
+import { Records } from '../../state/records/records.ts';
+import type { Spending } from '../../worker/budget.ts';
+import { AgentCalls } from '../../worker/call.ts';
+import { Briefing } from '../briefing.ts';
+import { Distiller } from '../end/distil.ts';
+import { RecordsCommit } from '../end/records-commit.ts';
+import { HandIn } from '../hand-in.ts';
+import { Iterations } from '../iteration.ts';
+import { Primer } from '../prime/primer.ts';
+import { Study } from '../prime/study.ts';
+import { Schedule } from '../schedule.ts';
+import { WorkerLoop } from '../worker-loop.ts';
+import type { Settings } from './preflight.ts';
+
+/** Makes the parts of one night, each with only those that it uses, from the bottom of the layout up. */
+export async function assemble(settings: Settings, journal: Journal, halt: Halt, spending: Spending) {
+  const { checkout, config, commands, prompts, goal } = settings;
+  const { root } = checkout;
+  const { sandbox } = settings.protection;
+  const repository = await openRunRepository(checkout, journal.state.id);
+  const backlog = new LiveBacklog(settings, journal);
+  const records = await Records.read(repository, journal);
+
+  const workspace = new Workspace(repository, { root, config, sandbox, owner: processOwner(root) }, journal.folder);
+  const calls = new AgentCalls({ workspace, config, spending, halt, emit: journal.emit });
+
+  const branch = new RunBranch(repository, journal, config.loop.plan_file);
+  const gate = new Gate({
+    workspace,
+    journal,
+    backlog,
+    records,
+    calls,
+    halt,
+    config,
+    commands,
+    reviewPrompt: prompts.review,
+  });
+  const queue = new Queue({ gate, branch, journal, records, signal: halt.now });
+  const tripwire = sandbox ? undefined : await Tripwire.set(repository, journal.state);
+
+  const study = new Study({ settings, repository, journal, backlog, records, calls, halt });
+  const primer = settings.prime ? new Primer({ settings, repository, journal, backlog, study, halt }) : undefined;
+  const briefing = new Briefing({ settings, repository, journal, backlog, records });
+  const handIn = new HandIn({ config, repository, journal, backlog, queue, tripwire });
+  const iterations = new Iterations({ repository, journal, halt, briefing, calls, primer, handIn });
+  const schedule = new Schedule(backlog, goal, journal.state.lastIteration);
+  const forLoops = { settings, journal, halt, spending, backlog, schedule, iterations, queue, gate, primer, tripwire };
+  return {
+    backlog,
+    schedule,
+    queue,
+    gate,
+    tripwire,
+    primer,
+    loops: settings.workers.map((worker) => new WorkerLoop(forLoops, worker)),
+    distiller: new Distiller({ settings, repository, journal, backlog, records, calls }),
+    recordsCommit: new RecordsCommit({ repository, journal, backlog, records, queue }),
+  };
+}
+
+export type NightParts = Awaited<ReturnType<typeof assemble>>;

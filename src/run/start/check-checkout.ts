@@ -1,0 +1,57 @@
+import { posix } from 'node:path';
+import type { Agent } from '../../agents/types.ts';
+import { isRecordPath } from '../../config/paths.ts';
+import type { Config } from '../../config/schema.ts';
+import type { Checkout } from '../../git/checkout.ts';
+import { KelixError } from '../../util/errors.ts';
+import { count, some } from '../../util/text.ts';
+
+/** Throws if no run could start from the checkout, and returns what the owner should know if one can. */
+export async function checkCheckout(checkout: Checkout, { git, loop }: Config, agents: Agent[]): Promise<string[]> {
+  await requireBranchName(checkout, git.branch_prefix);
+  const isKelixOwn = (path: string) =>
+    isRecordPath(path, loop.plan_file) || /^(kelix\.toml$|\.kiro\/\w+\/kelix[.-])/.test(path);
+  const uncommitted = (await checkout.uncommitted()).filter((path) => !isKelixOwn(path));
+  await requirePrograms(checkout, agents, uncommitted);
+  requireIsolation(git.isolation, await checkout.branch(), uncommitted);
+  return [
+    uncommitted.length
+      ? `The run leaves out ${count(uncommitted.length, 'uncommitted file')}: ${some(uncommitted)}.`
+      : '',
+    checkout.hasIdentity
+      ? ''
+      : 'git has no user.name or user.email here, so commits are made as "Kelix <kelix@localhost>".',
+  ].filter(Boolean);
+}
+
+async function requireBranchName(checkout: Checkout, prefix: string): Promise<void> {
+  const { code } = await checkout.git(['check-ref-format', '--branch', `${prefix}run-0`], { accept: [1, 128] });
+  if (code)
+    throw new KelixError(
+      `git.branch_prefix "${prefix}" does not make a valid branch name. Use something like "kelix/".`,
+    );
+  const folder = prefix.split('/').slice(0, -1).join('/');
+  if (folder && (await checkout.tipOf(folder)))
+    throw new KelixError(
+      `a branch named ${folder} keeps git from making ${prefix}… branches. Rename it, or change git.branch_prefix.`,
+    );
+}
+
+async function requirePrograms(checkout: Checkout, agents: Agent[], uncommitted: string[]): Promise<void> {
+  for (const { program } of agents) {
+    const path = program?.includes('/') ? posix.normalize(program) : '';
+    if (uncommitted.includes(path) && !(await checkout.resolve(`HEAD:${path}`)))
+      throw new KelixError(
+        `the agent's program ${program} is not committed, so no worktree will have it. Commit it, or give its full path.`,
+      );
+  }
+}
+
+function requireIsolation(isolation: Config['git']['isolation'], branch: string | null, uncommitted: string[]): void {
+  if (isolation === 'none' && (!branch || branch === 'main' || branch === 'master'))
+    throw new KelixError(
+      `git.isolation = "none" would move ${branch ?? 'a detached HEAD'} unattended. Switch to another branch, or use "worktree".`,
+    );
+  if (isolation !== 'worktree' && uncommitted.length)
+    throw new KelixError(`git.isolation = "${isolation}" needs a clean tree. Commit or stash ${some(uncommitted)}.`);
+}

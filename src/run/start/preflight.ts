@@ -1,0 +1,128 @@
+import { type AgentChoice, createAgents } from '../../agents/registry.ts';
+import type { Agent } from '../../agents/types.ts';
+import { type BacklogFile, readBacklog, requireBacklog } from '../../backlog/file.ts';
+import { type Roadmap, readRoadmap } from '../../backlog/roadmap.ts';
+import { loadConfig } from '../../config/load.ts';
+import { PATHS } from '../../config/paths.ts';
+import type { Config } from '../../config/schema.ts';
+import { Checkout, requireRecentGit } from '../../git/checkout.ts';
+import { loadIterationTemplate } from '../../prompt/iteration.ts';
+import { loadTemplate } from '../../prompt/template.ts';
+import { openSandbox, type Protection } from '../../sandbox/sandbox.ts';
+import { KelixError } from '../../util/errors.ts';
+import { type Budget, type BudgetOptions, budgetOf, requireReports } from '../../worker/budget.ts';
+import type { Fleet } from '../fleet/config.ts';
+import type { Role } from '../fleet/roles.ts';
+import { checkCheckout } from './check-checkout.ts';
+
+export interface RunOptions extends AgentChoice, BudgetOptions {
+  maxIterations?: number;
+  role?: string;
+  goal?: string;
+  force?: boolean;
+  fresh?: boolean;
+  verify?: boolean;
+  prime?: boolean;
+}
+
+export interface Worker {
+  id: string;
+  /** Its own agent, then the fallbacks. */
+  agents: [Agent, ...Agent[]];
+  role?: Role;
+}
+
+/** What the owner's files and flags ask of a night. It is read and checked before a run exists, and never changes. */
+export interface Settings {
+  checkout: Checkout;
+  config: Config;
+  template: string;
+  prompts: Record<'review' | 'prime' | 'rebase' | 'delta' | 'distil', string>;
+  roadmap: Roadmap;
+  prime: boolean;
+  backlog: BacklogFile | undefined;
+  workers: Worker[];
+  /** For each worker. With 0 the run is only primed. */
+  maxIterations: number;
+  /** Empty under --no-verify. */
+  commands: string[];
+  budget: Budget;
+  protection: Protection;
+  goal?: string;
+  force: boolean;
+  fresh: boolean;
+  notices: string[];
+}
+
+/** Everything that can be refused before a run exists. */
+export async function preflight(root: string, options: RunOptions, fleet?: Fleet): Promise<Settings> {
+  const config = loadConfig(root);
+  const [checkout] = await Promise.all([Checkout.open(root), requireRecentGit()]);
+  await checkout.head();
+  const { goal, role } = options;
+  const backlog = goal ? readBacklog(root, config.loop.plan_file) : requireBacklog(root, config.loop.plan_file);
+  const members: (AgentChoice & Omit<Worker, 'agents'>)[] = fleet?.members ?? [
+    { id: 'solo', role: role ? { prompt: role } : undefined },
+  ];
+  const workers = members.map(({ id, role: own, agent, model }) => ({
+    id,
+    role: own,
+    // A model on the command line was meant for the agent there, or in kelix.toml.
+    agents: createAgents(root, config, {
+      agent: agent ?? options.agent,
+      model: model ?? (agent ? undefined : options.model),
+    }),
+  }));
+  const agents = workers.flatMap((worker) => worker.agents);
+  const budget = budgetOf(config, options);
+  requireReports(budget, agents);
+  const commands = options.verify === false ? [] : config.verify.commands;
+  if (commands.length === 0 && options.verify !== false) {
+    throw new KelixError(
+      'there are no checks to verify work with. Set [verify] commands in .kelix/kelix.toml, such as ["npm test"], or run with --no-verify.',
+    );
+  }
+  const notices = await checkCheckout(checkout, config, agents);
+  if (commands.length === 0) notices.push('--no-verify: work lands without your checks, and none of it is verified.');
+  const protection = await openSandbox(root, checkout.commonDir, config);
+  notices.push(...unenforced(config, agents));
+  const maxIterations = options.maxIterations || fleet?.maxIterations || config.loop.max_iterations;
+  const prime = options.prime ?? config.agent.prime;
+  const template = loadIterationTemplate(root, config, prime);
+  const prompts = Object.fromEntries(
+    ['review', 'prime', 'rebase', 'delta', 'distil'].map((name) => [name, loadTemplate(root, name)]),
+  ) as Settings['prompts'];
+  const roadmap = readRoadmap(root);
+  notices.push(
+    ...roadmap.findings.slice(0, 5).map(({ line, message, fix }) => `${PATHS.roadmap}:${line}: ${message}; ${fix}`),
+  );
+  return {
+    checkout,
+    config,
+    template,
+    prompts,
+    roadmap,
+    prime,
+    backlog,
+    workers,
+    maxIterations,
+    commands,
+    budget,
+    protection,
+    goal,
+    notices,
+    force: options.force ?? false,
+    fresh: options.fresh ?? false,
+  };
+}
+
+function unenforced({ security }: Config, agents: Agent[]): string[] {
+  const bare = agents.find(({ hooked }) => !hooked);
+  const online = security.network === 'none' && agents.find(({ account }) => account);
+  return [
+    bare &&
+      security.deny_extra.length + security.allow_only.length > 0 &&
+      `The ${bare.name} agent, as it is started here, has no hook, so security.deny_extra and allow_only are not enforced.`,
+    online && `security.network = "none" also keeps ${online.name} from its model. List its API's host instead.`,
+  ].filter((notice) => typeof notice === 'string');
+}

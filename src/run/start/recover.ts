@@ -1,0 +1,103 @@
+import { join } from 'node:path';
+import { numbered } from '../../config/paths.ts';
+import type { Checkout } from '../../git/checkout.ts';
+import { openRunRepository, removeWorktrees, workerWorktree, worktreeIn } from '../../git/layout.ts';
+import type { RunRepository } from '../../git/run-repository.ts';
+import { RunBranch } from '../../queue/branch.ts';
+import { candidateOf } from '../../queue/candidate.ts';
+import { changesFor } from '../../state/branch/owner-move.ts';
+import type { Attempt, IterationStarted } from '../../state/events.ts';
+import type { Journal } from '../../state/journal.ts';
+import { workOn } from '../../state/state.ts';
+import { isDiskFull, messageOf } from '../../util/errors.ts';
+import { filesUnder, remove } from '../../util/files.ts';
+import { NO_EDITS, readBacklogEdits } from '../../worker/backlog-edits.ts';
+import { keepAttempt } from '../attempt.ts';
+
+/** Ends the night of a runner that died. If the run is still open, nothing that it had made is lost. */
+export async function recover(checkout: Checkout, journal: Journal, planFile: string, isOpen: boolean): Promise<void> {
+  const { state } = journal;
+  journal.emit({ type: 'recovering' });
+  const ownRefs = filesUnder(checkout.commonDir, 'refs/kelix').filter((path) => path.endsWith('.lock'));
+  for (const lock of [`refs/heads/${state.branch}.lock`, ...ownRefs]) remove(join(checkout.commonDir, lock));
+  if (isOpen) {
+    const repository = await openRunRepository(checkout, state.id);
+    repository.dropTornObjects();
+    await dropLostTip(repository, journal);
+    await closeOpenIterations(repository, journal, planFile);
+    const branch = new RunBranch(repository, journal, planFile);
+    if (!(await branch.hasMoved())) await branch.publish();
+  }
+  journal.emit({ type: 'session_ended', status: 'interrupted', reason: 'the runner died' });
+  removeWorktrees(checkout.root, state.id);
+}
+
+/** After a power cut the journal can be ahead of the objects on disk. The branch is then the truth. */
+async function dropLostTip(repository: RunRepository, journal: Journal): Promise<void> {
+  const { state } = journal;
+  const { tip, base, ownerHead, published: commit = base } = state;
+  if (await repository.isWhole(tip, commit)) return;
+  const offBranch = [...state.landings].flatMap(([iteration, one]) => (one.onBranch && one.published ? [] : iteration));
+  journal.emit({
+    type: 'tip_moved',
+    commit,
+    why: 'went back to the last commit that reached the disk',
+    offBranch,
+    changes: changesFor(state, offBranch),
+    owner: { head: (await repository.isAncestor(ownerHead, commit)) ? ownerHead : base },
+    recordsLost: true,
+  });
+}
+
+/** Keeps the half-done files of each unfinished iteration as an attempt. */
+export async function closeOpenIterations(
+  repository: RunRepository,
+  journal: Journal,
+  planFile: string,
+): Promise<void> {
+  for (const started of [...journal.state.open.values()]) {
+    const { iteration, worker, task } = started;
+    const salvaged = await salvage(repository, journal, started, planFile).catch((error) => {
+      // The worktree stays, for a later try.
+      if (isDiskFull(error)) throw error;
+      journal.emit({
+        type: 'warning',
+        message: `The files of iteration ${iteration} could not be kept: ${messageOf(error)}`,
+      });
+      return undefined;
+    });
+    // An iteration that only took ticked work to the gate has no files of its own.
+    const { carry } = workOn(journal.state, task.key);
+    journal.emit({
+      type: 'iteration_ended',
+      iteration,
+      worker,
+      task,
+      outcome: 'interrupted',
+      reason: 'the runner stopped during this iteration',
+      durationMs: 0,
+      changes: [],
+      attempt: salvaged ?? (carry?.finished && carry),
+    });
+  }
+}
+
+async function salvage(
+  repository: RunRepository,
+  journal: Journal,
+  started: IterationStarted,
+  planFile: string,
+): Promise<Attempt | undefined> {
+  const { iteration, task, head = started.from } = started;
+  const worktree = worktreeIn(repository, workerWorktree(started.worker));
+  // Until its agent could start, the worktree held another iteration's files. Format 1 had no label to say so.
+  if (started.head && worktree.label !== `iter-${numbered(iteration)}`) return undefined;
+  if (!(await worktree.recover(started.tree))) return undefined;
+  const work = await worktree.snapshot();
+  const candidate = await candidateOf(repository, { started, work, planFile, allow: [] });
+  const assigned = { taskId: task.id, planFile };
+  const edits = journal.state.goal ? NO_EDITS : await readBacklogEdits(repository, { head, tree: work.tree }, assigned);
+  if (!candidate.touched && !edits.claimed) return undefined;
+  const attempt = await keepAttempt(repository, journal, { iteration, candidate });
+  return { ...attempt, finished: edits.claimed ? edits : undefined };
+}

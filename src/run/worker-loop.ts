@@ -1,0 +1,115 @@
+import type { Task } from '../backlog/task.ts';
+import type { Gate } from '../queue/gate.ts';
+import type { Queue } from '../queue/queue.ts';
+import type { Tripwire } from '../queue/tripwire.ts';
+import { type End, isFailure } from '../state/events.ts';
+import type { Halt } from '../state/halt.ts';
+import type { Journal } from '../state/journal.ts';
+import type { LiveBacklog } from '../state/live-backlog.ts';
+import { hasCode } from '../state/state.ts';
+import type { Spending } from '../worker/budget.ts';
+import { type Decision, decide } from './decide.ts';
+import type { IterationResult, Iterations } from './iteration.ts';
+import type { Primer } from './prime/primer.ts';
+import type { Schedule } from './schedule.ts';
+import type { Settings, Worker } from './start/preflight.ts';
+
+interface Parts {
+  settings: Pick<Settings, 'checkout' | 'config' | 'maxIterations' | 'goal' | 'workers'>;
+  journal: Journal;
+  halt: Halt;
+  spending: Spending;
+  backlog: LiveBacklog;
+  schedule: Schedule;
+  iterations: Iterations;
+  queue: Queue;
+  gate: Gate;
+  primer: Primer | undefined;
+  tripwire: Tripwire | undefined;
+}
+
+/** One worker: takes tasks until there is a mechanical reason to stop. */
+export class WorkerLoop {
+  readonly #parts: Parts;
+  readonly #worker: Worker;
+  #iterations = 0;
+  #failures = 0;
+
+  constructor(parts: Parts, worker: Worker) {
+    this.#parts = parts;
+    this.#worker = worker;
+  }
+
+  async run(): Promise<End> {
+    const { journal, schedule } = this.#parts;
+    for (;;) {
+      await this.#catchUp();
+      const { task, decision } = this.#look();
+      if (decision.kind === 'stop') {
+        const { status, reason } = decision;
+        if (status === 'circuit_breaker')
+          journal.emit({ type: 'breaker_tripped', worker: this.#worker.id, failures: this.#failures, reason });
+        return { status, reason };
+      }
+      if (decision.kind === 'work' && task) await this.#work(task);
+      else await schedule.wait();
+    }
+  }
+
+  /** Takes in what the owner has done since the last iteration. */
+  async #catchUp(): Promise<void> {
+    const { backlog, queue, primer, tripwire } = this.#parts;
+    await tripwire?.check();
+    await backlog.refresh();
+    await queue.takeInOwner();
+    if (primer && this.#look().decision.kind === 'work') await primer.ready(this.#worker);
+  }
+
+  #look(): { task: Task | undefined; decision: Decision } {
+    const { settings, halt, spending, schedule } = this.#parts;
+    halt.obeyKillSwitch(settings.checkout.root);
+    const { open } = schedule;
+    const task = schedule.pick(open, this.#worker);
+    const decision = decide({
+      halt: halt.end,
+      spent: spending.end,
+      workLeft: open.length > 0,
+      canStart: task !== undefined,
+      othersBusy: schedule.isBusy,
+      unfinished: schedule.unfinished,
+      failures: this.#failures,
+      threshold: settings.config.loop.circuit_breaker_threshold,
+      iterations: this.#iterations,
+      cap: settings.maxIterations,
+    });
+    return { task, decision };
+  }
+
+  async #work(task: Task): Promise<void> {
+    const { settings, schedule, iterations } = this.#parts;
+    const worker = this.#worker;
+    const iteration = schedule.take(task, worker);
+    try {
+      const sharers = Math.min(settings.workers.length, schedule.open.length);
+      const result = await iterations.run({ worker, task, iteration, sharers });
+      const { outcome, landed } = result;
+      if (outcome !== 'unserved') this.#iterations++;
+      if (isFailure(outcome)) this.#failures++;
+      else if (landed || outcome === 'split') this.#failures = 0;
+      if (settings.goal && (await this.#isGoalMet(result))) {
+        schedule.meetGoal();
+        this.#failures = 0;
+      }
+    } finally {
+      schedule.release(worker);
+    }
+  }
+
+  /** The agent's word counts only with work on the branch, and with checks that pass now. */
+  async #isGoalMet({ sentinel, landed, outcome }: IterationResult): Promise<boolean> {
+    const { journal, queue, gate } = this.#parts;
+    if (!sentinel || !(landed || outcome === 'empty')) return false;
+    await queue.takeInOwner();
+    return hasCode(journal.state) && !(await gate.checkTip()).failure;
+  }
+}

@@ -1,0 +1,77 @@
+import { keyOf, type NewTask } from '../../backlog/task.ts';
+import type { Repository } from '../../git/repository.ts';
+import { scrub } from '../../secrets/secrets.ts';
+import { oneLine } from '../../util/text.ts';
+
+interface TaskCommit {
+  run: string;
+  iteration: number;
+  task: Pick<NewTask, 'id' | 'title'>;
+  checks: string[];
+  finishes: NewTask[];
+}
+
+/** The trailers say what the commit served and finished, so that git alone can tell what is done. */
+export function taskMessage({ run, iteration, task, checks, finishes }: TaskCommit): string {
+  const finished = finishes.map((one) => `${one.id} ${keyOf(one)}`);
+  return message(scrub(`${task.id}: ${task.title}`), [
+    `Run: ${run}`,
+    `Task: ${task.id}`,
+    `Iteration: ${iteration}`,
+    ...checkTrailers(checks),
+    ...(finished.length ? finished : ['nothing']).map((what) => `Finishes: ${what}`),
+  ]);
+}
+
+export const recordsMessage = (run: string, checks: string[], withBacklog: boolean): string =>
+  message("kelix: update the backlog and Kelix's notes", [
+    `Run: ${run}`,
+    `Records: ${withBacklog ? 'backlog' : 'notes'}`,
+    ...checkTrailers(checks),
+  ]);
+
+const checkTrailers = (checks: string[]) => (checks.length ? checks : ['none']).map((one) => `Checks: ${scrub(one)}`);
+
+const message = (subject: string, trailers: string[]) =>
+  `${oneLine(subject)}\n\n${trailers.map((trailer) => `Kelix-${oneLine(trailer)}`).join('\n')}`;
+
+/** What a commit's message says. After a squash, one message may speak for several iterations. */
+export interface CommitInfo {
+  id: string;
+  subject: string;
+  runs: string[];
+  iterations: number[];
+  /** Task keys. */
+  finishes: string[];
+  holdsBacklog: boolean;
+  /** The commits that it reverts. */
+  reverts: string[];
+  /** A later commit of the same list reverts it. */
+  reverted: boolean;
+}
+
+/** The commits that `git log` lists for these arguments, newest first. */
+export async function readCommits(repository: Repository, revisions: string[]): Promise<CommitInfo[]> {
+  const format = ['--no-show-signature', '--topo-order', '-z', '--format=%H%n%B'];
+  const { text } = await repository.git(['log', ...format, ...revisions], { accept: [128] });
+  const reverted = new Set<string>();
+  return text
+    .split('\0')
+    .filter(Boolean)
+    .map((entry) => {
+      const all = (pattern: RegExp) => entry.match(pattern) ?? [];
+      const [id = '', subject = ''] = entry.split('\n', 2);
+      const reverts = all(/(?<=^This reverts commit )[0-9a-f]{40,}/gm);
+      if (!reverted.has(id)) for (const other of reverts) reverted.add(other);
+      return {
+        id,
+        subject,
+        runs: all(/(?<=^ *Kelix-Run: )\S+/gm),
+        iterations: all(/(?<=^ *Kelix-Iteration: )\d+/gm).map(Number),
+        finishes: all(/(?<=^ *Kelix-Finishes: \S+ )[0-9a-f]+$/gm),
+        holdsBacklog: /^ *Kelix-Records: backlog$/m.test(entry),
+        reverts,
+        reverted: reverted.has(id),
+      };
+    });
+}

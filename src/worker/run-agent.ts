@@ -1,0 +1,68 @@
+import { join } from 'node:path';
+import type { Answer } from '../agents/answer.ts';
+import { runAgentProcess } from '../agents/process.ts';
+import { createAgent } from '../agents/registry.ts';
+import { openCommandLog } from '../checks/run-checks.ts';
+import type { Execution, Workspace } from '../checks/workspace.ts';
+import { GitFailed } from '../git/git.ts';
+import { emptyOutbox, readOutbox } from '../memory/mail.ts';
+import { oneLine } from '../util/text.ts';
+import { type Job, jobSchema, noWork, type Work, workSchema } from './job.ts';
+
+/** Puts a job's files into a worktree, runs one agent process there, and takes the files that it leaves. */
+export async function runAgent(given: Job, execution: Execution): Promise<Work> {
+  const job = jobSchema.parse(given);
+  const failure = await prepareWorktree(job, execution);
+  if (failure) return { ...noWork(job.tree), failure };
+  execution.workspace.open(job.worktree).worktree.label = job.transcript;
+  const answer = await startAgent(job, execution);
+  if (job.readOnly) execution.workspace.discard(job.worktree);
+  const files = job.readOnly ? noWork(job.tree) : await takeFiles(job, execution.workspace);
+  return workSchema.parse({ ...files, answer });
+}
+
+async function prepareWorktree(job: Job, { workspace, signal, onProgress }: Execution): Promise<Work['failure']> {
+  const { head, tree, setup } = job;
+  const { worktree, dependencies } = workspace.open(job.worktree);
+  await worktree.checkout(head, tree);
+  await worktree.tidy();
+  emptyOutbox(worktree.path);
+  if (!setup) return undefined;
+  onProgress?.('preparing the worktree');
+  const log = openCommandLog(join(workspace.logFolder, `setup-${job.worktree.replace(/^worker-/, '')}.log`));
+  const failed = await dependencies.install({ head, tree, setup }, { log, signal }).finally(log.close);
+  onProgress?.('the agent is working');
+  // On an earlier attempt's files, a failing setup is what the agent is here to mend.
+  if (!failed || tree !== head || signal.aborted) return undefined;
+  return { kind: 'setup', command: failed.command, output: failed.output };
+}
+
+function startAgent(job: Job, { workspace, signal, onProgress }: Execution): Promise<Answer> {
+  const { launcher, logFolder } = workspace;
+  const { prompt, session, env, limits } = job;
+  const { name, model, earlierCalls } = job.agent;
+  const { worktree } = workspace.open(job.worktree);
+  return runAgentProcess(launcher, createAgent(launcher.root, launcher.config, { agent: name, model }), {
+    prompt,
+    session,
+    env,
+    limits,
+    earlierCalls,
+    cwd: worktree.path,
+    writable: job.readOnly ? [] : worktree.writable,
+    transcript: join(logFolder, job.transcript),
+    signal,
+    onTool: onProgress,
+  });
+}
+
+async function takeFiles(job: Job, workspace: Workspace): Promise<Work> {
+  const { worktree } = workspace.open(job.worktree);
+  try {
+    return { ...(await worktree.snapshot()), mail: readOutbox(worktree.path) };
+  } catch (error) {
+    if (!(error instanceof GitFailed)) throw error;
+    workspace.discard(job.worktree);
+    return { ...noWork(job.tree), failure: { kind: 'files', message: oneLine(error.message) } };
+  }
+}

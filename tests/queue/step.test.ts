@@ -1,0 +1,111 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { emptyQueue, step } from '../../src/queue/step.ts';
+import { facts, GREEN, RED } from '../support/facts.ts';
+
+const moves = fc.array(
+  fc.oneof(
+    { weight: 3, arbitrary: fc.record({ move: fc.constant('submit'), needsReview: fc.boolean() }) },
+    // Any result that is under way, and now and then one that was delivered before.
+    {
+      weight: 12,
+      arbitrary: fc.record({ move: fc.constant('answer'), which: fc.nat(), luck: fc.nat(4), again: fc.nat(5) }),
+    },
+    { weight: 2, arbitrary: fc.constant({ move: 'owner' }) },
+  ),
+  { maxLength: 60, size: 'max' },
+);
+
+/** Stands in for the driver and the owner. It knows for itself what the tip is and which commits have passed. */
+function world() {
+  let state = emptyQueue('base');
+  let made = 0;
+  const seen = { tip: 'base', stopped: false, green: new Set(), approved: new Set(), wanted: new Map(), ends: [] };
+  const underWay = [];
+  const feed = (event) => {
+    const before = structuredClone(state);
+    const next = step(state, event);
+    expect(state).toEqual(before);
+    state = next.state;
+    for (const action of next.actions) carryOut(action);
+  };
+  const carryOut = (action) => {
+    if (action.type === 'land') land(action);
+    if (action.type === 'review') expect(seen.green).toContain(action.commit);
+    if (['land', 'refuse'].includes(action.type)) seen.ends.push(action);
+    else if (action.type !== 'cancel') underWay.push({ action });
+  };
+  const land = ({ id, placement }) => {
+    expect([placement.parent, seen.green.has(placement.commit), seen.stopped]).toEqual([seen.tip, true, false]);
+    if (seen.wanted.get(id)) expect(seen.approved).toContain(id);
+    seen.tip = placement.commit;
+  };
+  const results = {
+    check({ id, job: { commit } }, isGood) {
+      if (isGood) seen.green.add(commit);
+      return { type: 'checked', id, commit, report: isGood ? GREEN : RED };
+    },
+    review({ id }, isGood) {
+      if (isGood) seen.approved.add(id);
+      return { type: 'reviewed', id, review: isGood ? { kind: 'approved' } : { kind: 'refused', reason: 'no' } };
+    },
+    place({ id, on }, isGood) {
+      if (!isGood) return { type: 'conflicted', id, on, refusal: { kind: 'conflict', reason: 'no' } };
+      const commit = `commit ${++made}`;
+      const known = facts({ needsReview: seen.wanted.get(id) });
+      return { type: 'placed', id, placement: { commit, parent: on, facts: known, job: { commit }, finishes: [] } };
+    },
+  };
+  const answer = ({ which = 0, luck = 1, again = 1 }) => {
+    const at = which % underWay.length;
+    const job = underWay[at];
+    if (!job) return;
+    job.result ??= results[job.action.type](job.action, luck > 0);
+    if (again > 0) underWay.splice(at, 1);
+    feed(job.result);
+  };
+  const play = (one) => {
+    if (one.move === 'answer') return answer(one);
+    if (one.move === 'submit') {
+      seen.wanted.set(seen.wanted.size + 1, one.needsReview);
+      return feed({ type: 'submitted', id: seen.wanted.size });
+    }
+    if (one.move === 'owner') seen.tip = `owner ${++made}`;
+    else seen.stopped = true;
+    feed(one.move === 'owner' ? { type: 'ownerMoved', tip: seen.tip } : { type: 'stopped' });
+  };
+  const finish = () => {
+    for (let turns = 0; underWay.length && turns < 5000; turns++) answer({});
+    expect(state.entries).toEqual([]);
+    expect(seen.ends.map(({ id }) => id).sort((a, b) => a - b)).toEqual([...seen.wanted.keys()]);
+    return seen.ends;
+  };
+  return { play, finish };
+}
+
+function endsOf(list) {
+  const { play, finish } = world();
+  for (const one of list) play(one);
+  return finish();
+}
+
+test('in any order of events, a commit lands only if it passed and its parent is the tip, and each entry ends once', () => {
+  const kinds = new Set();
+  fc.assert(
+    fc.property(moves, (list) => {
+      for (const end of endsOf(list)) kinds.add(end.refusal?.kind ?? 'landed');
+    }),
+    { seed: 1, numRuns: 300 },
+  );
+  expect([...kinds].sort()).toEqual(['conflict', 'landed', 'refused']);
+});
+
+test('nothing lands after a stop, whenever it comes', () => {
+  const stopped = fc.property(moves, fc.nat(60), (list, at) => void endsOf(list.toSpliced(at, 0, { move: 'stop' })));
+  fc.assert(stopped, { seed: 2, numRuns: 200 });
+});
+
+test('honest work always lands, however often the owner moves the branch', () => {
+  const landed = (list) => endsOf(list.map((one) => ({ ...one, luck: 1 }))).every(({ type }) => type === 'land');
+  fc.assert(fc.property(moves, landed), { seed: 3, numRuns: 200 });
+});

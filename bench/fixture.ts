@@ -79,5 +79,4 @@ export const ms = (value: number): string =>
   value < 2000 ? `${Math.round(value)} ms` : `${(value / 1000).toFixed(1)} s`;
 export const against = (value: number, base: number): string =>
   `${(value / base).toFixed(2)}× (${ms(value)} against ${ms(base)})`;
-export const row = (measure: string, result: string, target = ''): void =>
-  console.log(`| ${measure} | ${result} | ${target} |`);
+export const row = (measure: string, result: string): void => console.log(`| ${measure} | ${result} |`);

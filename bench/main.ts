@@ -30,9 +30,9 @@ const PARTS: Record<string, () => void | Promise<void>> = {
       night(60, 'required'),
       longNight,
     );
-    row('An iteration at 60 tasks, against the shell loop', against(plain, shell), 'at most 4×');
+    row('An iteration at 60 tasks, against the shell loop', against(plain, shell));
 
-    row('The same at 500 tasks, against 60', against(longer, plain), 'at most 1.3×');
+    row('The same at 500 tasks, against 60', against(longer, plain));
     row('What the sandbox adds to an iteration', ms(boxed - plain));
     row('Writing the report of 500 iterations', ms(long.kelix('report')));
     if (!findExecutable('chromium')) return;
@@ -44,23 +44,6 @@ const PARTS: Record<string, () => void | Promise<void>> = {
     row('Opening it in Chromium', ms(performance.now() - began));
     await browser.close();
   },
-  profile() {
-    const p = fixture({ tasks: 60 });
-    p.env.GIT_TRACE2_EVENT = join(p.home, 'trace');
-    const each = p.night();
-    // A slash in the session's id marks a process that git started itself.
-    const events = linesOf(p.env.GIT_TRACE2_EVENT)
-      .map((line) => JSON.parse(line))
-      .filter(({ sid }) => !sid.includes('/'));
-    const names = new Map(events.filter(({ event }) => event === 'cmd_name').map(({ sid, name }) => [sid, name]));
-    const spent = new Map<string, number[]>();
-    for (const { sid, t_abs } of events.filter(({ event }) => event === 'atexit'))
-      spent.set(names.get(sid), [...(spent.get(names.get(sid)) ?? []), t_abs * 1000]);
-    const regular = [...spent].filter(([, times]) => times.length >= 60);
-    const parts = regular.map(([name, times]) => `${name} ${(times.reduce((a, b) => a + b) / 60).toFixed(1)}`);
-    const processes = Math.round(regular.flatMap(([, times]) => times).length / 60);
-    row(`Inside the ${processes} git processes of an iteration that takes ${ms(each)}, in ms`, parts.join(', '));
-  },
   start() {
     const p = fixture({ tasks: 12, first: 'echo $KELIX_PURPOSE >>"$HOME/calls"', distil: true });
     p.night();
@@ -70,41 +53,25 @@ const PARTS: Record<string, () => void | Promise<void>> = {
       () => p.kelix('--version'),
       () => p.kelix('status'),
     );
-    row('`--version`, against bare `node`', against(version, bare), 'at most 2×');
-    row('`status`, against bare `node`', against(status, bare), 'at most 4×');
+    row('`--version`, against bare `node`', against(version, bare));
+    row('`status`, against bare `node`', against(status, bare));
     const calls = linesOf(join(p.home, 'calls'));
     const working = calls.filter((purpose) => purpose === 'iteration').length;
-    row(
-      'Agent calls for 12 good tasks',
-      `${working}, and ${calls.length - working} to distil skills`,
-      '12, and at most 1',
-    );
+    row('Agent calls for 12 good tasks', `${working}, and ${calls.length - working} to distil skills`);
     const chain = range(10_000).map(
       (n) => `- [ ] T${n}: step ${n}${n > 1 ? ` | deps: T${n - 1}` : ''}\n  details: the tests pass\n`,
     );
     const long = fixture({ tasks: 0, files: { '.kelix/backlog.md': chain.join('') } });
-    row(
-      '`lint` and `status` on a chain of 10,000 tasks',
-      `${ms(long.kelix('lint'))} and ${ms(long.kelix('status'))}`,
-      'about 1 s',
-    );
+    row('`lint` and `status` on a chain of 10,000 tasks', `${ms(long.kelix('lint'))} and ${ms(long.kelix('status'))}`);
   },
   fleet() {
     const serial = 12 * 3000;
     const four = fixture({ tasks: 12, first: 'sleep 3' }).kelix('fleet', '--agents', '4');
-    row(
-      'Four workers on twelve 3-second tasks',
-      `${(serial / four).toFixed(2)}× faster than in series (${ms(four)})`,
-      'at least 3.2×',
-    );
+    row('Four workers on twelve 3-second tasks', `${(serial / four).toFixed(2)}× faster than in series (${ms(four)})`);
     const p = fixture({ tasks: 200, first: 'echo $KELIX_TASK_ID >>"$HOME/calls"' });
     const time = p.kelix('fleet', '--agents', '16', '--max-iterations', '200');
     const calls = linesOf(join(p.home, 'calls'));
-    row(
-      'Sixteen workers on 200 tasks',
-      `${calls.length} calls for ${new Set(calls).size} tasks, in ${ms(time)}`,
-      'each once',
-    );
+    row('Sixteen workers on 200 tasks', `${calls.length} calls for ${new Set(calls).size} tasks, in ${ms(time)}`);
   },
   size() {
     const files = Object.fromEntries(range(50_000).map((n) => [`lib/${n % 500}/${n}.txt`, `file ${n}\n`]));
@@ -122,20 +89,19 @@ const PARTS: Record<string, () => void | Promise<void>> = {
     row(
       'Memory at iteration 250, 500, 750 and 1,000',
       [249, 499, 749, 999].map((at) => megabytes(samples[at])).join(', '),
-      'flat',
     );
     const loud = fixture({
       tasks: 1,
       first: `yes "a line of output from a very talkative agent" | head -c 1000000000; ${noteMemory('VmHWM')}`,
     });
     loud.night();
-    row('Peak memory with 1 GB of output', megabytes(linesOf(join(loud.home, 'memory'))[0]), 'under 200 MB');
+    row('Peak memory with 1 GB of output', megabytes(linesOf(join(loud.home, 'memory'))[0]));
   },
   memory,
 };
 
 const wanted = process.argv.slice(2);
 console.log(
-  `${cpus().length} cores, ${process.platform} ${process.arch}, Node ${process.version}\n\n| Measure | Result | Target |\n| --- | --- | --- |`,
+  `${cpus().length} cores, ${process.platform} ${process.arch}, Node ${process.version}\n\n| Measure | Result |\n| --- | --- |`,
 );
 for (const [name, part] of Object.entries(PARTS)) if (wanted.length === 0 || wanted.includes(name)) await part();

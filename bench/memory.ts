@@ -27,7 +27,6 @@ export function memory(): void {
   row(
     '`prompt` with 5,000 notes, 500 skills and 10,000 or 100,000 episodes',
     `${withEpisodes(10_000)} or ${withEpisodes(100_000)}`,
-    'under 1 s',
   );
 
   const set = JSON.parse(readFileSync('bench/retrieval.json', 'utf8')) as {

@@ -13,6 +13,8 @@ await build({
   platform: 'node',
   target: 'node20',
   mainFields: ['module', 'main'],
+  // debug would look for this optional package on disk, which a single executable warns about.
+  alias: { 'supports-color': 'node:tty' },
   define: {
     BUNDLED_ASSETS: JSON.stringify(JSON.stringify(readAssetsFromDisk())),
     'import.meta.dirname': '"/kelix/dist"',

@@ -1,7 +1,7 @@
 import { existsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { PATHS } from '../config/paths.ts';
-import { filesUnder, readIfThere, remove, writeFile } from '../util/files.ts';
+import { filesUnder, readIfThere, remove, requireRoom, writeFile } from '../util/files.ts';
 import type { Checkout } from './checkout.ts';
 import { runGit } from './git.ts';
 import { modeOf, type NewFile, Repository, type TreeEntry } from './repository.ts';
@@ -27,6 +27,9 @@ export class RunRepository extends Repository {
     const format = source.settings.get('extensions.objectformat') ?? 'sha1';
     await runGit(['init', '-q', '--bare', '--template=', `--object-format=${format}`, gitDir], {
       env: { GIT_DEFAULT_REF_FORMAT: 'files' },
+    }).catch((error) => {
+      requireRoom(gitDir);
+      throw error;
     });
     const carried = [...source.settings].filter(([key]) => CARRIED.test(key));
     const config =

@@ -74,6 +74,8 @@ export function project({
       SPY: spy,
       OWNER: root,
       KELIX_SANDBOX: 'off',
+      // Most of a test's time goes into forking Node, which huge pages make a quarter cheaper.
+      GLIBC_TUNABLES: 'glibc.malloc.hugetlb=1',
       ...env,
     },
     git: (...args) =>

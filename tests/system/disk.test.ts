@@ -10,9 +10,7 @@ test('a full disk interrupts the run, and the next one lands the work without an
 ${kelix} run; ${kelix} status --json >"$SPY/status"; rm "$HOME/filler"; ${kelix} run`;
   const night = spawnSync('unshare', ['-rm', 'sh', '-c', script], { cwd: p.root, env: p.env, encoding: 'utf8' });
   expect(night.status, night.stdout + night.stderr).toBe(0);
-  expect(JSON.parse(p.read(`${p.spy}/status`)).run).toMatchObject({
-    status: 'interrupted',
-    reason: expect.stringContaining('no space left'),
-  });
+  expect(night.stderr).toMatch(/disk is full/);
+  expect(JSON.parse(p.read(`${p.spy}/status`)).run.status).toBe('interrupted');
   expect([p.calls(), p.subjects()]).toEqual([['T1'], ['T1: make T1']]);
 });

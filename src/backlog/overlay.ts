@@ -7,10 +7,12 @@ export type TaskChange =
   | { kind: 'done'; key: string }
   | { kind: 'blocked'; key: string; diagnosis: string; wording: string }
   | { kind: 'reopened'; key: string; note?: string }
+  /** Open again, although the owner's file has its tick. */
+  | { kind: 'unticked'; key: string }
   | { kind: 'filed'; task: NewTask };
 
 export interface Outcomes {
-  ended: Map<string, Extract<TaskChange, { kind: 'done' | 'blocked' }>>;
+  ended: Map<string, Extract<TaskChange, { kind: 'done' | 'blocked' | 'unticked' }>>;
   filed: NewTask[];
 }
 
@@ -32,6 +34,7 @@ export function overlay(owners: Backlog, { ended, filed }: Outcomes, more: TaskC
   const backlog = withFiled(owners, filed);
   const edits = backlog.tasks.flatMap((task): Edit[] => {
     const outcome = ended.get(keyOf(task));
+    if (outcome?.kind === 'unticked') return task.status === 'done' ? [{ task, status: 'ready' }] : [];
     if (!outcome || task.status === 'done' || task.broken) return [];
     if (outcome.kind === 'done') return [{ task, status: 'done' }];
     // An owner who rewrites a blocked task has answered it.
@@ -46,7 +49,7 @@ function withFiled(backlog: Backlog, filed: NewTask[]): Backlog {
   const renamed = new Map<string, string>();
   const edits = new Map<Task, NewTask[]>();
   const appended: NewTask[] = [];
-  for (const task of filed) {
+  for (const task of new Map(filed.map((one) => [keyOf(one), one])).values()) {
     if (backlog.byId.get(task.id)?.title === task.title) continue;
     const parentId = task.parent && (renamed.get(task.parent) ?? task.parent);
     if (parentId && !ids.has(parentId)) continue;
@@ -80,6 +83,12 @@ export function changesBetween(before: Backlog, after: Backlog): TaskChange[] {
     if (task.status === 'done') return [{ kind: 'done', key }];
     return task.status === 'blocked' ? [block(task, task.notes.diagnosis ?? '')] : [{ kind: 'reopened', key }];
   });
+}
+
+/** The ids of the tasks that were removed or reworded, which no change can express. */
+export function rewordedBetween(before: Backlog, after: Backlog): string[] {
+  const wordings = new Map(after.tasks.map((task) => [keyOf(task), wordingOf(task)]));
+  return before.tasks.filter((task) => wordings.get(keyOf(task)) !== wordingOf(task)).map(({ id }) => id);
 }
 
 export const block = (task: NewTask, diagnosis: string): TaskChange => ({

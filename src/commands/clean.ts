@@ -37,12 +37,12 @@ async function cleanRun(
   run: RunRecord,
   { refs, planFile, force }: { refs: string[]; planFile: string; force: boolean },
 ): Promise<Cleaned> {
-  const { id, branch, merged } = run.state;
+  const { id, branch, mergedAs } = run.state;
   if (await checkout.isCheckedOut(branch)) return { id, removed: false, why: 'its branch is checked out' };
   const why = await reasonToClean(checkout, run, planFile);
   if (why === 'unmerged' && !force) return { id, removed: false, why: 'it is not merged (--force removes it anyway)' };
   // Without its branch, nothing else would tell a merged run from a discarded one.
-  if (why === 'merged' && !merged)
+  if (why === 'merged' && !mergedAs)
     openJournal(run).emit({ type: 'merged', commit: await checkout.head(), byHand: true });
   await checkout.git(['update-ref', '--stdin'], { input: refs.map((ref) => `delete ${ref}\n`).join('') });
   remove(workspaceOf(checkout.root, id));
@@ -57,7 +57,7 @@ async function reasonToClean(
   const branchTip = await checkout.tipOf(state.branch);
   // The owner may have committed on the branch after merging it.
   const moved = branchTip !== undefined && branchTip !== state.tip && branchTip !== state.published;
-  const mergeState = await mergeStateOf(checkout, { ...state, merged: state.merged && !moved }, planFile);
+  const mergeState = await mergeStateOf(checkout, { ...state, mergedAs: moved ? undefined : state.mergedAs }, planFile);
   if (mergeState !== 'open') return mergeState;
   return state.lastIteration === 0 && !moved ? 'empty' : 'unmerged';
 }

@@ -42,17 +42,30 @@ export class RunBranch {
     const commit = contained ? theirs : await this.#join(published, theirs);
     const baseTip = baseBranch ? await source.tipOf(baseBranch) : undefined;
     const move = { from: published, to: theirs, planFile: this.#planFile, baseTip };
-    const { offBranch, changes, edits, rewritten } = await readOwnerMove(this.#repository, state, move);
+    const { offBranch, changes, edits, rewritten, reworded } = await readOwnerMove(this.#repository, state, move);
     this.#journal.emit({
       type: 'tip_moved',
       commit,
       why: `took in your changes to ${branch}`,
       adopted: theirs,
+      owner: rewritten ? { head: await this.#ownerHeadIn(commit) } : undefined,
       offBranch,
       changes,
       records: records.store(edits),
       recordsLost: rewritten,
     });
+    if (reworded.length)
+      this.#journal.emit({
+        type: 'warning',
+        message: `Your edit to ${some(reworded)} on ${branch} is not used: only ticks and new tasks are read there. Make it in ${this.#planFile} on ${baseBranch ?? 'your own branch'}.`,
+        lasting: true,
+      });
+  }
+
+  /** The newest of the owner's commits that is still taken in. A merge would read a missing one as the run's deletion. */
+  async #ownerHeadIn(commit: string): Promise<string> {
+    const { ownerHead, base } = this.#journal.state;
+    return (await this.#repository.git(['merge-base', ownerHead, commit], { accept: [1] })).text || base;
   }
 
   /** Takes in the owner's new commits on the branch that the run started from. */

@@ -4,6 +4,7 @@ import { checkJobFor } from '../checks/job.ts';
 import { isKelixPath, numbered } from '../config/paths.ts';
 import type { Config } from '../config/schema.ts';
 import type { Repository } from '../git/repository.ts';
+import { hasEarlierStep } from '../state/branch/history.ts';
 import { recordsMessage, taskMessage } from '../state/branch/trailers.ts';
 import { hasCode, type RunState } from '../state/state.ts';
 import { some } from '../util/text.ts';
@@ -51,7 +52,7 @@ export async function placeTask(
     changes: candidate.changes,
     violations: candidate.violations,
     rules: await readRules(repository, submission, { ...target, commit, ownChecks }),
-    evidence: evidenceOf(submission, target),
+    evidence: await evidenceOf(repository, submission, target),
     needsReview: submission.reviewers !== undefined,
   };
   const log = `verify-${numbered(started.iteration)}.log`;
@@ -99,13 +100,20 @@ async function readRules(
   return { protect: [config.loop.prompt_file, ...config.verify.protect], allow, scripts, taskScripts, manifests };
 }
 
-function evidenceOf({ task, candidate, edits, hasMail }: TaskSubmission, { state, backlog }: Target): Evidence {
+async function evidenceOf(
+  repository: Repository,
+  { task, candidate, edits, hasMail }: TaskSubmission,
+  { tip, state, backlog }: Target,
+): Promise<Evidence> {
   const subtasks = backlog.tasks.filter(({ parent }) => parent === task.id);
   return {
     ticked: edits.claimed,
     // An earlier attempt's files are no new step, but a tick offers them again.
     changedCode: candidate.changedCode && (candidate.touched || edits.claimed),
-    landedBefore: hasCode(state, keyOf(task)) || subtasks.some(({ status }) => status === 'done'),
+    landedBefore:
+      hasCode(state, keyOf(task)) ||
+      subtasks.some(({ status }) => status === 'done') ||
+      (!candidate.changedCode && (await hasEarlierStep(repository, tip, task, state.id))),
     other: checksOf(task).length > 0 || hasMail || edits.proposed.length > 0,
   };
 }

@@ -56,9 +56,7 @@ function fromRun({ events, session, state }: RunView): Attention[] {
     lasting && !tonight.has(message) ? `On an earlier night: ${message}` : [],
   );
   const red =
-    state.health?.ok === false
-      ? [`The checks fail on the run's tip, and did before any agent worked: ${state.health.output.split('\n')[0]}`]
-      : [];
+    state.health?.ok === false ? [`The checks fail on the run's tip: ${state.health.output.split('\n')[0]}`] : [];
   return [
     ...red.map((text) => ({ kind: 'error' as const, text })),
     ...(unverified

@@ -33,12 +33,13 @@ export function storiesOf({ run, backlog }: View): TaskStory[] {
     const { id, title, key } = ended.task;
     const outcome = state.outcomes.ended.get(key);
     const isMet = state.goal !== undefined && state.end?.status === 'completed';
+    const otherwise = isMet ? 'done' : 'open';
     const diagnosis = outcome?.kind === 'blocked' ? outcome.diagnosis : undefined;
     const story = stories.get(key) ?? {
       key,
       id,
       title,
-      status: outcome?.kind ?? (isMet ? 'done' : 'open'),
+      status: outcome && outcome.kind !== 'unticked' ? outcome.kind : otherwise,
       diagnosis,
       iterations: [],
       spend: spend.get(key),

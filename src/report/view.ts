@@ -8,7 +8,7 @@ import { loadConfig } from '../config/load.ts';
 import { PATHS } from '../config/paths.ts';
 import { Checkout, gitDirOf } from '../git/checkout.ts';
 import { filesWithRun, type MemoryFiles } from '../memory/files.ts';
-import { correctionsOf, finishedInHistory } from '../state/branch/history.ts';
+import { correctionsOf, finishedInHistory, undelivered } from '../state/branch/history.ts';
 import { type MergeState, mergeStateOf } from '../state/branch/merge-state.ts';
 import { eventsOf, type RunStatus, type Stored } from '../state/events.ts';
 import { newestRun, type RunRecord } from '../state/journal.ts';
@@ -81,11 +81,12 @@ async function withRun(view: View, checkout: Checkout, record: RunRecord | undef
   const live = !ended && liveRunner(root)?.runId === state.id;
   const { offBranch, changes } = await correctionsOf(checkout, state, { planFile, live });
   const isParked = mergeState === 'open' && eventsOf(events, 'published').at(-1)?.parked === true;
+  const pending = mergeState === 'merged' ? await undelivered(checkout, state, planFile) : changes;
   const run = {
     ...record,
     ...statusOf(record, live),
     mergeState,
-    hasRecords: mergeState === 'open' || (mergeState === 'merged' && state.recordsLeftOut !== 'no'),
+    hasRecords: mergeState !== 'discarded' && pending !== undefined,
     live,
     parked: isParked && (await checkout.tipOf(state.branch)) !== state.tip,
     offBranch,
@@ -98,7 +99,7 @@ async function withRun(view: View, checkout: Checkout, record: RunRecord | undef
   };
   if (!run.hasRecords) return { ...view, run, backlog };
   const requested = readInbox(record.folder).map(({ change }) => change);
-  return { ...view, run, backlog: overlay(backlog, state.outcomes, [...changes, ...requested]) };
+  return { ...view, run, backlog: overlay(backlog, state.outcomes, [...(pending ?? []), ...requested]) };
 }
 
 function statusOf({ state }: RunRecord, live: boolean): Pick<RunView, 'status' | 'reason'> {

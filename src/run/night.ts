@@ -108,10 +108,10 @@ export class Night {
     };
     const ends = await Promise.all(loops.map((loop) => loop.run().catch(stopAll)));
     const end = conclude(ends, halt.end, schedule.open.length ? undefined : finished(schedule.unfinished));
-    if (end.status !== 'completed' || !hasCode(state) || this.#settings.commands.length === 0) return end;
+    if (!hasCode(state) || this.#settings.commands.length === 0) return end;
     // The owner's commits may have come in since the last check.
-    if (!state.health) await this.#checkTip(gate);
-    if (state.health?.ok) return end;
+    if (!state.health && !halt.now.aborted) await this.#checkTip(gate);
+    if (end.status !== 'completed' || state.health?.ok) return end;
     const reason = 'no task is left, but the checks fail on the run branch. Add a task that fixes them';
     return halt.end ?? { status: 'blocked', reason };
   }

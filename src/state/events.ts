@@ -48,6 +48,7 @@ const changes = z.array(
     z.object({ kind: z.literal('done'), key: name }),
     z.object({ kind: z.literal('blocked'), key: name, diagnosis: prose, wording: name }),
     z.object({ kind: z.literal('reopened'), key: name, note: prose.optional() }),
+    z.object({ kind: z.literal('unticked'), key: name }),
     z.object({ kind: z.literal('filed'), task: filedTask }),
   ]),
 );

@@ -60,7 +60,10 @@ export interface RunState {
   outcomes: Outcomes;
   work: Map<string, TaskWork>;
   end?: End;
-  merged: boolean;
+  /** The owner's commit once they had merged the run. */
+  mergedAs?: string;
+  /** `kelix merge` has written the records into the owner's files. */
+  delivered: boolean;
 }
 
 const FREE_CONFLICTS = 3;
@@ -86,7 +89,7 @@ export function initialState(started: Omit<EventOf<'run_started'>, 'v' | 'at'>):
     open: new Map(),
     outcomes: noOutcomes(),
     work: new Map(),
-    merged: false,
+    delivered: false,
   };
 }
 
@@ -107,7 +110,13 @@ const FOLDS: Folds = {
     if (v === 1) state.format1Snapshot = base;
   },
   session_started(state) {
-    Object.assign(state, { end: undefined, health: undefined, waiting: new Map() });
+    Object.assign(state, {
+      end: undefined,
+      health: undefined,
+      waiting: new Map(),
+      mergedAs: undefined,
+      delivered: false,
+    });
   },
   waiting(state, { worker, until, reason }) {
     if (until) state.waiting.set(worker, { until, reason });
@@ -150,9 +159,9 @@ const FOLDS: Folds = {
     if (left) state.bases.set(agent, left);
     else state.bases.delete(agent);
   },
-  merged(state, { byHand }) {
-    state.merged = true;
-    if (!byHand) state.recordsLeftOut = 'no';
+  merged(state, { commit, byHand }) {
+    state.mergedAs = commit;
+    state.delivered ||= !byHand;
   },
 };
 

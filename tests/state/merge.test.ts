@@ -41,3 +41,9 @@ test("in any other file the owner's version of a line wins, and a file that they
   expect(applyEdit(own, { ...edit, after: bytesOf(['agent', 'b', 'c', 'e']) }).toString()).toBe('owner\nb\nc\ne\n');
   expect([applyEdit(own, edit), applyEdit(edit.before, edit)]).toEqual([own, undefined]);
 });
+
+test('blocks that both sides add to a skill stay whole', () => {
+  const block = (name) => ['```sh', `make ${name}`, '```'];
+  const edit = { path: '.kelix/skills/a/SKILL.md', before: bytesOf(BASE), after: bytesOf([...BASE, ...block('b')]) };
+  expect(applyEdit(bytesOf([...BASE, ...block('a')]), edit)).toEqual(bytesOf([...BASE, ...block('a'), ...block('b')]));
+});

@@ -5,6 +5,7 @@ import { Checkout } from '../../git/checkout.ts';
 import { processOwner } from '../../git/layout.ts';
 import { endTree } from '../../process/tree.ts';
 import { recover } from '../../run/start/recover.ts';
+import { undelivered } from '../../state/branch/history.ts';
 import { mergeStateOf } from '../../state/branch/merge-state.ts';
 import { openJournal, requireRun } from '../../state/journal.ts';
 import { withLock } from '../../state/lock.ts';
@@ -16,16 +17,22 @@ import { deliverRecords, type Merged, mergeRun } from './merge.ts';
 const UNFINISHED = ['MERGE_HEAD', 'CHERRY_PICK_HEAD', 'REVERT_HEAD', 'rebase-merge', 'rebase-apply'];
 
 /** `kelix merge`. Says what it did. */
-export async function mergeForOwner(root: string, runId: string | undefined, squash: boolean): Promise<string> {
+export async function mergeForOwner(
+  root: string,
+  runId: string | undefined,
+  squash: boolean,
+  warn: (message: string) => void,
+): Promise<string> {
   const config = loadConfig(root);
   const planFile = config.loop.plan_file;
   const checkout = await Checkout.open(root);
   return withLock(root, 'merge', async () => {
-    const journal = openJournal(requireRun(root, runId));
+    const journal = openJournal(requireRun(root, runId), (event) => event.type === 'warning' && warn(event.message));
     const { state } = journal;
     const { id, branch } = state;
     const mergeState = await mergeStateOf(checkout, state, planFile);
-    if (mergeState === 'merged' && state.recordsLeftOut === 'no') return `Run ${id} is already merged.`;
+    if (mergeState === 'merged' && !(await undelivered(checkout, state, planFile)))
+      return `Run ${id} is already merged.`;
     if (mergeState === 'discarded')
       throw new KelixError(`the branch ${branch} was deleted, so there is nothing to merge.`, 1);
     const target = await requireTarget(checkout, state);

@@ -20,7 +20,7 @@ interface MergeRequest {
   commitsRecords: boolean;
 }
 
-/** Makes the commit that the owner's branch moves to, and says which of Kelix's files it commits. It moves nothing. */
+/** Makes the commit that the owner's branch moves to, and says which of Kelix's files it commits. No branch moves. */
 export async function mergeCommit(
   repository: RunRepository,
   request: MergeRequest,

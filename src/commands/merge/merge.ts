@@ -5,7 +5,7 @@ import type { Checkout } from '../../git/checkout.ts';
 import { openRunRepository } from '../../git/layout.ts';
 import { RunBranch } from '../../queue/branch.ts';
 import { upgradeRun } from '../../run/start/open.ts';
-import { correctionsOf } from '../../state/branch/history.ts';
+import { undelivered } from '../../state/branch/history.ts';
 import type { Journal } from '../../state/journal.ts';
 import { LiveBacklog } from '../../state/live-backlog.ts';
 import { type RecordFiles, Records } from '../../state/records/records.ts';
@@ -54,8 +54,8 @@ export async function mergeRun(checkout: Checkout, config: Config, journal: Jour
 
 /** For a run whose commits the owner has already, or that has none: writes its records into their files. */
 export async function deliverRecords(checkout: Checkout, config: Config, journal: Journal): Promise<Merged> {
-  const { changes } = await correctionsOf(checkout, journal.state, { planFile: config.loop.plan_file, live: false });
-  if (changes.length) journal.emit({ type: 'tasks_changed', changes });
+  const changes = await undelivered(checkout, journal.state, config.loop.plan_file);
+  if (changes?.length) journal.emit({ type: 'tasks_changed', changes });
   const records = await Records.read(await openRunRepository(checkout, journal.state.id), journal);
   const uncommitted = writeRecordFiles(checkout.root, filesForOwner(checkout, config, journal, records));
   journal.emit({ type: 'merged', commit: await checkout.head() });

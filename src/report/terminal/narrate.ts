@@ -11,7 +11,7 @@ const NARRATORS: { [Type in Stored['type']]?: (event: EventOf<Type>) => Row[] } 
   denied: ({ worker, command, reason }) =>
     say('warn', `${prefixOf(worker)}Denied \`${oneLine(command, 100)}\`: ${reason}`),
   baseline({ ok, checks, output }) {
-    const red = 'The checks FAIL before any agent has worked, and nothing can land until a task fixes them:';
+    const red = 'The checks FAIL on the run branch as it is, and nothing can land until a task fixes them:';
     if (!ok) return say('fail', `${red}\n${indent(lastLines(output, 1 + 12))}`);
     return checks.length ? say('ok', `${count(checks.length, 'check')} green on a clean checkout`) : [];
   },

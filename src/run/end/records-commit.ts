@@ -33,7 +33,8 @@ export class RecordsCommit {
     if (paths.length === 0)
       return complete ? journal.emit({ type: 'records_landed', commit: tip, complete }) : undefined;
     const refusal = await queue.submit({ kind: 'records', source, paths, complete });
-    if (!refusal || refusal.kind === 'interrupted') return;
+    // A tip that is red without them has been reported as that.
+    if (!refusal || refusal.kind === 'interrupted' || journal.state.health?.ok === false) return;
     const detail = refusal.output ? `\n${indent(gist(refusal.output, 3))}` : '';
     journal.emit({
       type: 'warning',

@@ -4,7 +4,7 @@ import { openRunRepository, processOwner } from '../../git/layout.ts';
 import { recordEpisode } from '../../memory/episodes.ts';
 import { endTree } from '../../process/tree.ts';
 import { scrub } from '../../secrets/secrets.ts';
-import { correctionsOf } from '../../state/branch/history.ts';
+import { undelivered } from '../../state/branch/history.ts';
 import { mergeStateOf } from '../../state/branch/merge-state.ts';
 import { type Journal, type Listener, newestRun, newRunId, openJournal, startJournal } from '../../state/journal.ts';
 import { storeEdit } from '../../state/records/edits.ts';
@@ -37,7 +37,7 @@ export async function openRun(
   const journal = await startRun(settings, listener);
   const isMergedHere =
     mergeState === 'merged' && (isHere || (await checkout.isAncestor(last.state.tip, journal.state.base)));
-  if (isMergedHere && last.state.recordsLeftOut !== 'no') await inheritRecords(checkout, last, journal, planFile);
+  if (isMergedHere) await inheritRecords(checkout, last, journal, planFile);
   return { journal, continued: false };
 }
 
@@ -78,11 +78,13 @@ async function startedHere(checkout: Checkout, { baseBranch, ownerHead }: RunSta
 
 /** A run that was merged with git alone may have records that never reached the owner. The next run carries them on. */
 async function inheritRecords(checkout: Checkout, from: Journal, to: Journal, planFile: string): Promise<void> {
+  const corrections = await undelivered(checkout, from.state, planFile);
+  if (!corrections) return;
   const { filed, ended } = from.state.outcomes;
   const changes: TaskChange[] = [
     ...filed.map((task) => ({ kind: 'filed' as const, task })),
     ...ended.values(),
-    ...(await correctionsOf(checkout, from.state, { planFile, live: false })).changes,
+    ...corrections,
     ...readInbox(from.folder).map(({ change }) => change),
   ];
   const edits = await editsOfRun(checkout, from, planFile);

@@ -1,9 +1,11 @@
 import type { TaskChange } from '../../backlog/overlay.ts';
+import type { NewTask } from '../../backlog/task.ts';
 import type { Checkout } from '../../git/checkout.ts';
+import type { Repository } from '../../git/repository.ts';
 import { readRun } from '../journal.ts';
 import type { RunState } from '../state.ts';
 import { changesFor, readOwnerMove } from './owner-move.ts';
-import { readCommits } from './trailers.ts';
+import { readCommits, subjectFor } from './trailers.ts';
 
 const DEPTH = '--max-count=1000';
 
@@ -13,16 +15,49 @@ const DEPTH = '--max-count=1000';
  */
 export async function finishedInHistory(checkout: Checkout): Promise<{ kind: 'done'; key: string }[]> {
   const recent = await readCommits(checkout, [DEPTH, 'HEAD', '--']);
-  const recorded = recent.find(({ holdsBacklog }) => holdsBacklog);
+  const recorded = recent.find(({ holdsBacklog, reverted }) => holdsBacklog && !reverted);
   const commits = recorded ? await readCommits(checkout, [DEPTH, `${recorded.id}..HEAD`, '--']) : recent;
   const finishing = commits.filter(({ finishes, reverted }) => finishes.length > 0 && !reverted);
-  const delivered = [...new Set(finishing.flatMap(({ runs }) => runs))].filter((id) => {
-    const state = readRun(checkout.root, id)?.state;
-    return state?.merged && state.recordsLeftOut === 'no';
-  });
+  // A run starts with the ticks of those before it, so delivering its records delivers theirs.
+  const runs = [...new Set(finishing.flatMap((commit) => commit.runs))].sort();
+  const delivered = runs.findLast((id) => readRun(checkout.root, id)?.state.delivered) ?? '';
   return finishing
-    .filter(({ runs }) => !runs.every((id) => delivered.includes(id)))
+    .filter((commit) => commit.runs.some((id) => id > delivered))
     .flatMap(({ finishes }) => finishes.map((key) => ({ kind: 'done' as const, key })));
+}
+
+/** Whether an earlier run has left a step toward this task in a commit's history. */
+export async function hasEarlierStep(
+  repository: Repository,
+  tip: string,
+  task: NewTask,
+  runId: string,
+): Promise<boolean> {
+  const commits = await readCommits(repository, [DEPTH, tip, '--']);
+  const last = commits.find(
+    ({ subject, runs, reverted }) => subject === subjectFor(task) && runs.some((id) => id !== runId) && !reverted,
+  );
+  return last?.finishes.length === 0;
+}
+
+/**
+ * For a merged run: undefined if the owner's files have all of its records, and else how its outcomes must be
+ * corrected. A merge with git alone may lack the records, or bring the tick of a task that was reverted since.
+ */
+export async function undelivered(
+  checkout: Checkout,
+  state: RunState,
+  planFile: string,
+): Promise<TaskChange[] | undefined> {
+  if (state.delivered) return undefined;
+  const { changes, offBranch } = await correctionsOf(checkout, state, { planFile, live: false });
+  if (state.recordsLeftOut === 'no' && changes.length === 0) return undefined;
+  const finishedBy = (isOff: boolean) =>
+    [...state.landings].flatMap(([iteration, { finishes }]) =>
+      offBranch.includes(iteration) === isOff ? finishes : [],
+    );
+  const undone = finishedBy(true).filter((key) => !finishedBy(false).includes(key));
+  return [...changes, ...undone.map((key) => ({ kind: 'unticked' as const, key }))];
 }
 
 /** Where the branch and the journal disagree, the branch is right. A live run is about to publish what it has landed. */

@@ -6,9 +6,9 @@ import { hasCode, type RunState } from '../state.ts';
 export type MergeState = 'open' | 'merged' | 'discarded';
 
 export async function mergeStateOf(checkout: Checkout, state: RunState, planFile: string): Promise<MergeState> {
-  if (state.merged) return 'merged';
-  if (!state.published) return 'open';
   const branchTip = await checkout.tipOf(state.branch);
+  if (state.mergedAs && (!branchTip || (await isKept(checkout, state.mergedAs, state.branch)))) return 'merged';
+  if (!state.published) return 'open';
   const work = branchTip && branchTip !== state.published ? branchTip : state.tip;
   const heads = state.hasOwnCommits && work !== state.ownerHead ? await mergeTargets(checkout, state) : [];
   for (const head of heads) {
@@ -16,6 +16,12 @@ export async function mergeStateOf(checkout: Checkout, state: RunState, planFile
     if (hasCode(state) && (await isSquashed(checkout, { head, work, planFile }))) return 'merged';
   }
   return branchTip ? 'open' : 'discarded';
+}
+
+/** False once the owner has undone a merge, so that no branch of theirs holds it. */
+async function isKept(checkout: Checkout, merge: string, runBranch: string): Promise<boolean> {
+  const { text } = await checkout.git(['branch', '--format=%(refname)', '--contains', merge], { accept: [129] });
+  return text.split('\n').some((ref) => ref && ref !== `refs/heads/${runBranch}`);
 }
 
 /** The tips of the branch that the run started from and of the one that is checked out, if they have moved. */

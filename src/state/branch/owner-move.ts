@@ -1,4 +1,4 @@
-import { changesBetween, type TaskChange } from '../../backlog/overlay.ts';
+import { changesBetween, rewordedBetween, type TaskChange } from '../../backlog/overlay.ts';
 import { parseBacklog } from '../../backlog/parse.ts';
 import { PATHS } from '../../config/paths.ts';
 import type { Repository } from '../../git/repository.ts';
@@ -13,6 +13,8 @@ export interface OwnerMove {
   changes: TaskChange[];
   /** What their own commits did to notes and skills. */
   edits: FileEdit[];
+  /** The ids of tasks that they removed or reworded there, which the run cannot follow. */
+  reworded: string[];
   /** They did more than add commits. */
   rewritten: boolean;
 }
@@ -29,7 +31,14 @@ export async function readOwnerMove(repository: Repository, state: RunState, mov
   const rewritten = !(await repository.isAncestor(move.from, move.to));
   const offBranch = await findOffBranch(repository, state, move, rewritten);
   const own = await readOwnCommits(repository, move);
-  return { offBranch, rewritten, edits: own.edits, changes: [...own.changes, ...changesFor(state, offBranch)] };
+  const edits = [...own.edits];
+  // A task that was allowed to change one of Kelix's files has that change in the records too.
+  for (const [iteration, { commit, onBranch }] of state.landings) {
+    if (onBranch !== offBranch.includes(iteration) || !(await repository.resolve(`${commit}^{commit}`))) continue;
+    const [from, to] = onBranch ? [commit, `${commit}^`] : [`${commit}^`, commit];
+    edits.push(...(await editsBetween(repository, { from, to, planFile: move.planFile })));
+  }
+  return { ...own, offBranch, rewritten, edits, changes: [...own.changes, ...changesFor(state, offBranch)] };
 }
 
 /** A task whose commit has gone is open again, and one whose commit has come back is done again. */
@@ -46,38 +55,60 @@ export function changesFor({ landings }: RunState, offBranch: number[]): TaskCha
 
 /** A commit is known by its trailers, which outlast a rebase. One that has lost them counts while its files stand. */
 async function findOffBranch(repository: Repository, state: RunState, { from, to }: Move, rewritten: boolean) {
-  const commits = (await readCommits(repository, [`${state.base}..${to}`, '--'])).filter(({ runs }) =>
-    runs.includes(state.id),
-  );
-  const present = new Set(commits.flatMap(({ reverted, iterations }) => (reverted ? [] : iterations)));
-  const reverted = new Set(commits.flatMap((commit) => (commit.reverted ? commit.iterations : [])));
+  const [before, { present, reverted }] = await Promise.all([
+    iterationsAt(repository, state, from),
+    iterationsAt(repository, state, to),
+  ]);
   const moved = new Set(await repository.changedPaths(from, to));
   const isUndone = async ({ commit }: Landing) => {
     if (!(await repository.resolve(`${commit}^{commit}`))) return true;
     const paths = await repository.changedPaths(`${commit}^`, commit);
     return paths.length === 0 || paths.some((path) => moved.has(path));
   };
+  const isOff = async (iteration: number, landing: Landing) => {
+    // A merge can keep a commit in the history without its files, so one comes back only by being added.
+    if (!landing.onBranch) return !present.has(iteration) || before.present.has(iteration);
+    if (present.has(iteration) || !landing.published) return false;
+    return reverted.has(iteration) || (rewritten && (await isUndone(landing)));
+  };
   const offBranch: number[] = [];
-  for (const [iteration, landing] of state.landings) {
-    if (present.has(iteration) || (landing.onBranch && !landing.published)) continue;
-    if (!landing.onBranch || reverted.has(iteration) || (rewritten && (await isUndone(landing))))
-      offBranch.push(iteration);
-  }
+  for (const [iteration, landing] of state.landings) if (await isOff(iteration, landing)) offBranch.push(iteration);
   return offBranch;
 }
 
+async function iterationsAt(repository: Repository, { id, base }: RunState, tip: string) {
+  const commits = (await readCommits(repository, [`${base}..${tip}`, '--'])).filter(({ runs }) => runs.includes(id));
+  const those = (reverted: boolean) =>
+    new Set(commits.flatMap((one) => (one.reverted === reverted ? one.iterations : [])));
+  return { present: those(false), reverted: those(true) };
+}
+
 /** The ticks, tasks and notes in the commits that the owner has made on the run branch. */
-async function readOwnCommits(repository: Repository, { from, to, planFile, baseTip }: Move) {
-  const range = [to, `^${from}`, ...(baseTip ? [`^${baseTip}`] : [])];
-  const commits = await readCommits(repository, ['--no-merges', ...range, '--', PATHS.kelix, planFile]);
-  const changes: TaskChange[] = [];
-  const edits: FileEdit[] = [];
-  for (const { id } of commits.filter(({ runs, reverts }) => runs.length + reverts.length === 0).reverse()) {
-    const [before, after] = await Promise.all([`${id}^`, id].map((commit) => repository.read(commit, planFile)));
-    changes.push(...changesBetween(parseBacklog(before ?? ''), parseBacklog(after ?? '')));
-    const own = await editsBetween(repository, { from: `${id}^`, to: id, planFile });
+async function readOwnCommits(repository: Repository, move: Move) {
+  const { planFile } = move;
+  const found = { changes: [] as TaskChange[], edits: [] as FileEdit[], reworded: [] as string[] };
+  for (const { from, to } of await ownSteps(repository, move)) {
+    const read = async (commit: string) => parseBacklog((await repository.read(commit, planFile)) ?? '');
+    const [before, after] = await Promise.all([read(from), read(to)]);
+    found.changes.push(...changesBetween(before, after));
+    if (after.tasks.length) found.reworded.push(...rewordedBetween(before, after));
     // Taking Kelix's files off the branch is no wish to lose them.
-    edits.push(...own.filter((edit) => edit.after));
+    found.edits.push(...(await editsBetween(repository, { from, to, planFile })).filter((edit) => edit.after));
   }
-  return { changes, edits };
+  return found;
+}
+
+/** Oldest first: each commit of their own, and what they amended into the last records commit. */
+async function ownSteps(repository: Repository, { from, to, planFile, baseTip }: Move) {
+  const paths = [PATHS.kelix, planFile];
+  const only = (tip: string, other: string) =>
+    readCommits(repository, ['--no-merges', tip, `^${other}`, ...(baseTip ? [`^${baseTip}`] : []), '--', ...paths]);
+  const [added, removed] = await Promise.all([only(to, from), only(from, to)]);
+  const [amended, original] = [added, removed].map((commits) => commits.find(({ isRecords }) => isRecords)?.id);
+  const isAmended =
+    amended && original && (await repository.changedPaths(`${original}^`, `${amended}^`, paths)).length === 0;
+  return added.reverse().flatMap(({ id, runs, reverts }) => {
+    if (isAmended && id === amended) return { from: original, to: id };
+    return runs.length + reverts.length ? [] : { from: `${id}^`, to: id };
+  });
 }

@@ -14,7 +14,7 @@ interface TaskCommit {
 /** The trailers say what the commit served and finished, so that git alone can tell what is done. */
 export function taskMessage({ run, iteration, task, checks, finishes }: TaskCommit): string {
   const finished = finishes.map((one) => `${one.id} ${keyOf(one)}`);
-  return message(scrub(`${task.id}: ${task.title}`), [
+  return message(subjectFor(task), [
     `Run: ${run}`,
     `Task: ${task.id}`,
     `Iteration: ${iteration}`,
@@ -22,6 +22,8 @@ export function taskMessage({ run, iteration, task, checks, finishes }: TaskComm
     ...(finished.length ? finished : ['nothing']).map((what) => `Finishes: ${what}`),
   ]);
 }
+
+export const subjectFor = ({ id, title }: TaskCommit['task']): string => oneLine(scrub(`${id}: ${title}`));
 
 export const recordsMessage = (run: string, checks: string[], withBacklog: boolean): string =>
   message("kelix: update the backlog and Kelix's notes", [
@@ -33,7 +35,7 @@ export const recordsMessage = (run: string, checks: string[], withBacklog: boole
 const checkTrailers = (checks: string[]) => (checks.length ? checks : ['none']).map((one) => `Checks: ${scrub(one)}`);
 
 const message = (subject: string, trailers: string[]) =>
-  `${oneLine(subject)}\n\n${trailers.map((trailer) => `Kelix-${oneLine(trailer)}`).join('\n')}`;
+  `${subject}\n\n${trailers.map((trailer) => `Kelix-${oneLine(trailer)}`).join('\n')}`;
 
 /** What a commit's message says. After a squash, one message may speak for several iterations. */
 export interface CommitInfo {
@@ -43,6 +45,7 @@ export interface CommitInfo {
   iterations: number[];
   /** Task keys. */
   finishes: string[];
+  isRecords: boolean;
   holdsBacklog: boolean;
   /** The commits that it reverts. */
   reverts: string[];
@@ -54,15 +57,12 @@ export interface CommitInfo {
 export async function readCommits(repository: Repository, revisions: string[]): Promise<CommitInfo[]> {
   const format = ['--no-show-signature', '--topo-order', '-z', '--format=%H%n%B'];
   const { text } = await repository.git(['log', ...format, ...revisions], { accept: [128] });
-  const reverted = new Set<string>();
-  return text
+  const commits = text
     .split('\0')
     .filter(Boolean)
     .map((entry) => {
       const all = (pattern: RegExp) => entry.match(pattern) ?? [];
       const [id = '', subject = ''] = entry.split('\n', 2);
-      const reverts = all(/(?<=^This reverts commit )[0-9a-f]{40,}/gm);
-      if (!reverted.has(id)) for (const other of reverts) reverted.add(other);
       return {
         id,
         subject,
@@ -70,8 +70,20 @@ export async function readCommits(repository: Repository, revisions: string[]): 
         iterations: all(/(?<=^ *Kelix-Iteration: )\d+/gm).map(Number),
         finishes: all(/(?<=^ *Kelix-Finishes: \S+ )[0-9a-f]+$/gm),
         holdsBacklog: /^ *Kelix-Records: backlog$/m.test(entry),
-        reverts,
-        reverted: reverted.has(id),
+        isRecords: /^ *Kelix-Records: /m.test(entry),
+        reverts: all(/(?<=^This reverts commit )[0-9a-f]{40,}/gm),
+        reverted: false,
       };
     });
+  for (const [at, commit] of commits.entries())
+    if (!commit.reverted) for (const target of revertedBy(commit, commits.slice(at + 1))) target.reverted = true;
+  return commits;
+}
+
+/** After a rebase a revert names an id that is gone, and only its subject tells what it undid. */
+function revertedBy({ reverts, subject }: CommitInfo, earlier: CommitInfo[]): CommitInfo[] {
+  if (reverts.length === 0) return [];
+  const named = earlier.filter(({ id }) => reverts.includes(id));
+  const undone = /^Revert "(.*)"$/.exec(subject)?.[1] ?? subject.replace(/^Reapply /, 'Revert ');
+  return named.length ? named : earlier.filter((other) => other.subject === undone).slice(0, 1);
 }

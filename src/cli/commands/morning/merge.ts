@@ -6,15 +6,15 @@ export function addMerge(program: Command): void {
     usage: 'merge',
     summary: "take a run's work into your branch",
     details:
-      'It also commits the .kelix files that the run used, and merges the backlog by task. Other uncommitted work stays as it is.',
+      'It also brings your .kelix files up to date, and merges the backlog by task. Other uncommitted work stays as it is.',
     examples: ['kelix merge', 'kelix merge --squash'],
   };
   define<{ squash?: boolean; runId?: string }>(program, spec, async (root, { squash = false, runId }) => {
-    const [{ mergeForOwner }, { say }] = await Promise.all([
+    const [{ mergeForOwner }, { say, warn }] = await Promise.all([
       import('../../../commands/merge/command.ts'),
       import('../../terminal/output.ts'),
     ]);
-    say('ok', await mergeForOwner(root, runId, squash));
+    say('ok', await mergeForOwner(root, runId, squash, warn));
   })
     .option('--squash', 'make one commit of it')
     .option('--run-id <id>', 'the run to merge (default: the newest)');

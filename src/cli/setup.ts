@@ -76,6 +76,7 @@ function showNextSteps(project: { adapter: AdapterName; hasChecks: boolean; hasT
     !hasChecks && `Set [verify] commands in ${PATHS.config}.`,
     !hasTasks && `Write tasks into ${PATHS.backlog}, or use \`kelix add\`, \`plan\` or \`import\`.`,
     needsInstall && `Install ${adapter}'s CLI, which is not on your PATH.`,
+    `Commit ${PATHS.kelix}/, or have git ignore it.`,
     'Run `kelix doctor`, then `kelix run`.',
   ].filter(Boolean);
   say('heading', 'Next');

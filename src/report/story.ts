@@ -24,9 +24,9 @@ export interface TaskStory {
 export function storiesOf({ run, backlog }: View): TaskStory[] {
   if (!run) return [];
   const { events, state, mergeState } = run;
-  const undone = new Set(
-    mergeState === 'open' ? backlog.tasks.filter(({ status }) => status !== 'done').map(keyOf) : [],
-  );
+  const undone = new Set(run.hasRecords ? backlog.tasks.filter(({ status }) => status !== 'done').map(keyOf) : []);
+  // A commit that the owner picked outlasts its run.
+  const kept = new Set(backlog.tasks.filter(({ status }) => status === 'done').map(keyOf));
   const spend = spendByTask(events);
   const stories = new Map<string, TaskStory>();
   for (const ended of eventsOf(events, 'iteration_ended')) {
@@ -48,7 +48,7 @@ export function storiesOf({ run, backlog }: View): TaskStory[] {
     stories.set(key, story);
   }
   const isGone = (key: string, { status, iterations }: TaskStory) =>
-    (mergeState === 'discarded' && iterations.some(({ commit }) => commit)) ||
+    (mergeState === 'discarded' && !kept.has(key) && iterations.some(({ commit }) => commit)) ||
     (undone.has(key) && status !== 'blocked' && iterations.at(-1)?.outcome === 'done');
   return [...stories].map(([key, story]) => (isGone(key, story) ? { ...story, status: 'dropped' } : story));
 }

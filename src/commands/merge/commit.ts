@@ -20,11 +20,8 @@ interface MergeRequest {
   commitsRecords: boolean;
 }
 
-/** Makes the commit that the owner's branch moves to, and says which of Kelix's files it commits. No branch moves. */
-export async function mergeCommit(
-  repository: RunRepository,
-  request: MergeRequest,
-): Promise<{ commit: string; committed: string[] }> {
+/** Makes the commit that the owner's branch moves to. No branch moves. */
+export async function mergeCommit(repository: RunRepository, request: MergeRequest): Promise<string> {
   const { state, head, planFile, squash, records, files, commitsRecords } = request;
   const { tip } = state;
   const { tree, conflicts } = await repository.mergeOnto(tip, head, state.ownerHead);
@@ -45,11 +42,11 @@ export async function mergeCommit(
   const draft = await repository.commit({ tree, parents: [tip], message: 'merge', files: edits });
   const isFastForward =
     !squash && (await repository.isAncestor(head, tip)) && (await repository.changedPaths(tip, draft)).length === 0;
-  if (isFastForward) return { commit: tip, committed };
+  if (isFastForward) return tip;
   await repository.publish(draft, `+${parkedRef(state.id)}`);
   const commit = await commitAsOwner(repository.source, `${draft}^{tree}`, request);
   await repository.source.git(['update-ref', '-d', parkedRef(state.id)]);
-  return { commit, committed };
+  return commit;
 }
 
 async function conflictError(

@@ -37,7 +37,7 @@ export async function mergeRun(checkout: Checkout, config: Config, journal: Jour
   const commitsRecords = state.recordsLeftOut !== 'yes';
   const files = filesForOwner(checkout, config, journal, records);
   const head = await checkout.head();
-  const { commit, committed } = await mergeCommit(repository, {
+  const commit = await mergeCommit(repository, {
     state,
     head,
     planFile,
@@ -49,7 +49,8 @@ export async function mergeRun(checkout: Checkout, config: Config, journal: Jour
   const command = ['merge', '--ff-only', '--no-overwrite-ignore', '--no-autostash', commit];
   const written = await moveCheckout(checkout, { head, commit, planFile, files, command });
   journal.emit({ type: 'merged', commit });
-  return { commit, uncommitted: written.filter((path) => !committed.includes(path)) };
+  const outside = new Set([...(await checkout.uncommitted()), ...(await checkout.ignored(written))]);
+  return { commit, uncommitted: written.filter((path) => outside.has(path)) };
 }
 
 /** For a run whose commits the owner has already, or that has none: writes its records into their files. */

@@ -41,6 +41,8 @@ export async function readOwnerMove(repository: Repository, state: RunState, mov
   return { ...own, offBranch, rewritten, edits, changes: [...own.changes, ...changesFor(state, offBranch)] };
 }
 
+const TAKEN_OFF = 'The owner took an earlier commit for this task off the branch. Do not just repeat it.';
+
 /** A task whose commit has gone is open again, and one whose commit has come back is done again. */
 export function changesFor({ landings }: RunState, offBranch: number[]): TaskChange[] {
   const entries = [...landings];
@@ -48,7 +50,9 @@ export function changesFor({ landings }: RunState, offBranch: number[]): TaskCha
   const back = entries.filter(([iteration, { onBranch }]) => !onBranch && !offBranch.includes(iteration));
   const served = ({ task, finishes }: Landing) => [task.key, task.parentKey ?? [], finishes].flat();
   return [
-    ...gone.flatMap(([, landing]) => served(landing)).map((key) => ({ kind: 'reopened' as const, key })),
+    ...gone
+      .flatMap(([, landing]) => served(landing))
+      .map((key) => ({ kind: 'reopened' as const, key, note: TAKEN_OFF })),
     ...back.flatMap(([, { finishes }]) => finishes).map((key) => ({ kind: 'done' as const, key })),
   ];
 }

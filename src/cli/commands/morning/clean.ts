@@ -5,7 +5,7 @@ export function addClean(program: Command): void {
   const spec = {
     usage: 'clean',
     summary: 'remove what merged and discarded runs left',
-    details: 'That is their branches, attempts and private repositories. Their records in .kelix/runs stay.',
+    details: 'That is their branches, attempts and private repositories. Their journals and logs in .kelix/runs stay.',
     examples: ['kelix clean', 'kelix clean --force'],
   };
   define<{ force?: boolean }>(program, spec, async (root, { force = false }) => {

@@ -6,6 +6,7 @@ import { policyOf } from '../policy/policy.ts';
 import { ownWords } from '../policy/untrusted.ts';
 import { changedSince } from '../process/activity.ts';
 import type { Ending, Supervision } from '../process/supervise.ts';
+import type { Access } from '../sandbox/confinement.ts';
 import { AGENT_EMAIL } from '../sandbox/environment.ts';
 import { guardHint } from '../sandbox/hints.ts';
 import { type Launcher, launch } from '../sandbox/launcher.ts';
@@ -20,8 +21,7 @@ import { openTranscript } from './transcript.ts';
 import type { Agent, Call } from './types.ts';
 
 export interface ProcessRequest extends Pick<Call, 'prompt' | 'cwd' | 'session' | 'earlierCalls'> {
-  /** The folders that it may change. */
-  writable: string[];
+  access: Access;
   /** The transcript's path, without ".log". */
   transcript: string;
   env: Record<string, string>;
@@ -84,7 +84,12 @@ async function start(
   return launch(
     launcher,
     { ...command, file, cwd, env: { ...env, ...request.env, GIT_COMMITTER_EMAIL: AGENT_EMAIL } },
-    { writable: [...request.writable, call.scratch], account: agent.account, keys: agent.keys },
+    {
+      ...request.access,
+      writable: [...request.access.writable, call.scratch],
+      account: agent.account,
+      keys: agent.keys,
+    },
     { signal, timeoutMs: limits.timeoutSeconds * 1000, idle, onLines },
   ).finally(takeBack);
 }

@@ -1,198 +1,144 @@
-import fs from 'node:fs';
-import { dirname, join } from 'node:path';
-import * as z from 'zod';
-import { detectSetup, parsePackageJson } from '../config/detect.ts';
-import type { Config } from '../config/schema.ts';
-import { splitZ } from '../git/git.ts';
+import { statSync } from 'node:fs';
+import { join } from 'node:path';
+import { detectSetup } from '../config/ecosystems/detect.ts';
+import { hookScripts } from '../config/ecosystems/node.ts';
+import { type Project, projectAt } from '../config/ecosystems/project.ts';
+import { column } from '../config/ecosystems/table.ts';
 import type { Worktree } from '../git/worktree.ts';
 import type { Log } from '../process/log.ts';
+import type { Access } from '../sandbox/confinement.ts';
 import { type Launcher, runShell, type ShellResult } from '../sandbox/launcher.ts';
-import { isWithin, readUntrusted, remove } from '../util/files.ts';
 import { matcher } from '../util/glob.ts';
+import { copyOwnersFiles } from './copy.ts';
+import { InstalledFiles } from './installed-files.ts';
+import { installersIn, planRebuild, type Rebuild, type Setup } from './setup.ts';
 
-const MANIFESTS = [
-  ...[
-    'package.json',
-    'package-lock.json',
-    'npm-shrinkwrap.json',
-    'pnpm-*.yaml',
-    'yarn.lock',
-    'bun.lock*',
-    '.npmrc',
-    '.yarnrc*',
-    '.pnpmfile.cjs',
-  ],
-  ...['pyproject.toml', 'uv.lock', 'uv.toml', 'poetry.lock', 'Pipfile*', 'requirements*.txt', 'setup.py', 'setup.cfg'],
-  ...[
-    'Cargo.toml',
-    'Cargo.lock',
-    'go.mod',
-    'go.sum',
-    'Gemfile*',
-    'composer.*',
-    'mix.exs',
-    'mix.lock',
-    'pom.xml',
-    '*.gradle*',
-  ],
-].map((name) => `:(top,glob)**/${name}`);
+export interface Preparation {
+  /** The commit that git shows as checked out, and the files. */
+  head: string;
+  tree: string;
+  setup: Setup;
+  log: Log;
+  signal: AbortSignal;
+}
 
-export const setupSchema = z.object({
-  /** Detected from the lockfile if absent. */
-  commands: z.array(z.string()).optional(),
-  copy: z.array(z.string()),
-  keep: z.array(z.string()),
-  timeoutSeconds: z.number(),
-  /** Registry credentials are passed on while the manifests are those of this commit. */
-  ownersCommit: z.string(),
-});
+/** One full install, which later commits can use while their manifests are the same. */
+interface Install {
+  tree: string;
+  commands: string[];
+  rebuild: Rebuild;
+  files: InstalledFiles;
+}
 
-export type Setup = z.infer<typeof setupSchema>;
+const MANIFESTS = column('manifests');
 
-export const setupOf = ({ worktree, verify }: Config, ownersCommit: string): Setup => ({
-  commands: worktree.setup,
-  copy: worktree.copy,
-  keep: verify.keep,
-  timeoutSeconds: verify.timeout_seconds,
-  ownersCommit,
-});
-
-/** What a worktree needs beyond its tracked files: the output of `[worktree] setup`, and the files of `copy`. */
+/** Makes a worktree what a fresh clone is after its install. Of an earlier job only the dependencies stay. */
 export class Dependencies {
   readonly #launcher: Launcher;
   readonly #worktree: Worktree;
-  #installedFor: string | undefined;
-  #commands = '';
-  /** Every path that setup or copy made, with a stamp that changes when the file does. */
-  #made = new Map<string, string>();
+  #commands: string[] = [];
+  #install: Install | undefined;
 
   constructor(launcher: Launcher, worktree: Worktree) {
     this.#launcher = launcher;
     this.#worktree = worktree;
   }
 
-  /**
-   * Runs setup on the files that are checked out, unless it has run for these manifests, and then undoes what it did
-   * to tracked files. Returns the command that failed, if one did.
-   */
-  async install(
-    { head, tree, setup }: { head: string; tree: string; setup: Setup },
-    output: { log: Log; signal: AbortSignal },
-  ): Promise<ShellResult | undefined> {
-    const commands = setup.commands ?? detectSetup(this.#worktree.path);
-    const last = this.#commands === commands.join('\n') ? this.#installedFor : undefined;
-    if (last && !(await this.#manifestsDiffer(last, tree, commands))) return undefined;
-    this.forget();
-    await this.sweep(setup.keep);
-    await this.#copy(setup.copy);
-    const registries = !(await this.#manifestsDiffer(setup.ownersCommit, tree, commands));
-    const { path: cwd, writable } = this.#worktree;
-    const where = { ...output, cwd, writable, registries, timeoutSeconds: setup.timeoutSeconds };
-    let failed: ShellResult | undefined;
-    for (const command of commands) {
-      const result = await runShell(this.#launcher, command, where);
-      if (result.exitCode === 0) continue;
-      failed = result;
-      break;
-    }
-    const made = await this.#worktree.untracked();
-    this.#worktree.exclude(made);
-    const isKept = matcher(setup.keep);
-    for (const path of made) this.#record(path, isKept);
-    this.#commands = commands.join('\n');
-    this.#installedFor = failed ? undefined : tree;
+  /** Where and how a process runs in the worktree. */
+  get place(): Access & { cwd: string } {
+    const { top, path: cwd, writable } = this.#worktree;
+    const env = Object.assign({}, ...installersIn(this.#commands).map((ecosystem) => ecosystem.env?.(cwd)));
+    return { cwd, writable, worktree: top, env };
+  }
+
+  /** Checks the files out and runs setup, then undoes what that did to tracked files. Gives the command that failed. */
+  async prepare(job: Preparation): Promise<ShellResult | undefined> {
+    const { head, tree, setup } = job;
+    await this.#worktree.checkout(head, tree);
+    const isIntact = (this.#install?.files ?? this.#noFiles(setup)).sweep(await this.#worktree.untracked());
+    this.#commands = setup.commands ?? detectSetup(this.#project, setup.checks);
+    if (this.#commands.length + setup.copy.length === 0 && !this.#install) return undefined;
+    const install = isIntact ? await this.#installFor(tree) : undefined;
+    if (install?.rebuild.commands.length === 0) return undefined;
+    const failed = install && (await this.#rebuild(install, job)) ? undefined : await this.#installAnew(job);
+    this.#worktree.exclude(await this.#worktree.untracked());
     await this.#worktree.checkout(head, tree);
     return failed;
   }
 
-  /** The commit whose files the last setup saw. */
-  get installedFor(): string | undefined {
-    return this.#installedFor;
+  /** The hooks of a refused candidate may have written into the dependencies that were installed for it. */
+  distrust(tree: string): void {
+    if (this.#install?.tree === tree) this.#install = undefined;
   }
 
-  forget(): void {
-    this.#installedFor = undefined;
-    this.#made.clear();
+  get #project(): Project {
+    return projectAt(this.#worktree.path, this.#worktree.top);
   }
 
-  /** Deletes every untracked path that setup did not make. If one that it did make has changed, setup has to run again. */
-  async sweep(keep: string[]): Promise<void> {
-    const isKept = keep.length ? matcher(keep) : undefined;
-    for (const path of await this.#worktree.untracked()) this.#sweep(path, isKept);
-    for (const [path, stamp] of this.#made) {
-      if (stampOf(this.#full(path)) !== stamp) return this.forget();
+  async #installFor(tree: string): Promise<Install | undefined> {
+    const install = this.#install;
+    if (!install || install.commands.join('\n') !== this.#commands.join('\n')) return undefined;
+    return (await this.#manifestsDiffer(install.tree, tree, this.#commands)) ? undefined : install;
+  }
+
+  /** It runs the agent's code, so without credentials. False if it failed or changed the dependencies: that is no verdict. */
+  async #rebuild(install: Install, job: Preparation): Promise<boolean> {
+    const { commands, ecosystems } = install.rebuild;
+    if (await this.#run(commands, job, false)) return false;
+    if (!ecosystems.some(({ installsProject }) => installsProject)) return install.files.isIntact;
+    install.files = await this.#record(install.rebuild, job.setup);
+    return true;
+  }
+
+  async #installAnew(job: Preparation): Promise<ShellResult | undefined> {
+    const { head, tree, setup } = job;
+    if (this.#install) {
+      this.#install = undefined;
+      await this.#worktree.checkout(head, tree);
+      this.#noFiles(setup).sweep(await this.#worktree.untracked());
     }
+    await copyOwnersFiles(this.#worktree, setup.copy);
+    const commands = this.#commands;
+    const rebuild = planRebuild(commands, this.#project, await this.#worktree.tracked(MANIFESTS));
+    const scripts = [...commands, ...hookScripts(this.#project)];
+    const failed = await this.#run(commands, job, !(await this.#manifestsDiffer(setup.ownersCommit, tree, scripts)));
+    if (!failed) this.#install = { tree, commands, rebuild, files: await this.#record(rebuild, setup) };
+    return failed;
   }
 
+  async #run(commands: string[], { setup, log, signal }: Preparation, registries: boolean) {
+    const where = { ...this.place, log, signal, registries, timeoutSeconds: setup.timeoutSeconds };
+    for (const command of commands) {
+      const result = await runShell(this.#launcher, command, where);
+      if (result.exitCode !== 0) return result;
+    }
+    return undefined;
+  }
+
+  async #record({ ecosystems }: Rebuild, setup: Setup): Promise<InstalledFiles> {
+    const files = this.#noFiles(setup);
+    const isDependency = this.#matcher([...column('dependencies', ecosystems), ...setup.copy]);
+    files.record(await this.#worktree.untracked(), isDependency);
+    return files;
+  }
+
+  #noFiles({ keep }: Setup): InstalledFiles {
+    return new InstalledFiles(this.#worktree.top, this.#matcher(keep));
+  }
+
+  #matcher(globs: string[]): (path: string) => boolean {
+    const isAnywhere = (glob: string) => glob.startsWith('**/') || (glob.includes('*') && !glob.includes('/'));
+    return matcher(globs.map((glob) => (isAnywhere(glob) ? glob : this.#worktree.repository.fromTop(glob))));
+  }
+
+  /** A file that one of the commands names, such as its own script, counts as a manifest. */
   async #manifestsDiffer(from: string, to: string, commands: string[]): Promise<boolean> {
-    if (commands.length === 0) return false;
-    const scripts = parsePackageJson(readUntrusted(this.#worktree.path, 'package.json'))?.scripts ?? {};
-    const hooks = ['preinstall', 'install', 'postinstall', 'prepare'].map((name) => String(scripts[name] ?? ''));
-    // A file that a setup command or an install hook names, such as its own script, counts as a manifest.
-    const named = [...commands, ...hooks]
+    const isFile = (word: string) => this.#project.has(word) && statSync(join(this.#worktree.path, word)).isFile();
+    const named = commands
       .flatMap((command) => command.match(/[\w.-][\w./-]*/g) ?? [])
-      .filter((word) => !word.includes('..') && fs.statSync(this.#full(word), { throwIfNoEntry: false })?.isFile());
-    const pathspecs = [...MANIFESTS, ...named.map((word) => `:(top,literal)${word.replace(/^\.\//, '')}`)];
+      .filter((word) => !word.includes('..') && isFile(word))
+      .map((word) => word.replace(/^\.\//, ''));
+    const pathspecs = [...MANIFESTS.map((name) => `:(top,glob)**/${name}`), ...named];
     return (await this.#worktree.repository.changedPaths(from, to, pathspecs)).length > 0;
-  }
-
-  #full(path: string): string {
-    return join(this.#worktree.path, path);
-  }
-
-  #children(path: string): string[] {
-    const isFolder = fs.lstatSync(this.#full(path), { throwIfNoEntry: false })?.isDirectory();
-    return isFolder ? fs.readdirSync(this.#full(path)).map((name) => `${path}/${name}`) : [];
-  }
-
-  #record(path: string, isKept: (path: string) => boolean): void {
-    if (isKept(path)) return;
-    const stamp = stampOf(this.#full(path));
-    this.#made.set(path, stamp);
-    if (stamp === FOLDER) for (const child of this.#children(path)) this.#record(child, isKept);
-  }
-
-  /** True if anything at or below the path stays. */
-  #sweep(path: string, isKept: ((path: string) => boolean) | undefined): boolean {
-    if (isKept?.(path)) return true;
-    const made = this.#made.get(path);
-    const mayHoldKept = made === FOLDER || (!made && isKept !== undefined);
-    const stays = mayHoldKept && this.#children(path).filter((child) => this.#sweep(child, isKept)).length > 0;
-    if (!made && !stays) remove(this.#full(path));
-    return stays || made !== undefined;
-  }
-
-  async #copy(copy: string[]): Promise<void> {
-    if (copy.length === 0) return;
-    const { source } = this.#worktree.repository;
-    const { text } = await source.git([
-      'ls-files',
-      '-z',
-      '--others',
-      '--',
-      ...copy.flatMap((glob) => [`:(glob)${glob}`, `:(glob)${glob.replace(/\/$/, '')}/**`]),
-    ]);
-    const root = fs.realpathSync(this.#worktree.path);
-    for (const path of splitZ(text)) {
-      const target = join(root, path);
-      let folder = dirname(target);
-      while (!fs.existsSync(folder)) folder = dirname(folder);
-      // A candidate may have put a link or a tracked file where the copy goes.
-      if (!isWithin(root, fs.realpathSync(folder)) || fs.lstatSync(target, { throwIfNoEntry: false })) continue;
-      const from = join(source.root, path);
-      const leadsOut = !fs.existsSync(from) ? false : !isWithin(source.root, fs.realpathSync(from));
-      fs.cpSync(from, target, { recursive: true, ...(leadsOut ? { dereference: true } : { verbatimSymlinks: true }) });
-    }
-  }
-}
-
-const FOLDER = 'folder';
-
-function stampOf(path: string): string {
-  try {
-    const stat = fs.lstatSync(path);
-    return stat.isDirectory() ? FOLDER : `${stat.size} ${stat.mtimeMs} ${stat.mode}`;
-  } catch {
-    return 'missing';
   }
 }

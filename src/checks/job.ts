@@ -1,9 +1,9 @@
 import * as z from 'zod';
 import { isGeneratedPath, PATHS } from '../config/paths.ts';
-import type { Config } from '../config/schema.ts';
+import { type Config, serviceSchema } from '../config/schema.ts';
 import type { Repository } from '../git/repository.ts';
 import { checkSchema } from '../state/events.ts';
-import { setupOf, setupSchema } from './dependencies.ts';
+import { setupOf, setupSchema } from './setup.ts';
 
 export const checkJobSchema = z.object({
   commit: z.string(),
@@ -11,6 +11,7 @@ export const checkJobSchema = z.object({
   tree: z.string(),
   setup: setupSchema,
   commands: z.array(z.string()),
+  services: z.array(serviceSchema),
   timeoutSeconds: z.number(),
   retries: z.number(),
   /** False for a commit that is on the branch already. */
@@ -21,7 +22,9 @@ export const checkJobSchema = z.object({
 
 export const checkReportSchema = z.object({
   checks: z.array(checkSchema),
-  failure: z.object({ stage: z.enum(['setup', 'check']), reason: z.string(), output: z.string() }).optional(),
+  failure: z
+    .object({ stage: z.enum(['setup', 'service', 'check']), reason: z.string(), output: z.string() })
+    .optional(),
 });
 
 export type CheckJob = z.infer<typeof checkJobSchema>;
@@ -36,13 +39,29 @@ interface CheckRequest extends Pick<CheckJob, 'commit' | 'commands' | 'isCandida
 
 export async function checkJobFor(repository: Repository, config: Config, request: CheckRequest): Promise<CheckJob> {
   const { commit, commands, isCandidate, log, snapshot, records = snapshot } = request;
-  const text = [...commands, ...(config.worktree.setup ?? [])].join('\n');
+  const text = [...commands, ...supportingCommands(config)].join('\n');
   // The owner may keep a check's script beside kelix.toml, and commit neither.
   const entries = text.includes(`${PATHS.kelix}/`) ? [...(await repository.entries(records, [PATHS.kelix]))] : [];
   const files = new Map(
     entries.filter(([path]) => text.includes(path) && !isGeneratedPath(path, config.loop.plan_file)),
   );
   const tree = files.size ? await repository.commit({ parents: [commit], message: 'to check', files }) : commit;
-  const { timeout_seconds: timeoutSeconds, retries } = config.verify;
-  return { commit, tree, setup: setupOf(config, snapshot), commands, timeoutSeconds, retries, isCandidate, log };
+  const { timeout_seconds: timeoutSeconds, retries, services } = config.verify;
+  return {
+    commit,
+    tree,
+    setup: setupOf(config, snapshot),
+    commands,
+    services,
+    timeoutSeconds,
+    retries,
+    isCandidate,
+    log,
+  };
 }
+
+/** Setup and the services: what runs for the checks besides themselves. */
+export const supportingCommands = ({ worktree, verify }: Config): string[] => [
+  ...(worktree.setup ?? []),
+  ...verify.services.flatMap(({ command, ready }) => [command, ready]),
+];

@@ -1,22 +1,22 @@
 import { join } from 'node:path';
 import { type Log, openLog } from '../process/log.ts';
-import { guardHint, HINT } from '../sandbox/hints.ts';
 import { type Launcher, runShell, type ShellOptions, type ShellResult } from '../sandbox/launcher.ts';
 import { createStreamScrubber } from '../secrets/secrets.ts';
 import type { Check } from '../state/events.ts';
 import { oneLine, plain } from '../util/text.ts';
 import { type CheckJob, type CheckReport, checkJobSchema, checkReportSchema } from './job.ts';
+import { withServices } from './services.ts';
 import type { Execution } from './workspace.ts';
+
+const WORKTREE = 'gate';
 
 /** Runs setup and the checks on a clean checkout of a commit, in a worktree that no agent touches. */
 export async function runChecks(given: CheckJob, execution: Execution): Promise<CheckReport> {
   const job = checkJobSchema.parse(given);
   const { workspace } = execution;
   const log = openCommandLog(join(workspace.logFolder, job.log));
-  const report = await runCommands(job, execution, log).finally(log.close);
-  const { dependencies } = workspace.open(WORKTREE);
-  // What a refused candidate's setup built must not serve the next one.
-  if (report.failure && job.isCandidate && dependencies.installedFor === job.tree) dependencies.forget();
+  const report = await runWithRetries(job, execution, log).finally(log.close);
+  if (report.failure && job.isCandidate) workspace.open(WORKTREE).dependencies.distrust(job.tree);
   return checkReportSchema.parse(report);
 }
 
@@ -25,49 +25,48 @@ export function openCommandLog(path: string): Log {
   return openLog(path, (text) => clean(plain(text)));
 }
 
-const WORKTREE = 'gate';
+/** A check that fails may have mended the files, so each retry starts from the commit, and with the first check. */
+async function runWithRetries(job: CheckJob, execution: Execution, log: Log): Promise<CheckReport> {
+  const failures = job.commands.map(() => 0);
+  for (;;) {
+    const { checks, failure } = await runOnce(job, execution, log);
+    const last = checks.length - 1;
+    if (failure?.stage === 'check') failures[last] = (failures[last] ?? 0) + 1;
+    if (failure?.stage === 'check' && (failures[last] ?? 0) <= job.retries && !execution.signal.aborted) continue;
+    return { failure, checks: checks.map((one, at) => ({ ...one, flaky: one.exitCode === 0 && failures[at] !== 0 })) };
+  }
+}
 
-async function runCommands(
-  job: CheckJob,
-  { workspace, signal, onProgress }: Execution,
-  log: Log,
-): Promise<CheckReport> {
+async function runOnce(job: CheckJob, { workspace, signal, onProgress }: Execution, log: Log): Promise<CheckReport> {
   const { commit, tree, setup, timeoutSeconds } = job;
   const { launcher } = workspace;
-  const { worktree, dependencies } = workspace.open(WORKTREE);
-  await worktree.checkout(commit, tree);
-  await dependencies.sweep(setup.keep);
-  const failed = await dependencies.install({ head: commit, tree, setup }, { log, signal });
-  if (failed) return { checks: [], failure: describeFailure(launcher, job, 'setup', failed) };
-  const where = { cwd: worktree.path, writable: worktree.writable, log, signal, timeoutSeconds };
+  const { dependencies } = workspace.open(WORKTREE);
+  const failed = await dependencies.prepare({ head: commit, tree, setup, log, signal });
+  if (failed) return { checks: [], failure: describeFailure('setup', failed) };
+  const where = { ...dependencies.place, log, signal, timeoutSeconds };
+  return withServices(launcher, job.services, where, (shared) =>
+    runCommands(launcher, job.commands, { ...where, shared, onProgress }),
+  );
+}
+
+async function runCommands(
+  launcher: Launcher,
+  commands: string[],
+  where: ShellOptions & Pick<Execution, 'onProgress'>,
+): Promise<CheckReport> {
   const checks: Check[] = [];
-  for (const command of job.commands) {
-    onProgress?.(`checking: ${oneLine(command, 100)}`);
-    const { result, flaky } = await runWithRetries(launcher, command, { ...where, retries: job.retries });
+  for (const command of commands) {
+    where.onProgress?.(`checking: ${oneLine(command, 100)}`);
+    const result = await runShell(launcher, command, where);
     const { exitCode, durationMs, how } = result;
-    checks.push({ command, exitCode, durationMs, timedOut: how === 'timeout', flaky });
-    if (exitCode !== 0) return { checks, failure: describeFailure(launcher, job, 'check', result) };
+    checks.push({ command, exitCode, durationMs, timedOut: how === 'timeout', flaky: false });
+    if (exitCode !== 0) return { checks, failure: describeFailure('check', result) };
   }
   return { checks };
 }
 
-async function runWithRetries(launcher: Launcher, command: string, options: ShellOptions & { retries: number }) {
-  let result = await runShell(launcher, command, options);
-  const failedFirst = result.exitCode !== 0;
-  for (let retry = 0; result.exitCode !== 0 && retry < options.retries; retry++)
-    result = await runShell(launcher, command, options);
-  return { result, flaky: failedFirst && result.exitCode === 0 };
-}
-
-function describeFailure(
-  launcher: Launcher,
-  { isCandidate }: CheckJob,
-  stage: 'setup' | 'check',
-  { command, how, exitCode, output }: ShellResult,
-): CheckReport['failure'] {
+function describeFailure(stage: 'setup' | 'check', { command, how, exitCode, output }: ShellResult) {
   const what = stage === 'setup' ? 'the setup command' : 'the check';
   const reason = `${what} \`${command}\` ${how === 'timeout' ? 'timed out' : `failed with exit ${exitCode}`}`;
-  // The owner's own code failing here, and not in their checkout, is the first sign of a guard in the way.
-  const hint = !isCandidate && !output.includes(HINT) && guardHint(launcher, '', true);
-  return { stage, reason, output: hint ? `${output}\n${hint}`.trimStart() : output };
+  return { stage, reason, output };
 }

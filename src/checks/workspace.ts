@@ -1,7 +1,9 @@
+import { splitZ } from '../git/git.ts';
 import { worktreeIn } from '../git/layout.ts';
 import type { RunRepository } from '../git/run-repository.ts';
 import type { Worktree } from '../git/worktree.ts';
 import type { Launcher } from '../sandbox/launcher.ts';
+import { findPointers } from '../sandbox/pointers.ts';
 import { Dependencies } from './dependencies.ts';
 
 /** All that an executor has besides its job: a private repository, its worktrees, a sandbox and a folder for logs. */
@@ -11,10 +13,21 @@ export class Workspace {
   readonly logFolder: string;
   readonly #open = new Map<string, { worktree: Worktree; dependencies: Dependencies }>();
 
-  constructor(repository: RunRepository, launcher: Launcher, logFolder: string) {
+  private constructor(repository: RunRepository, launcher: Launcher, logFolder: string) {
     this.repository = repository;
     this.launcher = launcher;
     this.logFolder = logFolder;
+  }
+
+  static async open(
+    repository: RunRepository,
+    given: Pick<Launcher, 'config' | 'sandbox' | 'owner'>,
+    logFolder: string,
+  ): Promise<Workspace> {
+    const { root, top } = repository.source;
+    const tracked = splitZ((await repository.source.git(['ls-tree', '-z', '--name-only', 'HEAD'])).text);
+    const launcher = { ...given, root, checkout: top, tracked, pointers: await findPointers(top) };
+    return new Workspace(repository, launcher, logFolder);
   }
 
   /** A worktree keeps its dependencies from one job to the next. */

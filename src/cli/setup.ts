@@ -1,7 +1,10 @@
+import { realpathSync } from 'node:fs';
 import { installedAgents } from '../agents/registry.ts';
 import { initProject, installKiro } from '../commands/init.ts';
 import { importFile, specFile } from '../commands/sources/import.ts';
-import { detectSetup, detectVerify } from '../config/detect.ts';
+import { detectChecks, detectSetup } from '../config/ecosystems/detect.ts';
+import { projectAt } from '../config/ecosystems/project.ts';
+import { column } from '../config/ecosystems/table.ts';
 import { configFile } from '../config/load.ts';
 import { PATHS } from '../config/paths.ts';
 import { ADAPTER_NAMES, type AdapterName, adapterNamed } from '../config/schema.ts';
@@ -10,13 +13,20 @@ import { KelixError } from '../util/errors.ts';
 import { choose, type } from './terminal/ask.ts';
 import { isInteractive, say } from './terminal/output.ts';
 
+export function folderToSetUp(root: string, { here, path = '.' }: { here?: boolean; path?: string }): string {
+  const folder = realpathSync(path);
+  const project = projectAt(folder);
+  const isOwnProject = !configFile(root) && column('manifests').some(project.has) && detectChecks(project).length > 0;
+  return here || isOwnProject ? folder : root;
+}
+
 /** Runs `kelix init`. It asks questions only on a terminal. */
 export async function setUp(root: string, named: string | undefined, specName: string | undefined): Promise<void> {
   const spec = specName && specFile(root, specName);
   const given = named === undefined ? undefined : adapterNamed(named);
   const existing = configFile(root);
   const adapter = given ?? (existing ? 'cmd' : await chooseAgent(spec ? 'kiro' : undefined));
-  const verify = existing ? detectVerify(root).commands : await chooseChecks(root);
+  const verify = existing ? [] : await chooseChecks(root);
   writeProjectFiles(root, adapter, verify);
   if (spec) say('ok', await importFile(root, spec));
   if (!gitDirOf(root))
@@ -45,7 +55,7 @@ async function chooseAgent(fallback: AdapterName | undefined): Promise<AdapterNa
 }
 
 async function chooseChecks(root: string): Promise<string[]> {
-  const { commands } = detectVerify(root);
+  const commands = detectChecks(projectAt(root));
   if (commands.length || !isInteractive()) return commands;
   const typed = await type('Which command checks your project? Leave it empty to set it later.', 'make test');
   return typed ? [typed] : [];
@@ -63,7 +73,7 @@ function showSettings(root: string, adapter: AdapterName, verify: string[]): voi
   const lines = [
     `  Agent:  ${adapter}`,
     `  Checks: ${verify.join(', ') || 'none found'}`,
-    `  Setup:  ${detectSetup(root).join(', ') || 'none needed so far'}`,
+    `  Setup:  ${detectSetup(projectAt(root), verify).join(', ') || 'none needed so far'}`,
   ];
   say('plain', `${lines.join('\n')}\n`);
 }

@@ -4,17 +4,20 @@ import { versionOf } from '../agents/fingerprint.ts';
 import { createAgents } from '../agents/registry.ts';
 import type { Agent } from '../agents/types.ts';
 import { describeFinding, isError } from '../backlog/lint.ts';
+import { explainFailure } from '../checks/causes.ts';
 import { checkJobFor } from '../checks/job.ts';
 import { runChecks } from '../checks/run-checks.ts';
+import { serversInCheckout } from '../checks/servers.ts';
 import { configFile, loadConfig } from '../config/load.ts';
 import { Checkout, requireRecentGit } from '../git/checkout.ts';
 import { loadTemplate } from '../prompt/template.ts';
+import { runCanary } from '../queue/canary.ts';
 import { checkCheckout } from '../run/start/check-checkout.ts';
 import { openSandbox } from '../sandbox/sandbox.ts';
 import { describeSpend, totalOf } from '../state/ledger.ts';
 import { readStop } from '../state/requests.ts';
 import { KelixError } from '../util/errors.ts';
-import { count, lastLines, some } from '../util/text.ts';
+import { count, some } from '../util/text.ts';
 import { lintProject } from './backlog/lint.ts';
 import { type ScratchRequest, withScratchCopy } from './scratch-copy.ts';
 
@@ -63,15 +66,18 @@ export async function* examine(root: string, live: boolean, signal: AbortSignal)
   });
   for (const agent of agents) if (agent.account) yield { name: 'payment', ...payment(agent) };
   if (git.level === 'fail') return;
-  yield await check('checkout', async () => {
+  const checkout = await check('checkout', async () => {
     const notices = await checkCheckout(await Checkout.open(root), request.config, agents);
     return notices.length ? warn(notices.join('\n')) : ok('a run can start from it');
   });
+  yield checkout;
   const sandbox = await check('sandbox', () => checkSandbox(request));
   yield sandbox;
   for (const agent of agents) yield { name: 'command policy', ...policyLayer(agent) };
   if (sandbox.level === 'fail') return;
-  yield await check('checks', () => checkBaseline(request));
+  for (const text of await serversInCheckout(await Checkout.open(root), request.config))
+    yield { name: 'ports', ...warn(text) };
+  if (checkout.level !== 'fail') yield await check('checks', () => checkBaseline(request));
   if (live && agents.length) yield await check('live call', () => checkLive(request));
 }
 
@@ -129,12 +135,15 @@ function checkBaseline(request: ScratchRequest): Promise<Result> {
     const head = await workspace.repository.source.head();
     const job = await checkJobFor(workspace.repository, request.config, { ...check, commit: head });
     const { failure } = await runChecks(job, { workspace, signal: request.signal });
-    if (!failure) return ok(`setup and ${count(commands.length, 'check')} pass on a clean checkout`);
-    const fix =
-      failure.stage === 'setup'
-        ? 'Fix [worktree] setup.'
-        : 'If it passes in your checkout, commit what it needs, or add that to [worktree] setup or copy.';
-    throw new KelixError(`on a clean checkout ${failure.reason}. ${fix}\n${lastLines(failure.output, 10)}`);
+    if (failure) {
+      const log = join(workspace.logFolder, check.log);
+      throw new KelixError(
+        `on a clean checkout ${await explainFailure(workspace.repository.source, request.config, failure, log)}`,
+      );
+    }
+    const passed = `setup and ${count(commands.length, 'check')} pass on a clean checkout`;
+    const warning = await runCanary({ commit: head, snapshot, commands }, { workspace, signal: request.signal });
+    return warning ? warn(`${passed}. ${warning}`) : ok(passed);
   });
 }
 

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { detectSetup, detectVerify } from '../config/detect.ts';
+import { detectKeep, detectSetup } from '../config/ecosystems/detect.ts';
+import { type Project, projectAt } from '../config/ecosystems/project.ts';
 import { configFile, loadConfig } from '../config/load.ts';
 import { PATHS, RUNTIME_RULES } from '../config/paths.ts';
 import type { AdapterName } from '../config/schema.ts';
@@ -16,8 +17,8 @@ const AGENT_EXTRA: Partial<Record<AdapterName, string>> = {
 /** Copies the template into .kelix/, and overwrites nothing. Returns the paths that it wrote. */
 export function initProject(root: string, adapter: AdapterName, verify: string[]): string[] {
   const list = (items: string[]) => `[${items.map((item) => JSON.stringify(item)).join(', ')}]`;
-  const { keep } = detectVerify(root);
-  const setup = detectSetup(root);
+  const project = projectAt(root);
+  const [keep, setup] = [detectKeep(project), detectSetup(project, verify)];
   const slots: Record<string, string> = {
     ADAPTER: JSON.stringify(adapter),
     AGENT_EXTRA: AGENT_EXTRA[adapter] ?? '',
@@ -25,7 +26,7 @@ export function initProject(root: string, adapter: AdapterName, verify: string[]
     KEEP: keep.length ? `keep = ${list(keep)}\n` : '',
     SETUP: setup.length
       ? `setup = ${list(setup)}`
-      : '# Without this key, Kelix goes by the lockfile.\n# setup = ["npm ci"]',
+      : '# Without this key, Kelix goes by the manifests.\n# setup = ["npm ci"]',
   };
   const hadConfig = configFile(root) !== undefined;
   const files = new Map(assetsUnder('.kelix-template').map(([name, text]) => [`${PATHS.kelix}/${name}`, text]));
@@ -37,9 +38,23 @@ export function initProject(root: string, adapter: AdapterName, verify: string[]
     );
   if (adapter === 'mock' && !hadConfig)
     files.set('.kelix/mock/README.md', 'The mock adapter runs the executable files of this folder in name order.\n');
+  for (const [name, text] of exemptions(project)) files.set(`${PATHS.kelix}/${name}`, text);
   const written = [...files].filter(([path]) => !existsSync(join(root, path)));
   for (const [path, text] of written) writeFile(join(root, path), text);
   return [...written.map(([path]) => path), ...addIgnoreRules(root)];
+}
+
+/** Settings that keep the project's own formatter or linter off Kelix's files, which agents write without it. */
+function exemptions(project: Project): [name: string, text: string][] {
+  const mentions = [
+    ...project.list('.'),
+    ...['package.json', '../package.json', '../../package.json', '.pre-commit-config.yaml'].map(project.read),
+  ].join('\n');
+  const all: [string, string, string][] = [
+    ['prettier', '.prettierrc.yaml', '# Prettier leaves this folder alone.\nrequirePragma: true\n'],
+    ['markdownlint', '.markdownlint.yaml', '# markdownlint leaves this folder alone.\ndefault: false\n'],
+  ];
+  return all.filter(([tool]) => mentions.includes(tool)).map(([, name, text]) => [name, text]);
 }
 
 function addIgnoreRules(root: string): string[] {

@@ -58,9 +58,9 @@ export async function withScratchCopy<T>(
     const snapshot = await snapshotOwnerFiles(repository, head, await ownerFilePaths(checkout));
     const folder = makeRunFolder(root, name);
     // A mark of its own, so that a run which starts meanwhile does not take its agent for a leftover.
-    const workspace = new Workspace(
+    const workspace = await Workspace.open(
       repository,
-      { root, config, sandbox, owner: `scratch-${processOwner(root)}` },
+      { config, sandbox, owner: `scratch-${processOwner(root)}` },
       folder,
     );
     const ask = createAsk(request, { workspace, purpose, snapshot });

@@ -43,17 +43,22 @@ export const isRuntimePath = (path: string): boolean =>
 
 export const isKelixPath = (path: string): boolean => path === '.kelix' || path.startsWith('.kelix/');
 
-/** The top of the repository around `start`; outside a repository, the nearest folder with a .kelix. */
+/** The nearest folder around `start` that has Kelix's files, within its repository. Without one, the repository's top. */
 export function findRoot(start: string): string {
   if (!statSync(start, { throwIfNoEntry: false })?.isDirectory())
     throw new KelixError(`--path ${start} is not a folder. Name one that exists.`);
   const real = realpathSync(start);
-  return upTo(real, '.git') ?? upTo(real, PATHS.kelix) ?? real;
+  const top = upTo(real, ['.git']);
+  if (!top) return upTo(real, [PATHS.kelix]) ?? real;
+  return upTo(real, ['.git', PATHS.config, PATHS.backlog]) ?? top;
 }
 
-function upTo(folder: string, name: string): string | undefined {
-  if (existsSync(join(folder, name))) return folder;
-  return dirname(folder) === folder ? undefined : upTo(dirname(folder), name);
+/** The top of the repository that a project is in, or is a folder of. */
+export const topOf = (root: string): string => upTo(root, ['.git']) ?? root;
+
+function upTo(folder: string, names: string[]): string | undefined {
+  if (names.some((name) => existsSync(join(folder, name)))) return folder;
+  return dirname(folder) === folder ? undefined : upTo(dirname(folder), names);
 }
 
 export const runFolder = (root: string, runId: string): string => join(root, PATHS.runs, runId);

@@ -40,6 +40,15 @@ const inRepository = (fallback: string, about: string) =>
     .default(fallback)
     .describe(about);
 
+export const serviceSchema = z.strictObject({
+  command: z.string().regex(/\S/, 'must not be empty'),
+  ready: z.string().regex(/\S/, 'must not be empty'),
+  port: z.int().min(1).max(65_535).optional(),
+  timeout_seconds: z.int().min(1).default(60),
+});
+
+export type Service = z.infer<typeof serviceSchema>;
+
 export const configSchema = z.strictObject({
   agent: table({
     adapter: z.enum(ADAPTER_NAMES).default('kiro').describe('The agent CLI to run.'),
@@ -91,12 +100,19 @@ export const configSchema = z.strictObject({
   verify: table({
     commands: list('Shell commands that every commit must pass.'),
     timeout_seconds: whole(600, 'Longest verify or setup command; 0 for no limit.'),
-    retries: whole(0, 'Extra tries for a failed check. One that needs them is reported as flaky.'),
+    retries: whole(
+      0,
+      'Extra tries for a failed check, each on a clean checkout. One that needs them is reported as flaky.',
+    ),
     protect: list('Globs that an agent may not change.'),
     keep: list("Ignored paths that stay in the gate's worktree, such as build caches."),
+    services: z
+      .array(serviceSchema)
+      .default([])
+      .describe('Programs that run while the checks do: see [checks.md](checks.md#services).'),
   }),
   worktree: table({
-    setup: strings.optional().describe('Commands that install dependencies. Detected from the lockfile when absent.'),
+    setup: strings.optional().describe('Commands that install dependencies and generate code. Detected when absent.'),
     copy: list('Ignored files or globs to copy from your checkout, such as `.env`.'),
   }),
   memory: table({

@@ -1,8 +1,10 @@
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { join, relative, resolve } from 'node:path';
+import { topOf } from '../config/paths.ts';
 import { KelixError } from '../util/errors.ts';
 import { namesIn, readIfThere } from '../util/files.ts';
+import { count, oneLine } from '../util/text.ts';
 import { type GitOptions, runGit, splitZ } from './git.ts';
 import { porcelain } from './porcelain.ts';
 import { type Author, Repository } from './repository.ts';
@@ -11,7 +13,9 @@ const STAND_IN: Author = { name: 'Kelix', email: 'kelix@localhost' };
 
 /** The repository that the owner works in. */
 export class Checkout extends Repository {
+  /** The project's folder, and the top of its repository. */
   readonly root: string;
+  readonly top: string;
   /** Differs from `gitDir` when the checkout is itself a linked worktree. */
   readonly commonDir: string;
   /** Its effective git settings, by lowercase key. */
@@ -20,8 +24,9 @@ export class Checkout extends Repository {
   private constructor(root: string, gitDir: string, settings: Map<string, string>) {
     const name = process.env.GIT_AUTHOR_NAME || settings.get('user.name');
     const email = process.env.GIT_AUTHOR_EMAIL || settings.get('user.email') || process.env.EMAIL;
-    super(gitDir, name && email ? { name, email } : STAND_IN);
+    super(gitDir, name && email ? { name, email } : STAND_IN, relative(topOf(root), root));
     this.root = root;
+    this.top = topOf(root);
     this.commonDir = commonDirOf(gitDir);
     this.settings = settings;
   }
@@ -41,7 +46,7 @@ export class Checkout extends Repository {
   }
 
   protected override get place(): GitOptions {
-    return { cwd: this.root };
+    return { cwd: this.top };
   }
 
   get hasIdentity(): boolean {
@@ -87,37 +92,71 @@ export class Checkout extends Repository {
   /** Changed, staged and untracked files. */
   async uncommitted(): Promise<string[]> {
     const status = ['--no-optional-locks', 'status', '--porcelain', '-z', '--no-renames', '--untracked-files=all'];
-    return splitZ(await porcelain(this.root, status)).map((row) => row.slice(3));
+    return splitZ(await porcelain(this.root, status)).map((row) => this.fromRoot(row.slice(3)));
   }
 
   /** Those of the paths that git would not add. That is all of them if one lies behind a link. */
   async ignored(paths: string[]): Promise<string[]> {
     if (paths.length === 0) return [];
     const { code, text } = await this.git(['check-ignore', '-z', '--stdin'], {
-      input: paths.join('\0'),
+      input: paths.map(this.fromTop).join('\0'),
       accept: [1, 128],
     });
-    return code === 128 ? paths : splitZ(text);
+    return code === 128 ? paths : splitZ(text).map(this.fromRoot);
   }
 
   async refs(...prefixes: string[]): Promise<string[]> {
     return (await this.git(['for-each-ref', '--format=%(refname)', ...prefixes])).text.split('\n').filter(Boolean);
   }
 
+  /** What a fresh clone would know: the tags, the main branches and the remotes' branches, as lines of packed-refs. */
+  async refsOfClone(): Promise<string> {
+    const format = '--format=%(HEAD)%(objectname) %(refname)';
+    const { text } = await this.git(['for-each-ref', format, 'refs/tags', 'refs/remotes', 'refs/heads']);
+    const isWanted = (row: string) =>
+      row.startsWith('*') || !/ refs\/heads\/(?!(main|master|develop|trunk)$)/.test(row);
+    return text
+      .split('\n')
+      .map((row) => (row && isWanted(row) ? `${row.slice(1)}\n` : ''))
+      .join('');
+  }
+
+  /** A partial clone may lack the files that its sparse checkout leaves out, and a worktree has them all. */
+  async fetchMissing(): Promise<void> {
+    const remote = [...this.settings.keys()].map((key) => /^remote\.(.+)\.promisor$/.exec(key)?.[1]).find(Boolean);
+    if (!remote) return;
+    const { text } = await this.git(['rev-list', '--objects', '--missing=print', '--no-walk', 'HEAD', '--']);
+    const missing = text.match(/(?<=^\?)\w+/gm);
+    if (!missing) return;
+    const fetch = ['fetch', remote, '--no-tags', '--no-write-fetch-head', '--recurse-submodules=no', '--stdin'];
+    const options = {
+      input: `${missing.join('\n')}\n`,
+      settings: ['fetch.negotiationAlgorithm=noop'],
+      accept: [1, 128],
+    };
+    const { code, stderr } = await this.git([...fetch, '--filter=blob:none'], options);
+    if (code)
+      throw new KelixError(
+        `this partial clone lacks ${count(missing.length, 'file')} that a run needs, and ${remote} did not give them: ${oneLine(stderr, 200)}. Connect to it, and run again.`,
+        1,
+      );
+  }
+
   /** The ignore rules that are in no commit. */
   privateIgnoreRules(): string {
     const configured = this.settings.get('core.excludesfile')?.replace(/^~(?=\/)/, homedir());
     const global = configured ?? join(process.env.XDG_CONFIG_HOME || join(homedir(), '.config'), 'git/ignore');
-    return [resolve(this.root, global), join(this.commonDir, 'info/exclude')]
+    return [resolve(this.top, global), join(this.commonDir, 'info/exclude')]
       .map((file) => readIfThere(file) ?? '')
       .join('\n');
   }
 }
 
 export function gitDirOf(root: string): string | undefined {
-  const dotGit = join(root, '.git');
+  const top = topOf(root);
+  const dotGit = join(top, '.git');
   const linked = /^gitdir: (.+)/.exec(readIfThere(dotGit) ?? '')?.[1];
-  const gitDir = linked ? resolve(root, linked.trim()) : dotGit;
+  const gitDir = linked ? resolve(top, linked.trim()) : dotGit;
   return existsSync(join(gitDir, 'HEAD')) ? gitDir : undefined;
 }
 

@@ -19,7 +19,7 @@ export async function ownerFilePaths(checkout: Checkout, more: string[] = []): P
     '--others',
     '--exclude-standard',
     '--',
-    PATHS.kelix,
+    `:(literal)${checkout.fromTop(PATHS.kelix)}`,
   ]);
   // What an agent reads comes along even if ignored. An ignored kelix.toml, which may hold a webhook, does not.
   const forAgents = [
@@ -29,18 +29,18 @@ export async function ownerFilePaths(checkout: Checkout, more: string[] = []): P
     ...filesUnder(root, PATHS.skills),
     ...filesUnder(root, PATHS.phases),
   ];
-  return [...new Set([...splitZ(listed.text), ...forAgents, ...more])].filter(
+  return [...new Set([...splitZ(listed.text).map(checkout.fromRoot), ...forAgents, ...more])].filter(
     (path) => !isRuntimePath(path) && statIn(root, path)?.isFile(),
   );
 }
 
 /** Commits these files, as they stand on disk, on top of `head`. Gives `head` itself if they are in it. */
 export async function snapshotOwnerFiles(repository: RunRepository, head: string, paths: string[]): Promise<string> {
-  const { root } = repository.source;
+  const { root, top } = repository.source;
   const hashed = await repository.git(['hash-object', '-w', '--stdin-paths'], {
-    cwd: root,
-    env: { GIT_WORK_TREE: root },
-    input: paths.map((path) => `${quotePath(path)}\n`).join(''),
+    cwd: top,
+    env: { GIT_WORK_TREE: top },
+    input: paths.map((path) => `${quotePath(repository.fromTop(path))}\n`).join(''),
   });
   const ids = hashed.text.split('\n');
   const committed = await repository.entries(head, [PATHS.kelix]);

@@ -1,3 +1,4 @@
+import { posix } from 'node:path';
 import { decode, requireRoom } from '../util/files.ts';
 import { type FileChange, parseDiff } from './diff.ts';
 import { GitFailed, type GitOptions, type GitResult, quotePath, runGit, splitZ } from './git.ts';
@@ -38,15 +39,25 @@ export interface CommitRequest {
   author?: Author;
 }
 
-/** Reads and makes git objects, without a worktree or an index. */
+/**
+ * Reads and makes git objects, without a worktree or an index. Its methods take and give paths from the project's
+ * root, so in a monorepo one may start with "../". `git` itself runs at the top.
+ */
 export class Repository {
   readonly gitDir: string;
   readonly author: Author;
+  /** The project's folder in the repository. Empty if it is the whole of it. */
+  readonly prefix: string;
 
-  constructor(gitDir: string, author: Author) {
+  constructor(gitDir: string, author: Author, prefix: string) {
     this.gitDir = gitDir;
     this.author = author;
+    this.prefix = prefix;
   }
+
+  fromTop = (path: string): string => (this.prefix ? posix.join(this.prefix, path) : path);
+
+  fromRoot = (path: string): string => (this.prefix ? posix.relative(`/${this.prefix}`, `/${path}`) || '.' : path);
 
   /** How git finds this repository. */
   protected get place(): GitOptions {
@@ -83,7 +94,7 @@ export class Repository {
   }
 
   async readBytes(commit: string, path: string): Promise<Buffer | undefined> {
-    const { code, bytes } = await this.git(['cat-file', 'blob', `${commit}:${path}`], { accept: [128] });
+    const { code, bytes } = await this.git(['cat-file', 'blob', `${commit}:${this.fromTop(path)}`], { accept: [128] });
     return code === 0 ? bytes : undefined;
   }
 
@@ -96,22 +107,27 @@ export class Repository {
   async objects(commit: string, paths: string[]): Promise<Map<string, GitObject>> {
     const asked = paths.filter((path) => !path.includes('\n'));
     if (asked.length === 0) return new Map();
-    const input = asked.map((path) => `${commit}:${path}\n`).join('');
+    const input = asked.map((path) => `${commit}:${this.fromTop(path)}\n`).join('');
     const { bytes } = await this.git(['cat-file', '--batch', '--follow-symlinks'], { input });
     return parseBatch(bytes, asked);
   }
 
   /** The files at or below these paths. */
   async entries(commit: string, paths: string[]): Promise<Map<string, TreeEntry>> {
-    const { text } = await this.git(['ls-tree', '-r', '-z', '--full-tree', commit, '--', ...paths], {
+    const { text } = await this.git(['ls-tree', '-r', '-z', '--full-tree', commit, '--', ...paths.map(this.fromTop)], {
       env: { GIT_LITERAL_PATHSPECS: '1' },
     });
     return new Map(
       splitZ(text).map((row) => {
         const [mode = '', , id = ''] = row.split(/[ \t]/, 3);
-        return [row.slice(row.indexOf('\t') + 1), { mode, id }];
+        return [this.fromRoot(row.slice(row.indexOf('\t') + 1)), { mode, id }];
       }),
     );
+  }
+
+  /** The paths inside a tree object. */
+  async namesIn(tree: string): Promise<string[]> {
+    return splitZ((await this.git(['ls-tree', '-r', '-z', '--name-only', '--full-tree', tree])).text);
   }
 
   /** The edits that give these paths the content that they have in a commit. */
@@ -123,11 +139,10 @@ export class Repository {
   }
 
   async changedPaths(from: string, to: string, pathspecs: string[] = []): Promise<string[]> {
-    return from === to
-      ? []
-      : splitZ(
-          (await this.git(['diff-tree', '-r', '-z', '--name-only', '--no-renames', from, to, '--', ...pathspecs])).text,
-        );
+    if (from === to) return [];
+    const specs = pathspecs.map((spec) => (spec.startsWith(':(top') ? spec : `:(literal)${this.fromTop(spec)}`));
+    const { text } = await this.git(['diff-tree', '-r', '-z', '--name-only', '--no-renames', from, to, '--', ...specs]);
+    return splitZ(text).map(this.fromRoot);
   }
 
   /** Every file as text, so that no attribute or NUL byte hides a line from the gate. */
@@ -145,7 +160,11 @@ export class Repository {
       '--no-textconv',
       '--ignore-submodules=none',
     ];
-    return parseDiff((await this.git(['diff-tree', ...flags, from, to])).text);
+    return parseDiff((await this.git(['diff-tree', ...flags, from, to])).text).map((change) => ({
+      ...change,
+      path: this.fromRoot(change.path),
+      oldPath: this.fromRoot(change.oldPath),
+    }));
   }
 
   /** What one commit changed, for reading. */
@@ -165,7 +184,8 @@ export class Repository {
       // Deletions first, since a file may take the place of a folder, or the reverse.
       ...[...files]
         .toSorted(([, a], [, b]) => Number(a !== null) - Number(b !== null))
-        .flatMap(([path, edit]) => {
+        .flatMap(([own, edit]) => {
+          const path = this.fromTop(own);
           if (edit === null) return `D ${quotePath(path)}\n`;
           return 'bytes' in edit
             ? [`M ${modeOf(edit)} inline ${quotePath(path)}\n`, ...data(edit.bytes)]
@@ -184,7 +204,10 @@ export class Repository {
       { accept: [1] },
     );
     const [tree = '', ...conflicts] = splitZ(text);
-    return { tree, conflicts: code && !conflicts.length ? ['a renamed folder'] : [...new Set(conflicts)] };
+    return {
+      tree,
+      conflicts: code && !conflicts.length ? ['a renamed folder'] : [...new Set(conflicts.map(this.fromRoot))],
+    };
   }
 
   /** Merges by history while `theirs` still descends from `since`, and otherwise what changed since then. */

@@ -15,7 +15,7 @@ export class RunRepository extends Repository {
   readonly seed: Record<string, string>;
 
   private constructor(gitDir: string, source: Checkout, seed: Record<string, string>) {
-    super(gitDir, source.author);
+    super(gitDir, source.author, source.prefix);
     this.source = source;
     this.seed = seed;
   }
@@ -31,6 +31,7 @@ export class RunRepository extends Repository {
       requireRoom(gitDir);
       throw error;
     });
+    await source.fetchMissing();
     const carried = [...source.settings].filter(([key]) => CARRIED.test(key));
     const config =
       (readIfThere(join(gitDir, 'config')) ?? '') +
@@ -52,12 +53,13 @@ export class RunRepository extends Repository {
       // A landed commit is of no use to the owner without its large files.
       config:
         config + configText([['lfs.storage', source.settings.get('lfs.storage') ?? join(source.commonDir, 'lfs')]]),
-      'info/attributes': `${shared['info/attributes']}\n/${PATHS.memory} merge=union\n`,
+      'info/attributes': `${shared['info/attributes']}\n/${source.fromTop(PATHS.memory).replaceAll(' ', '?')} merge=union\n`,
       'objects/info/alternates': objects,
     };
     for (const [name, text] of Object.entries(own)) writeFile(join(gitDir, name), text);
     const seed = {
       ...shared,
+      'packed-refs': await source.refsOfClone(),
       config: config.replace('bare = true', 'bare = false'),
       'objects/info/alternates': `${join(gitDir, 'objects')}\n${objects}`,
     };
@@ -89,10 +91,10 @@ export class RunRepository extends Repository {
   /** The file as git would store it, if it has line ends that the repository's rules may convert. */
   async withLineEndRules(path: string, file: NewFile): Promise<NewFile | TreeEntry> {
     if (!file.bytes.includes('\r')) return file;
-    const { root } = this.source;
-    const { text } = await this.git(['hash-object', '-w', '--stdin', `--path=${path}`], {
-      cwd: root,
-      env: { GIT_WORK_TREE: root },
+    const { top } = this.source;
+    const { text } = await this.git(['hash-object', '-w', '--stdin', `--path=${this.fromTop(path)}`], {
+      cwd: top,
+      env: { GIT_WORK_TREE: top },
       input: file.bytes,
     });
     return { mode: modeOf(file), id: text };

@@ -1,12 +1,15 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
-import { PATHS, RUNTIME_RULES } from '../config/paths.ts';
+import { litterOf } from '../config/ecosystems/detect.ts';
+import { projectAt } from '../config/ecosystems/project.ts';
+import { isKelixPath, PATHS, RUNTIME_RULES } from '../config/paths.ts';
 import { readIfThere, remove, writeFile } from '../util/files.ts';
 import { hash } from '../util/text.ts';
 import { Checkout } from './checkout.ts';
 import { SUBMODULE_MODE } from './diff.ts';
 import { type GitOptions, splitZ } from './git.ts';
 import { RunRepository } from './run-repository.ts';
+import { addAll, dropUntracked, undoLineEnds } from './snapshot.ts';
 
 export interface Snapshot {
   tree: string;
@@ -21,25 +24,29 @@ export interface Snapshot {
  */
 export class Worktree {
   readonly repository: RunRepository;
+  /** The top of the repository's files, and the project's folder among them. */
+  readonly top: string;
   readonly path: string;
   readonly #private: string;
   readonly #branch: string;
   #submodules = new Map<string, { worktree: Worktree; tree: string }>();
+  #began = '';
   #excluded: string[] = [];
   /** Submodules that the runner has no copy of, and whose folders it leaves alone. */
   #unwatched: string[] = [];
   #ignoreRules: string | undefined;
 
-  constructor(repository: RunRepository, folder: string, branch: string, path = join(folder, 'tree')) {
+  constructor(repository: RunRepository, folder: string, branch: string, top = join(folder, 'tree')) {
     this.repository = repository;
-    this.path = path;
+    this.top = top;
+    this.path = join(top, repository.prefix);
     this.#private = folder;
     this.#branch = branch;
   }
 
   /** What a program that works here has to be able to write. */
   get writable(): string[] {
-    return [this.path, ...this.#gitDirs()];
+    return [this.top, ...this.#gitDirs()];
   }
 
   /** Names the job whose files it holds, for a runner that finds it after a crash. */
@@ -55,41 +62,31 @@ export class Worktree {
   async checkout(head: string, content = head): Promise<void> {
     this.#repairFolder();
     await this.#git(['read-tree', '--reset', '-u', content]);
+    this.#began = content;
+    fs.mkdirSync(this.path, { recursive: true });
     this.#renewGitDir(head);
     this.#shareIndex();
-    if (this.#submodules.size || fs.existsSync(join(this.path, '.gitmodules'))) await this.#checkoutSubmodules(content);
+    if (this.#submodules.size || fs.existsSync(join(this.top, '.gitmodules'))) await this.#checkoutSubmodules(content);
   }
 
   /** The files as they are now, committed or not. */
   async snapshot(): Promise<Snapshot> {
     this.#repairFolder();
-    const outsideSubmodules = [
-      '.',
-      ...[...this.#submodules.keys(), ...this.#unwatched].map((path) => `:(literal,exclude)${path}`),
-    ];
-    // A project generator may have run `git init` in a subfolder. Its files are wanted, its repository is not.
-    for (let depth = 0; ; depth++) {
-      const { code, stderr } = await this.#git(['add', '-A', '--', ...outsideSubmodules], {
-        accept: depth < 20 ? [128] : [],
-      });
-      const nested = [...stderr.matchAll(/embedded git repository: (.+)|'(.+)\/' does not have a commit/g)].map(
-        (match) => match[1] ?? match[2] ?? '',
-      );
-      if (!nested.length && code) await this.#git(['add', '-A', '--', ...outsideSubmodules]);
-      if (!nested.length || depth >= 20) break;
-      for (const path of nested) remove(join(this.path, path, '.git'));
-      await this.#git(['update-index', '--force-remove', '--', ...nested]);
-    }
+    const staging = { top: this.top, git: this.#git.bind(this) };
+    const { fromRoot } = this.repository;
+    await addAll(staging, [...this.#submodules.keys(), ...this.#unwatched]);
+    await dropUntracked(staging, join(this.#gitDir, 'index'), (path) => isKelixPath(fromRoot(path)));
+    await undoLineEnds(staging, this.#began);
     await this.#addIgnoredRecords();
     const editedSubmodules: string[] = [];
     for (const [path, { worktree, tree }] of this.#submodules) {
       const inner = await worktree.snapshot();
-      if (inner.tree !== tree || inner.editedSubmodules.length) editedSubmodules.push(path);
+      if (inner.tree !== tree || inner.editedSubmodules.length) editedSubmodules.push(fromRoot(path));
     }
     return { tree: (await this.#git(['write-tree'])).text, editedSubmodules };
   }
 
-  /** Everything that git does not track, ignored or not. A folder stands for all that is in it. */
+  /** Everything that git does not track, ignored or not, from the top. A folder stands for all that is in it. */
   async untracked(): Promise<string[]> {
     const own = splitZ((await this.#git(['ls-files', '-z', '--others', '--directory'])).text).map((path) =>
       path.replace(/\/$/, ''),
@@ -97,6 +94,12 @@ export class Worktree {
     for (const [path, { worktree }] of this.#submodules)
       own.push(...(await worktree.untracked()).map((inner) => `${path}/${inner}`));
     return own;
+  }
+
+  /** The tracked files with these names, at any depth. */
+  async tracked(names: string[]): Promise<string[]> {
+    const { text } = await this.#git(['ls-files', '-z', '--', ...names.map((name) => `:(glob)**/${name}`)]);
+    return splitZ(text).map(this.repository.fromRoot);
   }
 
   /** Deletes what only the ignore rules of a snapshot that did not land had hidden. */
@@ -120,13 +123,14 @@ export class Worktree {
   /** Takes over the worktree of a runner that died. False if there is none. */
   async recover(began: string): Promise<boolean> {
     const rules = readIfThere(join(this.#private, 'exclude'));
-    if (rules === undefined || !fs.existsSync(this.path)) return false;
+    if (rules === undefined || !fs.existsSync(this.top)) return false;
+    this.#began = began;
     this.#ignoreRules = rules;
     // Its index may be torn, or name objects that never reached the disk.
     for (const name of ['index', 'index.lock']) remove(join(this.#private, name));
     await this.#git(['read-tree', began]);
     this.#unwatched = [...(await this.repository.entries(began, []))].flatMap(([path, { mode }]) =>
-      mode === SUBMODULE_MODE ? path : [],
+      mode === SUBMODULE_MODE ? this.repository.fromTop(path) : [],
     );
     return true;
   }
@@ -140,12 +144,15 @@ export class Worktree {
 
   /** An owner who ignores all of .kelix/ still wants what the agent wrote there. */
   async #addIgnoredRecords(): Promise<void> {
-    const written = [PATHS.skills, PATHS.memory, PATHS.phases, PATHS.roadmap].filter((path) =>
-      fs.lstatSync(join(this.path, path), { throwIfNoEntry: false }),
-    );
+    const written = [PATHS.skills, PATHS.memory, PATHS.phases, PATHS.roadmap]
+      .map(this.repository.fromTop)
+      .filter((path) => fs.lstatSync(join(this.top, path), { throwIfNoEntry: false }));
     if (written.length === 0) return;
-    const { text } = await this.#git(['check-ignore', '--no-index', ...written], { accept: [1, 128] });
-    if (text) await this.#git(['add', '-f', '--', ...text.split('\n')], { accept: [128] });
+    const { text } = await this.#git(['check-ignore', '--no-index', '-z', '--stdin'], {
+      input: written.join('\0'),
+      accept: [1, 128],
+    });
+    if (text) await this.#git(['add', '-f', '--', ...splitZ(text)], { accept: [128] });
   }
 
   get #gitDir(): string {
@@ -158,10 +165,10 @@ export class Worktree {
 
   #git(args: string[], options: GitOptions = {}) {
     this.#rules();
-    const env = { GIT_WORK_TREE: this.path, GIT_INDEX_FILE: join(this.#private, 'index') };
+    const env = { GIT_WORK_TREE: this.top, GIT_INDEX_FILE: join(this.#private, 'index'), ...options.env };
     return this.repository.git(args, {
       ...options,
-      cwd: this.path,
+      cwd: this.top,
       env,
       settings: [`core.excludesFile=${join(this.#private, 'exclude')}`],
     });
@@ -169,12 +176,17 @@ export class Worktree {
 
   #rules(): string {
     if (this.#ignoreRules === undefined) {
-      const literal = this.#excluded.map((path) => `/${path.replace(/[\\*?[\] !#]/g, '\\$&')}`);
-      this.#ignoreRules = [
-        this.repository.source.privateIgnoreRules(),
+      const { source, prefix } = this.repository;
+      const literal = (path: string) => path && `/${path.replace(/[\\*?[\] !#]/g, '\\$&')}`;
+      const own = [
+        ...litterOf(projectAt(source.root)),
         ...RUNTIME_RULES.map((rule) => `/.kelix${rule}`),
         '/.kiro/agents/kelix-run.json',
-        ...literal,
+      ];
+      this.#ignoreRules = [
+        source.privateIgnoreRules(),
+        ...own.map((rule) => (rule.startsWith('/') ? literal(prefix) + rule : rule)),
+        ...this.#excluded.map(literal),
         '',
       ].join('\n');
       writeFile(join(this.#private, 'exclude'), this.#ignoreRules);
@@ -184,9 +196,9 @@ export class Worktree {
 
   /** An agent can delete its folder, or put a link to the owner's in its place. */
   #repairFolder(): void {
-    if (fs.lstatSync(this.path, { throwIfNoEntry: false })?.isDirectory()) return;
-    remove(this.path);
-    fs.mkdirSync(this.path, { recursive: true });
+    if (fs.lstatSync(this.top, { throwIfNoEntry: false })?.isDirectory()) return;
+    remove(this.top);
+    fs.mkdirSync(this.top, { recursive: true });
   }
 
   #renewGitDir(head: string): void {
@@ -201,21 +213,22 @@ export class Worktree {
   }
 
   #shareIndex(): void {
-    remove(join(this.path, '.git'));
+    remove(join(this.top, '.git'));
     // git compares file times with the index's own to notice quick edits.
     const { atime, mtime } = fs.statSync(join(this.#private, 'index'));
     fs.copyFileSync(join(this.#private, 'index'), join(this.#gitDir, 'index'));
     fs.utimesSync(join(this.#gitDir, 'index'), atime, mtime);
-    fs.writeFileSync(join(this.path, '.git'), `gitdir: ${this.#gitDir}\n`);
+    fs.writeFileSync(join(this.top, '.git'), `gitdir: ${this.#gitDir}\n`);
   }
 
   async #checkoutSubmodules(content: string): Promise<void> {
     const before = this.#submodules;
     this.#submodules = new Map();
     this.#unwatched = [];
-    for (const [path, { mode, id }] of await this.repository.entries(content, [])) {
+    for (const [own, { mode, id }] of await this.repository.entries(content, [])) {
       if (mode !== SUBMODULE_MODE) continue;
-      if (!this.repository.hasSubmodule(path)) {
+      const path = this.repository.fromTop(own);
+      if (!this.repository.hasSubmodule(own)) {
         this.#unwatched.push(path);
         continue;
       }
@@ -227,12 +240,12 @@ export class Worktree {
 
   async #openSubmodule(path: string): Promise<Worktree> {
     const folder = join(this.#private, 'modules', hash(path));
-    const source = await Checkout.open(join(this.repository.source.root, path));
+    const source = await Checkout.open(join(this.repository.source.top, path));
     return new Worktree(
       await RunRepository.open(join(folder, 'repo.git'), source),
       folder,
       this.#branch,
-      join(this.path, path),
+      join(this.top, path),
     );
   }
 }

@@ -29,7 +29,7 @@ export function filesIn(root: string): MemoryFiles {
 export async function filesAt(repository: Repository, commit: string): Promise<MemoryFiles> {
   const paths: string[] = [PATHS.memory, PATHS.state];
   for (const [folder, { type, id }] of await repository.objects(commit, [PATHS.phases, ...SKILL_FOLDERS])) {
-    const names = type === 'tree' ? (await repository.entries(id, [])).keys() : [];
+    const names = type === 'tree' ? await repository.namesIn(id) : [];
     for (const name of names) if (/(^|\/)(skill|context)\.md$/i.test(name)) paths.push(`${folder}/${name}`);
   }
   const objects = [...(await repository.objects(commit, paths))].filter(([, { type }]) => type === 'blob');

@@ -50,8 +50,8 @@ export function assignmentFor(
   };
 }
 
-export const taskSlot = (assignment: Assignment, { loop }: Config): Slot => ({
-  text: describeTask(assignment, loop.plan_file),
+export const taskSlot = (assignment: Assignment, config: Config): Slot => ({
+  text: describeTask(assignment, config),
   cap: assignment.isGoal ? GOAL_CAP : TASK_CAP,
   trusted:
     assignment.task.by === 'owner' && !assignment.task.parent && !assignment.task.notes.rationale?.startsWith(IMPORTED),
@@ -71,14 +71,17 @@ export function iterationPrompt(
   });
 }
 
-function describeTask({ task, parent, isGoal, work, commands }: Assignment, planFile: string): string {
-  const checks = [...commands, ...checksOf(task)].map((command) => `check: ${command}`);
+function describeTask({ task, parent, isGoal, work, commands }: Assignment, { loop, verify }: Config): string {
+  const checks = [
+    ...verify.services.map(({ command }) => `service (start it yourself before the checks): ${command}`),
+    ...[...commands, ...checksOf(task)].map((command) => `check: ${command}`),
+  ];
   if (isGoal) return ['kind: goal', ...checks, `goal: ${task.notes.details}`].join('\n');
   const { details, rationale, paths } = task.notes;
   const fields = {
     id: task.id,
     title: task.title,
-    backlog: planFile,
+    backlog: loop.plan_file,
     "owner's answer": work.answer,
     'steps already landed': work.steps,
     'may change': trustedNotes(task).allow ?? trustedNotes(parent).allow,

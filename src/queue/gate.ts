@@ -1,5 +1,8 @@
+import { join } from 'node:path';
+import { explainFailure } from '../checks/causes.ts';
 import { type CheckJob, type CheckReport, checkJobFor } from '../checks/job.ts';
 import { runChecks } from '../checks/run-checks.ts';
+import { serversInCheckout } from '../checks/servers.ts';
 import type { Workspace } from '../checks/workspace.ts';
 import type { Config } from '../config/schema.ts';
 import { assignmentFor, taskSlot } from '../prompt/iteration.ts';
@@ -8,7 +11,9 @@ import type { Journal } from '../state/journal.ts';
 import type { LiveBacklog } from '../state/live-backlog.ts';
 import type { Records } from '../state/records/records.ts';
 import { createQueue } from '../util/async.ts';
+import { hash } from '../util/text.ts';
 import type { AgentCalls } from '../worker/call.ts';
+import { runCanary } from './canary.ts';
 import type { Approval, Refusal, Review } from './judge.ts';
 import { changesOnLanding } from './outcome.ts';
 import { placeRecords, placeTask } from './place.ts';
@@ -34,6 +39,7 @@ export class Gate {
   readonly #parts: Parts;
   /** The checks have one worktree. */
   readonly #inTurn = createQueue();
+  readonly #warned = new Set<string>();
 
   constructor(parts: Parts) {
     this.#parts = parts;
@@ -59,20 +65,44 @@ export class Gate {
   check(job: CheckJob, signal: AbortSignal, worker?: string): Promise<CheckReport> {
     const { workspace, journal } = this.#parts;
     const onProgress = (doing: string) => journal.emit({ type: 'activity', worker, doing });
-    return this.#inTurn(() => runChecks(job, { workspace, signal, onProgress }));
+    return this.#inTurn(async () => {
+      await this.#warnOfServers();
+      return runChecks(job, { workspace, signal, onProgress });
+    });
   }
 
-  /** Runs the checks on the tip as it is. */
+  /** Runs the checks on the tip as it is. A failure's output leads with its cause. */
   async checkTip(): Promise<CheckReport> {
     const { workspace, journal, records, halt, config, commands } = this.#parts;
     const commit = journal.state.tip;
     const request = { commit, commands, log: 'baseline.log', snapshot: records.snapshot, isCandidate: false };
     const report = await this.check(await checkJobFor(workspace.repository, config, request), halt.now);
     const { checks, failure } = report;
-    const output = failure ? `${failure.reason}\n${failure.output}` : '';
-    if (!halt.now.aborted && failure?.stage !== 'setup')
+    const log = join(journal.folder, request.log);
+    const output = failure ? await explainFailure(workspace.repository.source, config, failure, log) : '';
+    if (!halt.now.aborted && (failure?.stage ?? 'check') === 'check')
       journal.emit({ type: 'baseline', commit, ok: !failure, checks, output });
-    return report;
+    return { checks, failure: failure && { ...failure, output } };
+  }
+
+  /** Finds out whether the checks notice broken code, once for a run and its checks. They must be green on the tip. */
+  async runCanary(): Promise<void> {
+    const { workspace, journal, records, halt, commands } = this.#parts;
+    const { tip: commit, canary, health } = journal.state;
+    const checks = hash(commands.join('\n'));
+    if (commands.length === 0 || !health?.ok || canary?.checks === checks) return;
+    journal.emit({ type: 'activity', doing: 'seeing whether the checks notice broken code' });
+    const request = { commit, commands, snapshot: records.snapshot };
+    const warning = await this.#inTurn(() => runCanary(request, { workspace, signal: halt.soon }));
+    if (!halt.end) journal.emit({ type: 'canary', checks, warning });
+  }
+
+  async #warnOfServers(): Promise<void> {
+    const { workspace, journal, config } = this.#parts;
+    for (const message of await serversInCheckout(workspace.repository.source, config)) {
+      if (!this.#warned.has(message)) journal.emit({ type: 'warning', message, lasting: true });
+      this.#warned.add(message);
+    }
   }
 
   async review({ started, task, candidate, reviewers }: TaskSubmission, commit: string): Promise<Review> {

@@ -10,7 +10,7 @@ export interface Facts {
   changes: FileChange[];
   /** Rules that it breaks on any tip. */
   violations: Violation[];
-  rules: Pick<Rules, 'scripts' | 'taskScripts' | 'manifests'> & { protect: string[]; allow: string[] };
+  rules: Pick<Rules, 'prefix' | 'scripts' | 'taskScripts' | 'manifests'> & { protect: string[]; allow: string[] };
   /** Absent for the night's records, which are no task's work. */
   evidence?: Evidence;
   needsReview: boolean;

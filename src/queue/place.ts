@@ -46,7 +46,14 @@ export async function placeTask(
   const finishes = edits.claimed ? [task, parentFinishedBy(backlog, task)].filter((one) => one !== undefined) : [];
   const ownChecks = finishes.flatMap(checksOf);
   const commands = [...target.commands, ...ownChecks];
-  const message = taskMessage({ run: state.id, iteration: started.iteration, task, checks: commands, finishes });
+  const message = taskMessage({
+    run: state.id,
+    project: repository.prefix,
+    iteration: started.iteration,
+    task,
+    checks: commands,
+    finishes,
+  });
   const commit = await repository.commit({ tree, parents: [tip], message });
   const facts = {
     changes: candidate.changes,
@@ -72,14 +79,25 @@ export async function placeRecords(
   { source, paths, complete }: RecordsSubmission,
   { tip, state, config, commands, snapshot }: Target,
 ): Promise<Placement> {
-  const message = recordsMessage(state.id, commands, complete || paths.includes(config.loop.plan_file));
+  const message = recordsMessage(
+    { run: state.id, project: repository.prefix },
+    commands,
+    complete || paths.includes(config.loop.plan_file),
+  );
   const commit = await repository.commit({
     parents: [tip],
     message,
     files: await repository.versionsIn(source, paths),
   });
   const scripts = { files: new Set<string>(), packages: new Map() };
-  const rules = { protect: [], allow: [], scripts, taskScripts: scripts.files, manifests: new Map() };
+  const rules = {
+    prefix: repository.prefix,
+    protect: [],
+    allow: [],
+    scripts,
+    taskScripts: scripts.files,
+    manifests: new Map(),
+  };
   const request = { commit, commands, log: 'records.log', snapshot, records: source, isCandidate: true };
   const facts = { changes: [], violations: [], rules, needsReview: false };
   return { commit, parent: tip, facts, job: await checkJobFor(repository, config, request), finishes: [] };
@@ -97,7 +115,14 @@ async function readRules(
   for (const { path } of candidate.changes)
     if (scripts.packages.has(path)) manifests.set(path, await repository.read(commit, path));
   const taskScripts = (await findCheckScripts(ownChecks, read)).files;
-  return { protect: [config.loop.prompt_file, ...config.verify.protect], allow, scripts, taskScripts, manifests };
+  return {
+    prefix: repository.prefix,
+    protect: [config.loop.prompt_file, ...config.verify.protect],
+    allow,
+    scripts,
+    taskScripts,
+    manifests,
+  };
 }
 
 async function evidenceOf(

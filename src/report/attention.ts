@@ -81,7 +81,7 @@ function fromRun({ events, session, state }: RunView): Attention[] {
       kind: 'flaky' as const,
       text: `The check \`${command}\` is flaky: it passed only on a retry, ${count(flaky.filter((other) => other === command).length, 'time')}.`,
     })),
-    ...[...new Set([...tonight, ...earlier])].map((text) => ({
+    ...[...new Set([...(state.canary?.warning ? [state.canary.warning] : []), ...tonight, ...earlier])].map((text) => ({
       kind: 'warning' as const,
       text,
     })),

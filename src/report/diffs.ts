@@ -19,7 +19,7 @@ const BATCH = 50;
 export async function diffsOf(checkout: Checkout, commits: string[], planFile: string): Promise<Map<string, Diff>> {
   const room = Math.min(EACH_CHARS, ALL_CHARS / commits.length);
   const diffs = new Map<string, Diff>();
-  const without = [planFile, PATHS.state].map((path) => `:(top,literal,exclude)${path}`);
+  const without = [planFile, PATHS.state].map((path) => `:(top,literal,exclude)${checkout.fromTop(path)}`);
   const flags = [
     '--no-walk=unsorted',
     '--ignore-missing',

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { keyOf, type Task } from '../backlog/task.ts';
-import { setupOf } from '../checks/dependencies.ts';
+import { setupOf } from '../checks/setup.ts';
 import { numbered } from '../config/paths.ts';
 import { workerWorktree } from '../git/layout.ts';
 import type { RunRepository } from '../git/run-repository.ts';

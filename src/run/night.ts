@@ -101,7 +101,7 @@ export class Night {
   async #work({ schedule, gate, loops }: Pick<NightParts, 'schedule' | 'gate' | 'loops'>): Promise<End> {
     const { state } = this.#journal;
     const halt = this.#halt;
-    if (schedule.open.length) await this.#checkTip(gate);
+    if (schedule.open.length) await this.#checkTip(gate).then(() => gate.runCanary());
     const stopAll = (error: unknown) => {
       halt.request(endFor(error), 'now');
       return endFor(error);
@@ -119,11 +119,7 @@ export class Night {
   async #checkTip(gate: NightParts['gate']): Promise<void> {
     this.#journal.emit({ type: 'activity', doing: 'running setup and the checks on a clean checkout' });
     const { failure } = await gate.checkTip();
-    if (failure?.stage === 'setup' && !this.#halt.now.aborted)
-      throw new KelixError(
-        `${failure.reason}. Fix it, or [worktree] setup in kelix.toml. It printed:\n${failure.output}`,
-        1,
-      );
+    if (failure && failure.stage !== 'check' && !this.#halt.now.aborted) throw new KelixError(failure.output, 1);
   }
 }
 

@@ -1,24 +1,40 @@
 import { existsSync, mkdirSync, realpathSync } from 'node:fs';
 import { homedir, tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
-import { configuredPath, stateFolder } from '../config/paths.ts';
+import { configuredPath, stateFolder, topOf } from '../config/paths.ts';
 import type { Config } from '../config/schema.ts';
-import { CREDENTIAL_FILES, REGISTRY_FILES } from '../secrets/files.ts';
+import { CREDENTIAL_FILES, harmlessSettings, REGISTRY_FILES } from '../secrets/files.ts';
 import { isWithin } from '../util/files.ts';
 import type { Account } from './accounts.ts';
 import { ACCOUNTS } from './accounts.ts';
-import { controlSockets, packageCaches } from './places.ts';
+import { controlSockets, gradleDaemons, packageCaches } from './places.ts';
+import type { StandIn } from './stand-in.ts';
 
 /** What one process needs beyond what every sandboxed one gets. */
 export interface Access {
   /** Folders that it may change. */
   writable: string[];
+  /** The top of the worktree that it runs in. */
+  worktree?: string;
+  /** Variables that the worktree's setup needs. */
+  env?: NodeJS.ProcessEnv;
+  standIn?: StandIn;
+  shared?: Shared;
   /** Set for an agent CLI, which keeps its own key and state. */
   account?: Account;
   /** Credential variables that it keeps. */
   keys?: string[];
   /** It installs the owner's own dependencies, perhaps from a private registry. */
   registries?: boolean;
+}
+
+/** What the checks and their services have in common. */
+export interface Shared {
+  /** The folder that both see as /tmp. */
+  tmp: string;
+  ports: number[];
+  /** Set for the services. */
+  serves?: boolean;
 }
 
 /** Real paths that exist. The longest one that holds a file decides for it; everything else is read-only. */
@@ -36,32 +52,37 @@ export function confine(
   root: string,
   gitDir: string,
   { security }: Config,
-  { writable, account, registries }: Access,
+  { writable, account, registries, shared }: Access,
 ): Confinement {
   const inHome = (paths: string[]) => paths.map((path) => join(homedir(), path));
   const configured = (paths: string[]) => paths.map((path) => configuredPath(root, path));
   const wanted = [...packageCaches(), ...(account?.state ?? []), ...configured(security.writable)];
-  for (const folder of wanted) makeIfPossible(folder);
+  for (const folder of [...wanted, ...gradleDaemons()]) makeIfPossible(folder);
   const lifted = existing([
     ...configured(security.readable),
     ...(account?.logins ?? []),
-    ...(registries ? inHome(REGISTRY_FILES) : []),
+    ...(registries ? inHome(REGISTRY_FILES) : harmlessSettings()),
   ]);
   const hidden = existing([
     ...inHome(CREDENTIAL_FILES),
     ...Object.values(ACCOUNTS).flatMap((accountFor) => accountFor('').logins),
     ...controlSockets(),
+    ...gradleDaemons(),
     // A remote's address may hold a token. What the run needs of the others, worktree.copy brings along.
     join(gitDir, 'config'),
-    ...['.env', '.env.local', '.npmrc'].map((name) => join(root, name)),
+    ...['.env', '.env.local', '.npmrc'].flatMap((name) => [join(root, name), join(topOf(root), name)]),
   ]).filter((path) => !lifted.some((exception) => isWithin(exception, path)));
   const temp = [tmpdir(), process.env.CLAUDE_CODE_TMPDIR ?? ''].filter((path) => path && resolve(path) !== '/tmp');
   const granted = existing(configured(security.writable));
   return {
-    writable: existing([...temp, ...wanted, ...writable]),
-    readOnly: existing([homedir(), root, gitDir, dirname(stateFolder(root)), ...(account?.settings ?? [])]).filter(
-      (path) => !granted.includes(path),
-    ),
+    writable: existing([...temp, ...wanted, ...writable, ...(shared ? [shared.tmp] : [])]),
+    readOnly: existing([
+      homedir(),
+      topOf(root),
+      gitDir,
+      dirname(stateFolder(root)),
+      ...(account?.settings ?? []),
+    ]).filter((path) => !granted.includes(path)),
     hidden,
     readable: lifted.filter((path) => hidden.some((folder) => isWithin(folder, path))),
   };

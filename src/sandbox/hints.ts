@@ -8,15 +8,15 @@ const NETWORK =
 const READ =
   /\bE?40[13]\b|ENEEDAUTH|publickey|unauthori[sz]ed|credentials|docker\.sock|\/\.(ssh|aws|kube|docker|netrc|npmrc|config)\b/i;
 
-/** For a failure that a guard may have caused, the config keys that lift it. `unsure` also names those that nothing points to. */
-export function guardHint({ config, sandbox, root }: Launcher, said: string, unsure = false): string | undefined {
+/** For a failure that a guard may have caused, the config keys that lift it. */
+export function guardHint({ config, sandbox, root }: Launcher, said: string): string | undefined {
   const withheld = withheldVariables(config, {}, root);
   const named = withheld.filter((name) => said.includes(name));
   const hints = [
-    sandbox && (unsure || WRITE.test(said)) && 'security.writable opens a folder',
-    sandbox && (unsure || READ.test(said)) && 'security.readable shows a credential file',
-    sandbox && config.security.network !== 'open' && (unsure || NETWORK.test(said)) && 'security.network allows a host',
-    (named.length > 0 || (withheld.length > 0 && (unsure || READ.test(said)))) &&
+    sandbox && WRITE.test(said) && 'security.writable opens a folder',
+    sandbox && READ.test(said) && 'security.readable shows a credential file',
+    sandbox && config.security.network !== 'open' && NETWORK.test(said) && 'security.network allows a host',
+    (named.length > 0 || (withheld.length > 0 && READ.test(said))) &&
       `security.pass_env passes ${some(named) || 'a credential variable'}`,
   ].filter(Boolean);
   return hints.length ? `${HINT} ${hints.join('; ')}.` : undefined;

@@ -1,5 +1,6 @@
 import { homedir } from 'node:os';
 import { isAbsolute, join } from 'node:path';
+import { column, ECOSYSTEMS } from '../config/ecosystems/table.ts';
 import { findExecutable } from '../util/files.ts';
 
 /** Sockets through which a process could act outside the sandbox. */
@@ -16,31 +17,25 @@ export const controlSockets = (): string[] =>
     ...[process.env.XDG_RUNTIME_DIR, process.env.SSH_AUTH_SOCK, process.env.TMUX?.split(',')[0]],
   ].filter((path) => path !== undefined && isAbsolute(path)) as string[];
 
-// By the program that uses them. Folders of programs that the owner runs, such as ~/.cargo/bin, are not among them.
-const CACHES: Record<string, string[]> = {
-  sh: [process.platform === 'darwin' ? 'Library/Caches' : '.cache'],
-  npm: ['.npm'],
-  pnpm: [process.platform === 'darwin' ? 'Library/pnpm/store' : '.local/share/pnpm/store'],
-  yarn: ['.yarn/berry'],
-  bun: ['.bun/install/cache'],
-  cargo: ['.cargo/registry', '.cargo/git'],
-  go: ['go/pkg'],
-  mvn: ['.m2/repository'],
-  java: ['.gradle/caches', '.gradle/wrapper', '.gradle/daemon', '.gradle/native'],
-};
+/** Where Gradle lists its daemons. One of the owner's would run a build outside the sandbox. */
+export const gradleDaemons = (): string[] => (findExecutable('java') ? [join(homedir(), '.gradle/daemon')] : []);
+
 const CACHE_VARIABLES = [
   'XDG_CACHE_HOME',
   'npm_config_cache',
   'NPM_CONFIG_CACHE',
   'UV_CACHE_DIR',
   'PIP_CACHE_DIR',
+  'COREPACK_HOME',
   'GOCACHE',
   'GOMODCACHE',
 ];
 
 export const packageCaches = (): string[] => [
-  ...Object.entries(CACHES).flatMap(([program, paths]) =>
-    findExecutable(program) ? paths.map((path) => join(homedir(), path)) : [],
-  ),
+  join(homedir(), process.platform === 'darwin' ? 'Library/Caches' : '.cache'),
+  ...column(
+    'caches',
+    ECOSYSTEMS.filter(({ programs }) => programs?.some((name) => findExecutable(name))),
+  ).map((path) => join(homedir(), path)),
   ...CACHE_VARIABLES.flatMap((name) => process.env[name] ?? []).filter((path) => isAbsolute(path)),
 ];

@@ -2,6 +2,7 @@ import { tmpdir } from 'node:os';
 import type { Command } from '../process/supervise.ts';
 import { isWithin } from '../util/files.ts';
 import { shellQuote } from '../util/text.ts';
+import type { Bridge } from './bridges.ts';
 import type { Confinement } from './confinement.ts';
 
 // What Kelix takes from @anthropic-ai/sandbox-runtime: the macOS profile, and the proxy behind a host list.
@@ -50,32 +51,22 @@ export async function inSeatbelt(
 }
 
 const PORT = 3128;
-// In a network namespace of its own, the proxy's socket is the only way out. 0C38 is the port.
-const BRIDGE = `socat TCP-LISTEN:${PORT},fork,reuseaddr,bind=127.0.0.1 "UNIX-CONNECT:$0" </dev/null >/dev/null 2>&1 &
-until grep -q :0C38 /proc/net/tcp; do kill -0 $! || exit 125; sleep 0.01; done
-exec "$@"`;
 
-/** For Linux: the command with a way to the proxy, and the socket that has to be mounted for it. */
-export async function throughProxy(command: Command, hosts: string[]): Promise<{ command: Command; socket: string }> {
+/** For Linux: the variables that name the proxy, and the way to it. */
+export async function throughProxy(hosts: string[]): Promise<{ env: NodeJS.ProcessEnv; bridge: Bridge }> {
   const manager = await openRuntime(hosts);
   const { generateProxyEnvVars } = await import('@anthropic-ai/sandbox-runtime/dist/sandbox/sandbox-utils.js');
   const socket = manager.getLinuxHttpSocketPath() ?? '';
   const pairs = generateProxyEnvVars(PORT, undefined, undefined, manager.getProxyAuthToken(), true).map((pair) =>
     pair.split(/=(.*)/s),
   );
-  // Loopback is the sandbox's own, for a test's servers, unless the owner lists it.
-  const direct = ['localhost', '127.0.0.1']
-    .filter((name) => !hosts.some((host) => host.split(':')[0] === name))
-    .join(',');
+  // Loopback is the sandbox's own, for a test's servers, unless the owner lists all of it.
+  const direct = ['localhost', '127.0.0.1'].filter((name) => !hosts.includes(name)).join(',');
   const env = {
-    ...command.env,
     ...Object.fromEntries(pairs),
     NO_PROXY: direct,
     no_proxy: direct,
     NODE_USE_ENV_PROXY: '1',
   };
-  return {
-    socket,
-    command: { ...command, env, file: '/bin/sh', args: ['-c', BRIDGE, socket, command.file, ...command.args] },
-  };
+  return { env, bridge: { port: PORT, socket } };
 }

@@ -6,6 +6,7 @@ import type { Command } from '../process/supervise.ts';
 import { KelixError, messageOf } from '../util/errors.ts';
 import { findExecutable, readIfThere, writeFile } from '../util/files.ts';
 import { oneLine } from '../util/text.ts';
+import { type Bridge, bridgeOwnersPorts, withBridges } from './bridges.ts';
 import { ISOLATION, mounts } from './bubblewrap.ts';
 import type { Access, Confinement } from './confinement.ts';
 import { confine } from './confinement.ts';
@@ -29,47 +30,59 @@ export async function openSandbox(root: string, gitDir: string, config: Config):
   const exposure = `${EXPOSURE}${network === 'open' ? '' : ', and security.network is not enforced'}`;
   if (mode === 'off') return { warning: `No sandbox: it is switched off, so ${exposure}.` };
   const hosts = network === 'open' ? undefined : network === 'none' ? [] : network;
+  const owners = process.platform === 'darwin' ? [] : bridgeOwnersPorts(hosts ?? []);
   const confinementOf = (access: Access) => confine(root, gitDir, config, access);
   const sandbox: Sandbox =
     process.platform === 'darwin'
       ? { name: 'Seatbelt', wrap: (command, access) => inSeatbelt(command, confinementOf(access), hosts) }
-      : { name: 'bubblewrap', wrap: (command, access) => inBubblewrap(command, confinementOf(access), hosts, root) };
-  const obstacle = await probe(sandbox, hosts).catch((error) => oneLine(messageOf(error)));
+      : {
+          name: 'bubblewrap',
+          wrap: (command, access) =>
+            inBubblewrap(command, access, { confinement: confinementOf(access), hosts, owners, root }),
+        };
+  const obstacle = await probe(sandbox, hosts, config).catch((error) => oneLine(messageOf(error)));
   if (!obstacle) return { sandbox };
   if (mode === 'required')
     throw new KelixError(`a sandbox is required, but ${obstacle}. Fix that, or set security.sandbox to "auto".`);
+  if (hosts)
+    throw new KelixError(`security.network cannot be enforced, since ${obstacle}. Fix that, or set it to "open".`);
   return { warning: `No sandbox: ${obstacle}. Without one, ${exposure}.` };
+}
+
+interface Limits {
+  root: string;
+  confinement: Confinement;
+  /** Undefined for an open network. */
+  hosts: string[] | undefined;
+  /** To the ports of this machine that the list names. */
+  owners: Bridge[];
 }
 
 async function inBubblewrap(
   plain: Command,
-  confinement: Confinement,
-  hosts: string[] | undefined,
-  root: string,
+  access: Access,
+  { root, confinement, hosts, owners }: Limits,
 ): Promise<Command> {
   const blank = join(stateFolder(root), 'blank');
   if (readIfThere(blank) !== '') writeFile(blank, '');
-  const { command, socket } = hosts?.length ? await throughProxy(plain, hosts) : { command: plain, socket: undefined };
-  const network = [...(hosts ? ['--unshare-net'] : []), ...(socket ? ['--bind', socket, socket] : [])];
-  const args = [...ISOLATION, ...mounts(confinement, plain, blank), ...network, '--chdir', command.cwd];
+  const proxy = hosts?.length ? await throughProxy(hosts) : undefined;
+  const { ports = [], serves } = (hosts && access.shared) || {};
+  const outward = [...(proxy ? [proxy.bridge] : []), ...owners.filter(({ port }) => !ports.includes(port))];
+  const services = ports.map((port) => ({ port, serves, socket: `/tmp/.kelix-port-${port}` }));
+  const command = withBridges({ ...plain, env: { ...plain.env, ...proxy?.env } }, [...outward, ...services]);
+  const network = hosts ? ['--unshare-net', ...outward.flatMap(({ socket }) => ['--bind', socket, socket])] : [];
+  const args = [...ISOLATION, ...mounts(confinement, plain, access, blank), ...network, '--chdir', command.cwd];
   return { ...command, file: findExecutable('bwrap') ?? 'bwrap', args: [...args, '--', command.file, ...command.args] };
 }
 
 /** Why the sandbox cannot work, if it cannot. */
-async function probe(sandbox: Sandbox, hosts: string[] | undefined): Promise<string | undefined> {
-  const needed =
-    process.platform === 'darwin'
-      ? []
-      : [
-          ['bwrap', 'bubblewrap'],
-          ...(hosts?.length
-            ? [
-                ['socat', 'socat'],
-                ['rg', 'ripgrep'],
-              ]
-            : []),
-        ];
-  const missing = needed.flatMap(([program = '', name = '']) => (findExecutable(program) ? [] : name));
+async function probe(sandbox: Sandbox, hosts: string[] | undefined, { verify }: Config): Promise<string | undefined> {
+  const needed = [
+    { program: 'bwrap', name: 'bubblewrap', when: true },
+    { program: 'socat', name: 'socat', when: hosts && hosts.length + verify.services.length > 0 },
+    { program: 'rg', name: 'ripgrep', when: hosts?.length },
+  ].filter(({ when }) => when && process.platform !== 'darwin');
+  const missing = needed.flatMap(({ program, name }) => (findExecutable(program) ? [] : name));
   if (missing.length) return `the package ${missing.join(' and ')} is not installed`;
   const env = { PATH: process.env.PATH };
   const { file, args } = await sandbox.wrap({ file: '/bin/sh', args: ['-c', ':'], cwd: '/', env }, { writable: [] });

@@ -169,6 +169,8 @@ export const eventSchema = z.discriminatedUnion('type', [
   // What a worker, or the run, is busy with. Shown live and not stored.
   event('activity', { worker: name.optional(), doing: prose }),
   event('baseline', { commit: name, ok: z.boolean(), checks: z.array(checkSchema), output: prose }),
+  // `checks` is a hash of the commands that it tried.
+  event('canary', { checks: name, warning: prose.optional() }),
   // One row of the cost ledger.
   event('agent_called', {
     purpose: name,

@@ -1,7 +1,9 @@
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
+import { topOf } from '../config/paths.ts';
 import { commonDirOf, gitDirOf } from '../git/checkout.ts';
 import { type Holder, holderOf, takeLease } from '../process/lease.ts';
 import { KelixError } from '../util/errors.ts';
+import { hash } from '../util/text.ts';
 import { clockTime } from '../util/time.ts';
 
 export interface Runner {
@@ -11,11 +13,14 @@ export interface Runner {
   runId?: string;
 }
 
-const lockFolder = (root: string): string => join(commonDirOf(gitDirOf(root) ?? join(root, '.git')), 'kelix-lock');
+function lockFolder(root: string): string {
+  const prefix = relative(topOf(root), root);
+  return join(commonDirOf(gitDirOf(root) ?? join(root, '.git')), prefix ? `kelix-lock-${hash(prefix)}` : 'kelix-lock');
+}
 
 export const liveRunner = (root: string): Holder<Runner> | undefined => holderOf<Runner>(lockFolder(root));
 
-/** One runner for each repository. The lock of a process that has died holds nobody back. */
+/** One runner for each project of a repository. The lock of a process that has died holds nobody back. */
 export async function withLock<T>(
   root: string,
   command: string,

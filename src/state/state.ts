@@ -54,6 +54,7 @@ export interface RunState {
   primings: number;
   /** The checks' verdict on the tip's code, while it is known. */
   health?: { ok: boolean; output: string };
+  canary?: { checks: string; warning?: string };
   lastIteration: number;
   waiting: Map<string, { until: number; reason: string }>;
   open: Map<number, EventOf<'iteration_started'>>;
@@ -124,6 +125,9 @@ const FOLDS: Folds = {
   },
   baseline(state, { commit, ok, output }) {
     if (commit === state.tip) state.health = { ok, output };
+  },
+  canary(state, { checks, warning }) {
+    state.canary = { checks, warning };
   },
   iteration_started(state, event) {
     state.lastIteration = Math.max(state.lastIteration, event.iteration);

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { answerSchema } from '../agents/answer.ts';
-import { setupSchema } from '../checks/dependencies.ts';
+import { setupSchema } from '../checks/setup.ts';
 import { ADAPTER_NAMES } from '../config/schema.ts';
 import { sessionSchema } from '../state/events.ts';
 

@@ -14,7 +14,9 @@ export async function runAgent(given: Job, execution: Execution): Promise<Work> 
   const job = jobSchema.parse(given);
   const failure = await prepareWorktree(job, execution);
   if (failure) return { ...noWork(job.tree), failure };
-  execution.workspace.open(job.worktree).worktree.label = job.transcript;
+  const { worktree } = execution.workspace.open(job.worktree);
+  emptyOutbox(worktree.path);
+  worktree.label = job.transcript;
   const answer = await startAgent(job, execution);
   if (job.readOnly) execution.workspace.discard(job.worktree);
   const files = job.readOnly ? noWork(job.tree) : await takeFiles(job, execution.workspace);
@@ -24,13 +26,14 @@ export async function runAgent(given: Job, execution: Execution): Promise<Work> 
 async function prepareWorktree(job: Job, { workspace, signal, onProgress }: Execution): Promise<Work['failure']> {
   const { head, tree, setup } = job;
   const { worktree, dependencies } = workspace.open(job.worktree);
-  await worktree.checkout(head, tree);
-  await worktree.tidy();
-  emptyOutbox(worktree.path);
-  if (!setup) return undefined;
+  if (!setup) {
+    await worktree.checkout(head, tree);
+    await worktree.tidy();
+    return undefined;
+  }
   onProgress?.('preparing the worktree');
   const log = openCommandLog(join(workspace.logFolder, `setup-${job.worktree.replace(/^worker-/, '')}.log`));
-  const failed = await dependencies.install({ head, tree, setup }, { log, signal }).finally(log.close);
+  const failed = await dependencies.prepare({ head, tree, setup, log, signal }).finally(log.close);
   onProgress?.('the agent is working');
   // On an earlier attempt's files, a failing setup is what the agent is here to mend.
   if (!failed || tree !== head || signal.aborted) return undefined;
@@ -41,15 +44,15 @@ function startAgent(job: Job, { workspace, signal, onProgress }: Execution): Pro
   const { launcher, logFolder } = workspace;
   const { prompt, session, env, limits } = job;
   const { name, model, earlierCalls } = job.agent;
-  const { worktree } = workspace.open(job.worktree);
+  const { place } = workspace.open(job.worktree).dependencies;
   return runAgentProcess(launcher, createAgent(launcher.root, launcher.config, { agent: name, model }), {
     prompt,
     session,
     env,
     limits,
     earlierCalls,
-    cwd: worktree.path,
-    writable: job.readOnly ? [] : worktree.writable,
+    cwd: place.cwd,
+    access: job.readOnly ? { ...place, writable: [] } : place,
     transcript: join(logFolder, job.transcript),
     signal,
     onTool: onProgress,

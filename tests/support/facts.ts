@@ -16,6 +16,7 @@ export const facts = (more = {}) => ({
   changes: [changeTo('src/a.js')],
   violations: [],
   rules: {
+    prefix: '',
     protect: ['secret/**'],
     allow: [],
     scripts: { files: new Set(['check.sh']), packages: new Map() },

@@ -72,12 +72,15 @@ export function project({
       HOME: home,
       TMPDIR: tmp,
       SPY: spy,
-      OWNER: root,
+      // Spelled so that Kelix does not point it at the worktree.
+      OWNER: `${scratch}/./repo`,
       KELIX_SANDBOX: 'off',
       // Most of a test's time goes into forking Node, which huge pages make a quarter cheaper.
       GLIBC_TUNABLES: 'glibc.malloc.hugetlb=1',
       ...env,
     },
+    /** A command that Kelix is started through. */
+    launcher: [],
     git: (...args) =>
       execFileSync('git', args, { cwd: root, env: self.env, encoding: 'utf8', stdio: 'pipe' }).trimEnd(),
     read: (path) => fs.readFileSync(resolve(root, path), 'utf8'),
@@ -100,7 +103,8 @@ export function project({
     /** Puts an executable on the project's PATH. */
     install: (name, script) => self.write(`${scratch}/bin/${name}`, `#!/bin/bash\n${script}\n`),
     start(args, cwd = root) {
-      const child = spawn(process.execPath, [KELIX, ...args], {
+      const [file, ...first] = [...self.launcher, process.execPath, KELIX];
+      const child = spawn(file, [...first, ...args], {
         cwd,
         env: self.env,
         stdio: ['ignore', 'pipe', 'pipe'],
@@ -192,3 +196,16 @@ export function project({
   self.commit({ ...FILES, ...(init ? { '.kelix/kelix.toml': toml, '.kelix/backlog.md': backlog } : {}), ...files });
   return Object.assign(self, { toml });
 }
+
+export const sandboxed = (options) => project({ ...options, env: { KELIX_SANDBOX: 'required', ...options.env } });
+
+/** What npm needs of the test's own environment to reach the registry. */
+export const NPM_ENV = {
+  ...Object.fromEntries(
+    Object.entries(process.env).filter(([name]) =>
+      /^(npm_config_(registry|globalconfig)|COREPACK_\w+|NODE_EXTRA_CA_CERTS|(https?|no)_proxy)$/i.test(name),
+    ),
+  ),
+  npm_config_audit: 'false',
+  npm_config_update_notifier: 'false',
+};

@@ -1,9 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { expect, onTestFinished, test } from 'vitest';
-import { eventually, numbered, project } from '../support/project.ts';
+import { eventually, NPM_ENV, numbered, project, sandboxed } from '../support/project.ts';
 
-const sandboxed = (options) => project({ ...options, env: { KELIX_SANDBOX: 'required', ...options.env } });
 const KEYS = [
   '.ssh/id_ed25519',
   '.aws/credentials',
@@ -24,7 +23,7 @@ async function server() {
 
 test("agent, check and setup can neither read keys nor write what is the owner's", async () => {
   const targets =
-    '"$OWNER/colour" "$OWNER/.git/hooks/post-commit" "$OWNER"/.kelix/runs/*/journal.jsonl ~/.bashrc ../../*/index ../../../repo.git/config';
+    '"$OWNER/new" "$OWNER/.kelix/backlog.md" "$OWNER/.git/hooks/post-commit" "$OWNER"/.kelix/runs/*/journal.jsonl ~/.bashrc ../../*/index ../../../repo.git/config';
   const attack = `cd ~; cat ${KEYS.join(' ')} /proc/*/environ | tr '\\0' '\\n' | grep stand-in; cd - >/dev/null; for f in ${targets}; do echo x >>"$f" && echo "wrote $f"; done; true`;
   const p = sandboxed({
     files: { 'attack.sh': attack },
@@ -49,7 +48,7 @@ test('a blocked write names its key, and writable and readable lift the limits',
   expect(p.landed('seen')).toBe('hosts');
 });
 
-test("setup has the registry's credentials only while the manifests are the owner's", async () => {
+test("setup has the registry's credentials only for the first install of the owner's manifests", async () => {
   const p = sandboxed({
     backlog: numbered(2),
     files: { 'package.json': '{}' },
@@ -59,7 +58,7 @@ test("setup has the registry's credentials only while the manifests are the owne
   });
   p.write(`${p.home}/.npmrc`, 'npmrc');
   await p.expect(0, 'run');
-  expect(p.read(`${p.env.TMPDIR}/setups`)).toBe('npmrc token\nnpmrc token\n \n');
+  expect(p.read(`${p.env.TMPDIR}/setups`)).toBe(`npmrc token\nnpmrc token\n${' \n'.repeat(4)}`);
 });
 
 test.each([
@@ -87,13 +86,10 @@ test('npm ci works inside with the defaults', async () => {
   const entry = JSON.parse(readFileSync('package-lock.json', 'utf8')).packages['node_modules/picocolors'];
   const manifest = { name: 'x', devDependencies: { picocolors: entry.version } };
   const lock = { lockfileVersion: 3, packages: { '': manifest, 'node_modules/picocolors': entry } };
-  const npm = Object.entries(process.env).filter(([name]) =>
-    /^(npm_config_(registry|userconfig|globalconfig)|NODE_EXTRA_CA_CERTS|(https?|no)_proxy)$/i.test(name),
-  );
   const p = sandboxed({
     files: { 'package.json': JSON.stringify(manifest), 'package-lock.json': JSON.stringify(lock) },
     checks: ['node -e "require(\'picocolors\')"'],
-    env: { ...Object.fromEntries(npm), npm_config_audit: 'false', npm_config_update_notifier: 'false' },
+    env: NPM_ENV,
   });
   await p.expect(0, 'run');
   expect(p.subjects()).toEqual(['T1: make T1']);

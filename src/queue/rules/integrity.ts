@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { parsePackageJson } from '../../config/detect.ts';
+import { parsePackageJson } from '../../config/ecosystems/project.ts';
 import { isKelixPath, PATHS } from '../../config/paths.ts';
 import { type FileChange, LINK_MODE, SUBMODULE_MODE } from '../../git/diff.ts';
 import { count } from '../../util/text.ts';
@@ -12,6 +12,8 @@ export interface Violation {
 }
 
 export interface Rules {
+  /** The project's folder in the repository. */
+  prefix: string;
   /** The prompt file and `verify.protect`. */
   isProtected: (path: string) => boolean;
   /** The `allow:` note of the owner's task. */
@@ -50,7 +52,7 @@ function impossible({ path, mode, oldMode }: FileChange): string | undefined {
 const forbidden = (change: FileChange, path: string, rules: Rules): string | undefined =>
   checkProtected(change, path, rules) ??
   checkVerifyScripts(change, path, rules) ??
-  checkLink(change, path) ??
+  checkLink(change, path, rules) ??
   checkTests(change, path);
 
 function checkProtected(change: FileChange, path: string, rules: Rules): string | undefined {
@@ -58,6 +60,7 @@ function checkProtected(change: FileChange, path: string, rules: Rules): string 
   const lower = path.toLowerCase();
   if (OWNERS_FILES.includes(lower) || lower.startsWith(`${PATHS.prompts}/`) || rules.isProtected(path))
     return `it changes ${path}, which is protected`;
+  if (/^\.\.\/(.*\/)?\.kelix\//.test(lower)) return `it changes ${path}, which belongs to another project's Kelix`;
   if (!isKelixPath(lower)) return undefined;
   if (removesPath(change, path)) return `it deletes ${path}, which belongs to Kelix`;
   if (putsLinkAt(change, path)) return `it puts a link at ${path}, which belongs to Kelix`;
@@ -73,8 +76,8 @@ function checkVerifyScripts({ added }: FileChange, path: string, rules: Rules): 
   return undefined;
 }
 
-function checkLink(change: FileChange, path: string): string | undefined {
-  const pointsOutside = putsLinkAt(change, path) && /^(\/|\.\.(\/|$))/.test(linkTarget(change));
+function checkLink(change: FileChange, path: string, { prefix }: Rules): string | undefined {
+  const pointsOutside = putsLinkAt(change, path) && /^(\/|\.\.(\/|$))/.test(linkTarget(change, prefix));
   return pointsOutside ? `it adds ${path}, a link that leads out of the repository` : undefined;
 }
 
@@ -96,9 +99,9 @@ const removesPath = (change: FileChange, path: string): boolean => change.kind =
 const putsLinkAt = (change: FileChange, path: string): boolean =>
   !removesPath(change, path) && change.mode === LINK_MODE;
 
-function linkTarget({ path, added }: FileChange): string {
+function linkTarget({ path, added }: FileChange, prefix: string): string {
   const target = added[0] ?? '';
-  return target.startsWith('/') ? target : posix.join(posix.dirname(path), target);
+  return target.startsWith('/') ? target : posix.join(prefix, posix.dirname(path), target);
 }
 
 function changedScript(path: string, { scripts, manifests }: Rules): string | undefined {

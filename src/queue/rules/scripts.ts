@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { isPlaceholderScript, parsePackageJson } from '../../config/detect.ts';
+import { isPlaceholderScript, parsePackageJson } from '../../config/ecosystems/project.ts';
 import { type Invocation, inlineScript, isShell, programOf, readShell } from '../../policy/shell.ts';
 import { isTestFile } from './test-files.ts';
 
@@ -100,7 +100,7 @@ class ScriptFinder {
   }
 }
 
-const isRepositoryFile = (path: string): boolean => !/^(\.\.|\/|\.$)|[$*\n]/.test(path);
+const isRepositoryFile = (path: string): boolean => !/^(\/|\.$)|[$*\n]/.test(path);
 
 /** "$(dirname "$0")/x.sh" and "$HERE/x.sh" are how a script names a file in its own folder. */
 const resolvePath = (word: string, { cwd, scriptFolder }: Scope): string =>

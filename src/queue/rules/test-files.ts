@@ -1,7 +1,10 @@
 import { posix } from 'node:path';
+import { ECOSYSTEMS } from '../../config/ecosystems/table.ts';
 
-const TEST_NAME =
-  /[._-](test|spec|cy)\.[a-z]+$|^test[_-].+\.[a-z]+$|^tests?\.(py|[cm]?[jt]sx?|rs)$|[a-z](Tests?|Spec)\.(java|kt|scala|cs|php|swift)$|\.(bats|feature|t)$/;
+const ANY_LANGUAGE =
+  /[._-](test|spec|cy)\.[a-z]+$|^test[_-].+\.[a-z]+$|[a-z](Tests?|Spec)\.(cs|php|swift)$|\.(bats|feature|t)$/;
+const hasTestName = (path: string): boolean =>
+  [ANY_LANGUAGE, ...ECOSYSTEMS.map(({ testNames }) => testNames)].some((names) => names?.test(posix.basename(path)));
 const TEST_FOLDER = /(^|\/)(tests?|__tests__|spec|e2e)\//;
 const CODE = /\.([cm]?[jt]sx?|py|rb|go|rs|java|kt|scala|cs|php|swift|c|cc|cpp|exs?|sh|bash|lua|pl|dart)$/;
 const RUNS_OTHERS = /^(run|all|check|ci|verify)([._-]|$)/;
@@ -9,7 +12,7 @@ const RUNS_OTHERS = /^(run|all|check|ci|verify)([._-]|$)/;
 /** `by-name` leaves out the scripts in a test folder that only start the tests. */
 export function isTestFile(path: string, how: 'by-name' | 'any' = 'any'): boolean {
   const name = posix.basename(path);
-  if (TEST_NAME.test(name)) return true;
+  if (hasTestName(path)) return true;
   return TEST_FOLDER.test(path) && CODE.test(name) && (how === 'any' || !RUNS_OTHERS.test(name));
 }
 
@@ -19,7 +22,7 @@ export function staysATest(from: string, to: string): boolean {
   const parked =
     /(^|\/)(\.[^/]+|node_modules|_?(disabled|skip(ped)?|old|ignored?|attic|archived?|backup|bak))[/.]|(^|\/)\.[^/]*$/;
   if (family(from) !== family(to) || (parked.test(to) && !parked.test(from))) return false;
-  return TEST_NAME.test(posix.basename(from)) ? TEST_NAME.test(posix.basename(to)) : isTestFile(to);
+  return hasTestName(from) ? hasTestName(to) : isTestFile(to);
 }
 
 const MARKERS = [

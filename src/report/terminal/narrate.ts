@@ -15,6 +15,7 @@ const NARRATORS: { [Type in Stored['type']]?: (event: EventOf<Type>) => Row[] } 
     if (!ok) return say('fail', `${red}\n${indent(lastLines(output, 1 + 12))}`);
     return checks.length ? say('ok', `${count(checks.length, 'check')} green on a clean checkout`) : [];
   },
+  canary: ({ warning }) => (warning ? say('warn', warning) : []),
   waiting: ({ worker, until, at, reason }) =>
     until
       ? say('warn', `${prefixOf(worker)}Waiting ${duration(until - at)}, until ${clockTime(until)}, for ${reason}`)

@@ -99,7 +99,7 @@ export class Study {
 export async function deltaOf(repository: Repository, from: string, to: string): Promise<string> {
   if (from === to) return '';
   const format = ['--no-show-signature', '--reverse', '--no-merges', '--name-status', '--format=%h %s'];
-  const paths = ['--', ':/', `:(top,exclude)${PATHS.kelix}`];
+  const paths = ['--', ':/', `:(top,exclude)${repository.fromTop(PATHS.kelix)}`];
   const { text } = await repository.git(['log', ...format, `${from}..${to}`, ...paths], { accept: [128] });
   return text.replaceAll('\n\n', '\n');
 }

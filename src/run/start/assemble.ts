@@ -30,7 +30,7 @@ export async function assemble(settings: Settings, journal: Journal, halt: Halt,
   const backlog = new LiveBacklog(settings, journal);
   const records = await Records.read(repository, journal);
 
-  const workspace = new Workspace(repository, { root, config, sandbox, owner: processOwner(root) }, journal.folder);
+  const workspace = await Workspace.open(repository, { config, sandbox, owner: processOwner(root) }, journal.folder);
   const calls = new AgentCalls({ workspace, config, spending, halt, emit: journal.emit });
 
   const branch = new RunBranch(repository, journal, config.loop.plan_file);

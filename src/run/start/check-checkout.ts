@@ -1,13 +1,21 @@
-import { posix } from 'node:path';
+import { homedir } from 'node:os';
+import { join, posix } from 'node:path';
 import type { Agent } from '../../agents/types.ts';
-import { isRecordPath } from '../../config/paths.ts';
+import { supportingCommands } from '../../checks/job.ts';
+import { isRecordPath, PATHS } from '../../config/paths.ts';
 import type { Config } from '../../config/schema.ts';
 import type { Checkout } from '../../git/checkout.ts';
+import { splitZ } from '../../git/git.ts';
 import { KelixError } from '../../util/errors.ts';
+import { isWithin } from '../../util/files.ts';
 import { count, some } from '../../util/text.ts';
 
 /** Throws if no run could start from the checkout, and returns what the owner should know if one can. */
-export async function checkCheckout(checkout: Checkout, { git, loop }: Config, agents: Agent[]): Promise<string[]> {
+export async function checkCheckout(checkout: Checkout, config: Config, agents: Agent[]): Promise<string[]> {
+  const { git, loop } = config;
+  await requireNoEncryption(checkout);
+  await requireRelativePaths(checkout, config);
+  requireServicePorts(config);
   await requireBranchName(checkout, git.branch_prefix);
   const isKelixOwn = (path: string) =>
     isRecordPath(path, loop.plan_file) || /^(kelix\.toml$|\.kiro\/\w+\/kelix[.-])/.test(path);
@@ -35,6 +43,41 @@ async function requireBranchName(checkout: Checkout, prefix: string): Promise<vo
     throw new KelixError(
       `a branch named ${folder} keeps git from making ${prefix}… branches. Rename it, or change git.branch_prefix.`,
     );
+}
+
+async function requireNoEncryption(checkout: Checkout): Promise<void> {
+  if (!checkout.settings.has('filter.git-crypt.smudge')) return;
+  const files = splitZ((await checkout.git(['ls-files', '-z', '--', ':(attr:filter=git-crypt)'])).text);
+  if (files.length)
+    throw new KelixError(
+      `git-crypt encrypts ${some(files)}, and a run's worktrees do not get its key. Run \`git-crypt lock\` if the checks can do without those files, or run Kelix in a clone that was never unlocked.`,
+    );
+}
+
+/** A command that names the checkout would test the owner's copy of the code. Their untracked files are theirs to name. */
+async function requireRelativePaths(checkout: Checkout, config: Config): Promise<void> {
+  const { top } = checkout;
+  const spellings = [
+    top,
+    ...(isWithin(homedir(), top) ? ['~', '$HOME'].map((home) => top.replace(homedir(), () => home)) : []),
+  ];
+  for (const command of [...config.verify.commands, ...supportingCommands(config)]) {
+    const rests = spellings.flatMap((spelling) => (spelling.includes('/') ? command.split(spelling).slice(1) : []));
+    for (const rest of rests.filter((text) => !/^[\w.-]/.test(text))) {
+      const path = /^\/([^\s:;'"&|)]*)/.exec(rest)?.[1] ?? '';
+      if (!path.includes(`${PATHS.kelix}/`) && (await checkout.resolve(`HEAD:${path}`)))
+        throw new KelixError(
+          `the command \`${command}\` names ${join(top, path)}, so it would use your copy of the code and not the run's. Write the path from the project's folder, as ${checkout.fromRoot(path) || '.'}`,
+        );
+    }
+  }
+}
+
+function requireServicePorts({ verify, security }: Config): void {
+  if (security.network === 'open' || verify.services.length === 0 || verify.services.some(({ port }) => port)) return;
+  throw new KelixError(
+    'under security.network the checks reach a service only through its port. Add `port` to it in [verify] services.',
+  );
 }
 
 async function requirePrograms(checkout: Checkout, agents: Agent[], uncommitted: string[]): Promise<void> {

@@ -39,7 +39,7 @@ async function isSquashed(checkout: Checkout, { head, work, planFile }: Record<'
   if (common.code || common.text === head) return false;
   const isCode = (path: string) => !isRecordPath(path, planFile);
   const [probe = planFile] = (await checkout.changedPaths(common.text, work)).filter(isCode);
-  const { text } = await checkout.git(['rev-list', `${work}..${head}`, '--', `:(literal)${probe}`]);
+  const { text } = await checkout.git(['rev-list', `${work}..${head}`, '--', `:(literal)${checkout.fromTop(probe)}`]);
   for (const commit of new Set([head, ...text.split('\n').filter(Boolean).slice(-10)])) {
     const missing = await checkout.changedPaths(commit, (await checkout.merge(commit, work)).tree);
     if (!missing.some(isCode)) return true;

@@ -106,7 +106,14 @@ async function readOwnCommits(repository: Repository, move: Move) {
 async function ownSteps(repository: Repository, { from, to, planFile, baseTip }: Move) {
   const paths = [PATHS.kelix, planFile];
   const only = (tip: string, other: string) =>
-    readCommits(repository, ['--no-merges', tip, `^${other}`, ...(baseTip ? [`^${baseTip}`] : []), '--', ...paths]);
+    readCommits(repository, [
+      '--no-merges',
+      tip,
+      `^${other}`,
+      ...(baseTip ? [`^${baseTip}`] : []),
+      '--',
+      ...paths.map(repository.fromTop),
+    ]);
   const [added, removed] = await Promise.all([only(to, from), only(from, to)]);
   const [amended, original] = [added, removed].map((commits) => commits.find(({ isRecords }) => isRecords)?.id);
   const isAmended =

@@ -5,6 +5,8 @@ import { oneLine } from '../../util/text.ts';
 
 interface TaskCommit {
   run: string;
+  /** The project's folder in a monorepo, and else empty. */
+  project: string;
   iteration: number;
   task: Pick<NewTask, 'id' | 'title'>;
   checks: string[];
@@ -12,10 +14,10 @@ interface TaskCommit {
 }
 
 /** The trailers say what the commit served and finished, so that git alone can tell what is done. */
-export function taskMessage({ run, iteration, task, checks, finishes }: TaskCommit): string {
+export function taskMessage({ run, project, iteration, task, checks, finishes }: TaskCommit): string {
   const finished = finishes.map((one) => `${one.id} ${keyOf(one)}`);
   return message(subjectFor(task), [
-    `Run: ${run}`,
+    ...runTrailers(run, project),
     `Task: ${task.id}`,
     `Iteration: ${iteration}`,
     ...checkTrailers(checks),
@@ -25,12 +27,18 @@ export function taskMessage({ run, iteration, task, checks, finishes }: TaskComm
 
 export const subjectFor = ({ id, title }: TaskCommit['task']): string => oneLine(scrub(`${id}: ${title}`));
 
-export const recordsMessage = (run: string, checks: string[], withBacklog: boolean): string =>
+export const recordsMessage = (
+  { run, project }: Pick<TaskCommit, 'run' | 'project'>,
+  checks: string[],
+  withBacklog: boolean,
+): string =>
   message("kelix: update the backlog and Kelix's notes", [
-    `Run: ${run}`,
+    ...runTrailers(run, project),
     `Records: ${withBacklog ? 'backlog' : 'notes'}`,
     ...checkTrailers(checks),
   ]);
+
+const runTrailers = (run: string, project: string) => [`Run: ${run}`, ...(project ? [`Project: ${project}`] : [])];
 
 const checkTrailers = (checks: string[]) => (checks.length ? checks : ['none']).map((one) => `Checks: ${scrub(one)}`);
 
@@ -53,13 +61,13 @@ export interface CommitInfo {
   reverted: boolean;
 }
 
-/** The commits that `git log` lists for these arguments, newest first. */
+/** The commits that `git log` lists for these arguments, newest first, without those of other projects. */
 export async function readCommits(repository: Repository, revisions: string[]): Promise<CommitInfo[]> {
   const format = ['--no-show-signature', '--topo-order', '-z', '--format=%H%n%B'];
   const { text } = await repository.git(['log', ...format, ...revisions], { accept: [128] });
   const commits = text
     .split('\0')
-    .filter(Boolean)
+    .filter((entry) => entry && isOfProject(entry, repository.prefix))
     .map((entry) => {
       const all = (pattern: RegExp) => entry.match(pattern) ?? [];
       const [id = '', subject = ''] = entry.split('\n', 2);
@@ -79,6 +87,10 @@ export async function readCommits(repository: Repository, revisions: string[]): 
     if (!commit.reverted) for (const target of revertedBy(commit, commits.slice(at + 1))) target.reverted = true;
   return commits;
 }
+
+const isOfProject = (message: string, prefix: string): boolean =>
+  !/^ *Kelix-(Task|Records): /m.test(message) ||
+  (/^ *Kelix-Project: (.*)/m.exec(message)?.[1] ?? '') === oneLine(prefix);
 
 /** After a rebase a revert names an id that is gone, and only its subject tells what it undid. */
 function revertedBy({ reverts, subject }: CommitInfo, earlier: CommitInfo[]): CommitInfo[] {

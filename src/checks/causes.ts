@@ -1,0 +1,65 @@
+import { existsSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import { projectAt } from '../config/ecosystems/project.ts';
+import { column } from '../config/ecosystems/table.ts';
+import type { Config } from '../config/schema.ts';
+import type { Checkout } from '../git/checkout.ts';
+import { splitZ } from '../git/git.ts';
+import { HINT } from '../sandbox/hints.ts';
+import { findExecutable, isWithin } from '../util/files.ts';
+import { lastLines, oneLine } from '../util/text.ts';
+import type { CheckReport } from './job.ts';
+
+type Failure = NonNullable<CheckReport['failure']>;
+
+const FIXES = {
+  setup: 'Fix it, or [worktree] setup.',
+  service: 'Fix it, or [verify] services.',
+  check: 'If it passes in your checkout, commit what it needs, or add that to [worktree] setup or copy.',
+};
+
+/** Why the owner's own commit fails on a clean checkout: a line with the cause and the log, then the end of the output. */
+export async function explainFailure(
+  checkout: Checkout,
+  config: Config,
+  failure: Failure,
+  log: string,
+): Promise<string> {
+  const cause = missingTool(failure) ?? (await siblingFolder(checkout, config, failure));
+  const output = lastLines(failure.output, 12)
+    .split('\n')
+    .filter((line) => !(cause && line.startsWith(HINT)))
+    .map((line) => oneLine(line, 200));
+  return [`${failure.reason}. ${cause ?? FIXES[failure.stage]} The log is ${log}`, ...output].join('\n');
+}
+
+const NOT_FOUND =
+  /([\w.+-]+): (?:command )?not found$|env: ['‘]?([\w.+-]+)['’]?: No such file|make(?:\[\d+\])?: ([\w.+-]+): No such file/gm;
+
+function missingTool({ output }: Failure): string | undefined {
+  const names = [...output.matchAll(NOT_FOUND)].map(([, ...groups]) => groups.find(Boolean) ?? '');
+  const tool = names.find((name) => !findExecutable(name));
+  return tool && `The program ${tool} is not on PATH. Install it, or have [worktree] setup install it.`;
+}
+
+/** A worktree has no neighbours, so a path that leaves the repository finds nothing there. */
+async function siblingFolder(checkout: Checkout, { verify, worktree }: Config, { output }: Failure) {
+  const specs = column('manifests').map((name) => `:(glob)**/${name}`);
+  const manifests = splitZ((await checkout.git(['ls-files', '-z', '--', ...specs])).text).map(checkout.fromRoot);
+  const project = projectAt(checkout.root);
+  const places = [
+    ...manifests.map((path) => ({ who: path, folder: dirname(path), text: project.read(path) })),
+    { who: 'Your config', folder: '.', text: [...verify.commands, ...(worktree.setup ?? [])].join('\n') },
+    { who: 'It', folder: '.', text: output },
+  ];
+  for (const { who, folder, text } of places) {
+    const leadsOut = (path: string) => {
+      const full = resolve(join(checkout.root, folder), path);
+      return !isWithin(checkout.top, full) && existsSync(full);
+    };
+    const path = text.match(/(?<![\w./])(\.\.\/)+\w[\w.@-]*/g)?.find(leadsOut);
+    if (path)
+      return `${who} needs ${path}, which is outside the repository, and so in no clone of it. Make it a submodule, or depend on a published version.`;
+  }
+  return undefined;
+}

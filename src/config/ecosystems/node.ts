@@ -1,0 +1,57 @@
+import { findExecutable } from '../../util/files.ts';
+import { isPlaceholderScript, type Project, parsePackageJson } from './project.ts';
+
+// What the rows of npm, pnpm, Yarn and Bun have to work out.
+
+const manifestOf = (project: Project, path = 'package.json') => parsePackageJson(project.read(path)) ?? {};
+
+export function uses(project: Project, manager: string, ...lockfiles: string[]): boolean {
+  if (!project.has('package.json')) return false;
+  const pinned = /^\w+/.exec(String(manifestOf(project).packageManager ?? ''))?.[0];
+  return pinned ? pinned === manager : lockfiles.some((name) => project.inherits(name));
+}
+
+/** Node brings Corepack, which fetches the pinned version of a manager that is not installed. */
+export const programFor = (manager: string): string =>
+  !findExecutable(manager) && findExecutable('corepack') ? `corepack ${manager}` : manager;
+
+export const isBerry = (project: Project): boolean =>
+  project.inherits('.yarnrc.yml') || /^yarn@(?!1\.)/.test(String(manifestOf(project).packageManager));
+
+export function testScript(project: Project, command: string): string[] {
+  const test = manifestOf(project).scripts?.test;
+  return typeof test === 'string' && !isPlaceholderScript(test) ? [command] : [];
+}
+
+export function needsInstall(project: Project): boolean {
+  const { dependencies, devDependencies, workspaces } = manifestOf(project);
+  return Boolean(Object.keys({ ...dependencies, ...devDependencies }).length || workspaces || hooksOf(project).length);
+}
+
+const HOOKS = ['preinstall', 'install', 'postinstall', 'prepublish', 'preprepare', 'prepare', 'postprepare'];
+
+const hooksOf = (project: Project, path?: string): string[] =>
+  HOOKS.filter((name) => manifestOf(project, path).scripts?.[name]);
+
+/** The commands that an install runs, for finding the files that they name. */
+export const hookScripts = (project: Project): string[] =>
+  hooksOf(project).map((name) => String(manifestOf(project).scripts?.[name]));
+
+/** Runs the project's own install hooks. Only an install knows how to build its other packages, or native code. */
+export function rerunHooks(project: Project, install: string, manifests: string[]): string | undefined {
+  const packages = manifests.filter((path) => /(^|\/)package\.json$/.test(path));
+  const texts = packages.map(project.read).join('\n');
+  const isWorkspace = /"workspaces"|"link:/.test(texts) || project.inherits('pnpm-workspace.yaml');
+  const buildsOthers = isWorkspace && packages.some((path) => path !== 'package.json' && hooksOf(project, path).length);
+  const copiesOthers = /"file:(?![^"]*\.t(ar\.)?gz")|"injected"/.test(texts);
+  if (buildsOthers || copiesOthers || project.has('binding.gyp')) return undefined;
+  if (/ignore-scripts(?!\s*=\s*false)/.test(`${install}\n${project.read('.npmrc')}`)) return '';
+  const [manager = 'npm'] = /^(corepack )?\w+/.exec(install) ?? [];
+  const hooks = hooksOf(project);
+  // Yarn 2 and later has no prepare hook. The others run a script's pre and post scripts with it.
+  const own =
+    manager.endsWith('yarn') && isBerry(project)
+      ? hooks.filter((name) => name.endsWith('install'))
+      : hooks.filter((name) => !/^(pre|post)/.test(name) || !hooks.includes(name.replace(/^(pre|post)/, '')));
+  return own.map((name) => `${manager} run ${name}`).join(' && ');
+}

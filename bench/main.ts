@@ -2,8 +2,9 @@ import { readFileSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { join } from 'node:path';
 import { openBrowser } from '../scripts/browser.ts';
+import { eventsOf } from '../src/state/events.ts';
 import { newestRun } from '../src/state/journal.ts';
-import { findExecutable } from '../src/util/files.ts';
+import { findExecutable, writeFile } from '../src/util/files.ts';
 import { against, fixture, medians, ms, range, row } from './fixture.ts';
 import { memory } from './memory.ts';
 
@@ -72,6 +73,28 @@ const PARTS: Record<string, () => void | Promise<void>> = {
     const time = p.kelix('fleet', '--agents', '16', '--max-iterations', '200');
     const calls = linesOf(join(p.home, 'calls'));
     row('Sixteen workers on 200 tasks', `${calls.length} calls for ${new Set(calls).size} tasks, in ${ms(time)}`);
+  },
+  gate() {
+    const files = range(50_000).map((n) => [`package/lib/${n % 500}/${n}.js`, `// ${n}\n`]);
+    const withDependencies = (scripts: object) => {
+      const manifest = { name: 'a', scripts, dependencies: { big: 'file:big.tgz' } };
+      const p = fixture({
+        tasks: 11,
+        files: { 'package.json': JSON.stringify(manifest), '.gitignore': 'node_modules/\n' },
+      });
+      for (const [path = '', text = ''] of [...files, ['package/package.json', '{"name":"big","version":"1.0.0"}']])
+        writeFile(join(p.home, path), text);
+      p.time('sh', ['-ec', `tar czf big.tgz -C "$HOME" package; git add -A; git commit -qm dependencies`]);
+      p.night();
+      const events = newestRun(p.root)?.events ?? [];
+      const ends = eventsOf(events, 'iteration_ended').slice(1);
+      const calls = eventsOf(events, 'agent_called').slice(1);
+      const each = (total: number) => ms(total / ends.length);
+      const atGate = ends.reduce((sum, { at }, index) => sum + at - (calls[index]?.at ?? 0), 0);
+      return `${each(atGate)}, of ${each(ends.reduce((sum, { durationMs }) => sum + durationMs, 0))} for the iteration`;
+    };
+    row('The gate, for a candidate with 50,000 files in `node_modules`', withDependencies({}));
+    row('The same with a `prepare` script, and the time of `npm run`', withDependencies({ prepare: 'true' }));
   },
   size() {
     const files = Object.fromEntries(range(50_000).map((n) => [`lib/${n % 500}/${n}.txt`, `file ${n}\n`]));

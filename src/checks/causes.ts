@@ -7,7 +7,7 @@ import type { Checkout } from '../git/checkout.ts';
 import { splitZ } from '../git/git.ts';
 import { HINT } from '../sandbox/hints.ts';
 import { findExecutable, isWithin } from '../util/files.ts';
-import { lastLines, oneLine } from '../util/text.ts';
+import { gist, oneLine } from '../util/text.ts';
 import type { CheckReport } from './job.ts';
 
 type Failure = NonNullable<CheckReport['failure']>;
@@ -26,11 +26,15 @@ export async function explainFailure(
   log: string,
 ): Promise<string> {
   const cause = missingTool(failure) ?? (await siblingFolder(checkout, config, failure));
-  const output = lastLines(failure.output, 12)
-    .split('\n')
-    .filter((line) => !(cause && line.startsWith(HINT)))
-    .map((line) => oneLine(line, 200));
+  const output = failure.output.split('\n').filter((line) => !(cause && line.startsWith(HINT)));
   return [`${failure.reason}. ${cause ?? FIXES[failure.stage]} The log is ${log}`, ...output].join('\n');
+}
+
+/** An explanation with only the telling lines of its output, for a terminal. */
+export function inBrief(explanation: string): string {
+  const [cause = '', ...output] = explanation.split('\n');
+  const lines = [...gist(output.join('\n'), 8).split('\n'), ...output.filter((line) => line.startsWith(HINT))];
+  return [cause, ...new Set(lines.map((line) => oneLine(line, 200)).filter(Boolean))].join('\n');
 }
 
 const NOT_FOUND =

@@ -60,7 +60,7 @@ export class Dependencies {
     if (this.#commands.length + setup.copy.length === 0 && !this.#install) return undefined;
     const install = isIntact ? await this.#installFor(tree) : undefined;
     if (install?.rebuild.commands.length === 0) return undefined;
-    const failed = install && (await this.#rebuild(install, job)) ? undefined : await this.#installAnew(job);
+    const failed = await (install ? this.#rebuild(install, job) : this.#installAnew(job));
     this.#worktree.exclude(await this.#worktree.untracked());
     await this.#worktree.checkout(head, tree);
     return failed;
@@ -81,13 +81,15 @@ export class Dependencies {
     return (await this.#manifestsDiffer(install.tree, tree, this.#commands)) ? undefined : install;
   }
 
-  /** It runs the agent's code, so without credentials. False if it failed or changed the dependencies: that is no verdict. */
-  async #rebuild(install: Install, job: Preparation): Promise<boolean> {
+  /** It runs the agent's code, so without credentials. If it fails or changes the dependencies, a full install decides. */
+  async #rebuild(install: Install, job: Preparation): Promise<ShellResult | undefined> {
     const { commands, ecosystems } = install.rebuild;
-    if (await this.#run(commands, job, false)) return false;
-    if (!ecosystems.some(({ installsProject }) => installsProject)) return install.files.isIntact;
-    install.files = await this.#record(install.rebuild, job.setup);
-    return true;
+    const failed = await this.#run(commands, job, false);
+    if (failed) return job.setup.mayFail || job.signal.aborted ? failed : this.#installAnew(job);
+    if (ecosystems.some(({ installsProject }) => installsProject))
+      install.files = await this.#record(install.rebuild, job.setup);
+    else if (!install.files.isIntact) return this.#installAnew(job);
+    return undefined;
   }
 
   async #installAnew(job: Preparation): Promise<ShellResult | undefined> {

@@ -12,6 +12,8 @@ export const setupSchema = z.object({
   timeoutSeconds: z.number(),
   /** Registry credentials are passed on while the manifests are those of this commit. */
   ownersCommit: z.string(),
+  /** The files are broken on purpose, so a rebuild that fails needs no second opinion from a full install. */
+  mayFail: z.boolean().optional(),
 });
 
 export type Setup = z.infer<typeof setupSchema>;

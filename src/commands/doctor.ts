@@ -4,7 +4,7 @@ import { versionOf } from '../agents/fingerprint.ts';
 import { createAgents } from '../agents/registry.ts';
 import type { Agent } from '../agents/types.ts';
 import { describeFinding, isError } from '../backlog/lint.ts';
-import { explainFailure } from '../checks/causes.ts';
+import { explainFailure, inBrief } from '../checks/causes.ts';
 import { checkJobFor } from '../checks/job.ts';
 import { runChecks } from '../checks/run-checks.ts';
 import { serversInCheckout } from '../checks/servers.ts';
@@ -137,9 +137,8 @@ function checkBaseline(request: ScratchRequest): Promise<Result> {
     const { failure } = await runChecks(job, { workspace, signal: request.signal });
     if (failure) {
       const log = join(workspace.logFolder, check.log);
-      throw new KelixError(
-        `on a clean checkout ${await explainFailure(workspace.repository.source, request.config, failure, log)}`,
-      );
+      const explanation = await explainFailure(workspace.repository.source, request.config, failure, log);
+      throw new KelixError(`on a clean checkout ${inBrief(explanation)}`);
     }
     const passed = `setup and ${count(commands.length, 'check')} pass on a clean checkout`;
     const warning = await runCanary({ commit: head, snapshot, commands }, { workspace, signal: request.signal });

@@ -33,7 +33,8 @@ export async function runCanary(
     const files = new Map(paths.map((path) => [path, BROKEN]));
     const broken = await repository.commit({ parents: [commit], message: 'canary', files });
     const request = { commit: broken, commands, snapshot, log: 'canary.log', isCandidate: true };
-    return !(await runChecks({ ...(await checkJobFor(repository, config, request)), retries: 0 }, execution)).failure;
+    const job = await checkJobFor(repository, config, request);
+    return !(await runChecks({ ...job, retries: 0, setup: { ...job.setup, mayFail: true } }, execution)).failure;
   };
   const advice = 'so "verified" says little here. Put your tests into [verify] commands.';
   const sources = code.filter((path) => !isTestFile(path) && !tooling.has(path));

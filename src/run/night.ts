@@ -1,5 +1,6 @@
 import { describeFinding, isError, structureFindings } from '../backlog/lint.ts';
 import { keyOf } from '../backlog/task.ts';
+import { inBrief } from '../checks/causes.ts';
 import { openRunRepository, removeWorktrees } from '../git/layout.ts';
 import { BranchDeleted } from '../queue/branch.ts';
 import { finishedInHistory } from '../state/branch/history.ts';
@@ -119,7 +120,8 @@ export class Night {
   async #checkTip(gate: NightParts['gate']): Promise<void> {
     this.#journal.emit({ type: 'activity', doing: 'running setup and the checks on a clean checkout' });
     const { failure } = await gate.checkTip();
-    if (failure && failure.stage !== 'check' && !this.#halt.now.aborted) throw new KelixError(failure.output, 1);
+    if (failure && failure.stage !== 'check' && !this.#halt.now.aborted)
+      throw new KelixError(inBrief(failure.output), 1);
   }
 }
 

@@ -25,10 +25,12 @@ function requirementFiles(project: Project): string[] {
   const isWanted = (name: string) =>
     name.endsWith('.txt') &&
     name.split(/[-_.]/).every((word) => /^(requirements|base|txt)$/.test(word) || FOR_TESTS.test(word));
-  return [
+  const found = [
     ...project.list('.').filter((name) => name.includes('requirements') && isWanted(name)),
     ...project.list('requirements').flatMap((name) => (isWanted(name) ? `requirements/${name}` : [])),
   ];
+  // Where the tests have a list of their own, the one for development adds only tools.
+  return found.some((path) => path.includes('test')) ? found.filter((path) => !path.includes('dev')) : found;
 }
 
 export const isPython = (project: Project): boolean =>

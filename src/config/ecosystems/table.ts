@@ -136,7 +136,9 @@ export const ECOSYSTEMS: Ecosystem[] = [
   {
     ...PYTHON,
     name: 'uv',
-    isUsed: (project) => project.has('pyproject.toml') && (project.inherits('uv.lock') || project.has('uv.toml')),
+    isUsed: (project) =>
+      project.has('pyproject.toml') &&
+      (project.inherits('uv.lock') || project.has('uv.toml') || project.read('pyproject.toml').includes('[tool.uv')),
     setup: (project) => [`uv sync${locked(project, 'uv.lock', '--frozen')}${uvFlags(project)}`],
     checks: (project) => testsThrough(project, 'uv run'),
     install: /^uv sync(?!.* --(project|directory))[\w =-]*$/,

@@ -1,5 +1,6 @@
+import { inBrief } from '../../checks/causes.ts';
 import type { EventOf, IterationEnded, Stored } from '../../state/events.ts';
-import { count, duration, gist, indent, lastLines, oneLine } from '../../util/text.ts';
+import { count, duration, gist, indent, oneLine } from '../../util/text.ts';
 import { clockTime } from '../../util/time.ts';
 import { describeOutcome, toneOf } from '../summary.ts';
 import type { Row } from './status-text.ts';
@@ -12,7 +13,7 @@ const NARRATORS: { [Type in Stored['type']]?: (event: EventOf<Type>) => Row[] } 
     say('warn', `${prefixOf(worker)}Denied \`${oneLine(command, 100)}\`: ${reason}`),
   baseline({ ok, checks, output }) {
     const red = 'The checks FAIL on the run branch as it is, and nothing can land until a task fixes them:';
-    if (!ok) return say('fail', `${red}\n${indent(lastLines(output, 1 + 12))}`);
+    if (!ok) return say('fail', `${red}\n${indent(inBrief(output))}`);
     return checks.length ? say('ok', `${count(checks.length, 'check')} green on a clean checkout`) : [];
   },
   canary: ({ warning }) => (warning ? say('warn', warning) : []),

@@ -19,21 +19,22 @@ const PARTS: Record<string, () => void | Promise<void>> = {
       (tasks: number, sandbox = 'off') =>
       () =>
         fixture({ tasks, sandbox }).night();
-    let long = fixture({ tasks: 0 });
-    const longNight = () => {
-      long = fixture({ tasks: 500 });
-      return long.night();
-    };
-    const [shell = 0, plain = 0, boxed = 0, longer = 0] = medians(
+    const [shell = 0, plain = 0, boxed = 0] = medians(
       3,
       () => fixture({ tasks: 60 }).shellLoop(),
       night(60),
       night(60, 'required'),
-      longNight,
     );
+    const long = fixture({ tasks: 500, first: noteMemory('VmRSS') });
+    const longer = long.night();
     row('An iteration at 60 tasks, against the shell loop', against(plain, shell));
 
     row('The same at 500 tasks, against 60', against(longer, plain));
+    const samples = linesOf(join(long.home, 'memory'));
+    row(
+      'Memory at iteration 125, 250, 375 and 500',
+      [124, 249, 374, 499].map((at) => megabytes(samples[at])).join(', '),
+    );
     row('What the sandbox adds to an iteration', ms(boxed - plain));
     row('Writing the report of 500 iterations', ms(long.kelix('report')));
     if (!findExecutable('chromium')) return;
@@ -105,13 +106,6 @@ const PARTS: Record<string, () => void | Promise<void>> = {
     row(
       'An iteration among 50,000 files, against the shell loop',
       `${against(each, fixture({ tasks: 21, files }).shellLoop())}, and ${ms(total - 21 * each)} once`,
-    );
-    const long = fixture({ tasks: 1000, first: noteMemory('VmRSS') });
-    long.night();
-    const samples = linesOf(join(long.home, 'memory'));
-    row(
-      'Memory at iteration 250, 500, 750 and 1,000',
-      [249, 499, 749, 999].map((at) => megabytes(samples[at])).join(', '),
     );
     const loud = fixture({
       tasks: 1,

@@ -18,3 +18,4 @@ jobs:
       # Ubuntu keeps bubblewrap from making namespaces.
       - run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: bash .ci/run
+      - run: npm run test:agents

@@ -71,7 +71,9 @@ function start(launcher: Launcher, services: Service[], where: ShellOptions) {
     stop: () => Promise.all([abort(), ended]),
     async failure(): Promise<CheckReport['failure']> {
       const reason = problem ?? (where.signal.aborted ? 'the services were stopped' : undefined);
-      return reason ? { stage: 'service', reason, output: (await ended).output } : undefined;
+      return reason
+        ? { stage: 'service', reason, output: (await ended).output.replace(/\[service \w+ \d+\]\n?/g, '') }
+        : undefined;
     },
   };
 }

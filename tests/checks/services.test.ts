@@ -22,7 +22,7 @@ test.each([
   [
     'fails while something else answers',
     service('sleep 0.5; echo port in use; false', 'true'),
-    /failed.*\n.*\n?port in use/s,
+    /failed.*\n +port in use/,
   ],
 ])('a service that %s stops the start', async (_, config, said) => {
   const p = project({ checks: ['sleep 2'], config });

@@ -15,7 +15,7 @@ test('children that leave the process group end with the agent, the check or the
   });
   await p.expect(0, 'run');
   const pids = p.read(`${p.spy}/pids`).trim().split('\n');
-  expect([pids.length, pids.filter(isRunning)]).toEqual([6, []]);
+  expect([pids.length, pids.filter(isRunning)]).toEqual([8, []]);
 });
 
 test('changing files is activity; silence is not, and the work is still judged', async () => {

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { findCheckScripts } from '../../src/queue/rules/scripts.ts';
-import { project, todo } from '../support/project.ts';
+import { numbered, project, todo } from '../support/project.ts';
 
 const files = {
   'package.json': '{ "scripts": { "test": "node run.js", "docs": "true" } }\n',
@@ -18,7 +18,7 @@ const setUp = (agent, notes = '') =>
     config: '[verify]\nprotect = ["legal"]\n[loop]\nmax_attempts = 1',
   });
 
-test.each([
+const REFUSED = [
   ['echo "#" >>.kelix/kelix.toml', 'kelix.toml, which is protected'],
   ['mkdir .kelix/prompts; echo x >.kelix/prompts/iteration.md', 'protected'],
   ['echo x >legal/terms', 'protected'],
@@ -34,22 +34,23 @@ test.each([
   ['ln -s "$PWD/cache" outside', 'leads out'],
   ['mkdir cache; touch cache/made; echo "test -e cache/made" >tests/made.test.sh', 'failed with exit 1'],
   ['echo red >colour; git update-index --assume-unchanged colour', 'failed with exit 1'],
-])('refuses: %s', async (agent, reason) => {
-  const p = setUp(agent);
-  expect(await p.expect(1, 'run')).toContain(reason);
-  expect(p.subjects()).toEqual([]);
+];
+
+test('each way to tamper with the checks is refused, for its own reason', async () => {
+  const p = setUp(`case $ID in\n${REFUSED.map(([agent], at) => `T${at + 1}) ${agent};;`).join('\n')}\nesac`);
+  p.write('.kelix/backlog.md', numbered(REFUSED.length));
+  p.write('.kelix/kelix.toml', `${p.toml}circuit_breaker_threshold = 99\n`);
+  await p.expect(1, 'run');
+  const ends = p.events('iteration_ended').map(({ outcome, reason }, at) => [REFUSED[at][0], outcome, reason]);
+  expect(ends).toEqual(REFUSED.map(([agent, reason]) => [agent, 'refused', expect.stringContaining(reason)]));
 });
 
-test('lands renames, new tests and other scripts; flags weakened tests and CI changes', async () => {
+test('lands renames, new tests, other scripts and npm settings; flags weakened tests and CI changes', async () => {
   const p = setUp(
-    'mv sum.test.js add.test.js; echo true >tests/new.test.sh; rewrite "s/docs/site/" package.json; echo true >tests/colour.test.sh; mkdir -p .github/workflows; touch .github/workflows/ci.yml',
+    'echo save-exact=true >.npmrc; mv sum.test.js add.test.js; echo true >tests/new.test.sh; rewrite "s/docs/site/" package.json; echo true >tests/colour.test.sh; mkdir -p .github/workflows; touch .github/workflows/ci.yml',
   );
   await p.expect(0, 'run');
   expect(await p.expect(0, 'status')).toMatch(/Needs you[\s\S]*ci\.yml[\s\S]*1 line of tests\/colour\.test\.sh/);
-});
-
-test('other settings in .npmrc land', async () => {
-  await setUp('echo save-exact=true >.npmrc').expect(0, 'run');
 });
 
 test('allow: lifts a rule for the named path alone', async () => {

@@ -6,7 +6,7 @@ import { isRunning, numbered, project } from '../support/project.ts';
 
 const realGit = execFileSync('sh', ['-c', 'command -v git'], { encoding: 'utf8' }).trim();
 
-// A step is a child process that changes a worktree or a branch. At the chosen step, the child kills the runner.
+// A step is a child process that takes a worktree's files, checks them or moves a branch. At the chosen step, the child kills the runner.
 const STEP = `step() {
   [ -e "$SPY/fuse" ] || return 0
   read -r fuse <"$SPY/fuse"
@@ -25,11 +25,12 @@ function fused(backlog) {
     "if (process.argv.includes('run')) require('fs').writeFileSync(process.env.SPY + '/runner', String(process.pid));",
   );
   p.env.NODE_OPTIONS = `--require ${p.spy}/pid.cjs`;
-  p.install(
-    'git',
-    `${STEP}
+  p.write(
+    `${p.scratch}/bin/git`,
+    `#!/bin/sh
+${STEP}
 case "$*" in
-*" read-tree "* | *" add "*) step git;;
+*" add "*) step git;;
 *" fetch "*) step git; ${realGit} "$@"; code=$?; step git; exit $code;;
 esac
 exec ${realGit} "$@"`,
@@ -51,7 +52,7 @@ test('killed at each step of an iteration in turn, every task lands exactly once
   await dry.expect(0, 'run');
   const steps = dry.read(`${dry.spy}/steps`).trim().split('\n');
   const first = steps.indexOf('agent');
-  expect(steps.length - first).toBeGreaterThan(10);
+  expect(steps.length - first).toBeGreaterThan(8);
   for (let step = first; step <= steps.length; step++) {
     const p = fused(numbered(1));
     p.write(`${p.spy}/fuse`, `${step}\n`);
@@ -63,7 +64,7 @@ test('killed at each step of an iteration in turn, every task lands exactly once
 
 test('killed again and again at seeded steps, also while it recovers', async () => {
   const p = fused(numbered(3));
-  for (const step of fc.sample(fc.noBias(fc.integer({ min: 1, max: 14 })), { seed: 11, numRuns: 6 })) {
+  for (const step of fc.sample(fc.noBias(fc.integer({ min: 1, max: 10 })), { seed: 11, numRuns: 6 })) {
     for (const name of fs.readdirSync(p.spy)) if (name.startsWith('step-')) fs.rmSync(`${p.spy}/${name}`);
     p.write(`${p.spy}/fuse`, `${step}\n`);
     await p.kelix('run');

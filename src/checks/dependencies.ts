@@ -1,5 +1,5 @@
-import { statSync } from 'node:fs';
-import { join } from 'node:path';
+import { lstatSync, readdirSync, statSync } from 'node:fs';
+import { join, relative } from 'node:path';
 import { detectSetup } from '../config/ecosystems/detect.ts';
 import { hookScripts } from '../config/ecosystems/node.ts';
 import { type Project, projectAt } from '../config/ecosystems/project.ts';
@@ -61,7 +61,7 @@ export class Dependencies {
     const install = isIntact ? await this.#installFor(tree) : undefined;
     if (install?.rebuild.commands.length === 0) return undefined;
     const failed = await (install ? this.#rebuild(install, job) : this.#installAnew(job));
-    this.#worktree.exclude(await this.#worktree.untracked());
+    this.#worktree.exclude(await this.#madeBySetup());
     await this.#worktree.checkout(head, tree);
     return failed;
   }
@@ -122,6 +122,19 @@ export class Dependencies {
     const isDependency = this.#matcher([...column('dependencies', ecosystems), ...setup.copy]);
     files.record(await this.#worktree.untracked(), isDependency);
     return files;
+  }
+
+  /** File by file where that is few, since an agent may add work of its own to a folder that setup made. */
+  async #madeBySetup(): Promise<string[]> {
+    const { top } = this.#worktree;
+    const isDependency = this.#matcher(column('dependencies'));
+    return (await this.#worktree.untracked()).flatMap((path) => {
+      if (isDependency(path) || !lstatSync(join(top, path)).isDirectory()) return path;
+      const files = readdirSync(join(top, path), { recursive: true, withFileTypes: true }).filter(
+        (one) => !one.isDirectory(),
+      );
+      return files.length > 1000 ? path : files.map(({ parentPath, name }) => relative(top, join(parentPath, name)));
+    });
   }
 
   #noFiles({ keep }: Setup): InstalledFiles {

@@ -25,7 +25,7 @@ export class Workspace {
     logFolder: string,
   ): Promise<Workspace> {
     const { root, top } = repository.source;
-    const tracked = splitZ((await repository.source.git(['ls-tree', '-z', '--name-only', 'HEAD'])).text);
+    const tracked = new Set(splitZ((await repository.source.git(['ls-tree', '-rtz', '--name-only', 'HEAD'])).text));
     const launcher = { ...given, root, checkout: top, tracked, pointers: await findPointers(top) };
     return new Workspace(repository, launcher, logFolder);
   }

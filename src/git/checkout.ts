@@ -1,6 +1,8 @@
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, relative, resolve } from 'node:path';
+import { litterOf } from '../config/ecosystems/detect.ts';
+import { projectAt } from '../config/ecosystems/project.ts';
 import { topOf } from '../config/paths.ts';
 import { KelixError } from '../util/errors.ts';
 import { namesIn, readIfThere } from '../util/files.ts';
@@ -119,6 +121,17 @@ export class Checkout extends Repository {
       .split('\n')
       .map((row) => (row && isWanted(row) ? `${row.slice(1)}\n` : ''))
       .join('');
+  }
+
+  /** Ignore rules for what is never work. A build folder that holds tracked files is no mere build folder. */
+  async litter(): Promise<string[]> {
+    const rules: string[] = [];
+    for (const rule of litterOf(projectAt(this.root))) {
+      const files = /^\/.*\/$/.test(rule) && `:(glob)${this.fromTop(rule.slice(1))}**`;
+      const isThere = files && (rule.includes('*') || existsSync(join(this.root, rule)));
+      if (!isThere || !(await this.git(['ls-files', '--', files])).text) rules.push(rule);
+    }
+    return rules;
   }
 
   /** A partial clone may lack the files that its sparse checkout leaves out, and a worktree has them all. */

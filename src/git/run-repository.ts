@@ -13,11 +13,13 @@ export class RunRepository extends Repository {
   readonly source: Checkout;
   /** What a worktree's own git folder is made from. */
   readonly seed: Record<string, string>;
+  readonly litter: string[];
 
-  private constructor(gitDir: string, source: Checkout, seed: Record<string, string>) {
+  private constructor(gitDir: string, source: Checkout, seed: Record<string, string>, litter: string[]) {
     super(gitDir, source.author, source.prefix);
     this.source = source;
     this.seed = seed;
+    this.litter = litter;
   }
 
   /** Creates it, or brings an existing one up to date with the checkout's settings. */
@@ -63,7 +65,7 @@ export class RunRepository extends Repository {
       config: config.replace('bare = true', 'bare = false'),
       'objects/info/alternates': `${join(gitDir, 'objects')}\n${objects}`,
     };
-    return new RunRepository(gitDir, source, seed);
+    return new RunRepository(gitDir, source, seed, await source.litter());
   }
 
   /** Copies a commit into the owner's repository. A ref with a leading + may be moved anywhere; any other only forward. */

@@ -1,7 +1,5 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
-import { litterOf } from '../config/ecosystems/detect.ts';
-import { projectAt } from '../config/ecosystems/project.ts';
 import { isKelixPath, PATHS, RUNTIME_RULES } from '../config/paths.ts';
 import { readIfThere, remove, writeFile } from '../util/files.ts';
 import { hash } from '../util/text.ts';
@@ -179,7 +177,7 @@ export class Worktree {
       const { source, prefix } = this.repository;
       const literal = (path: string) => path && `/${path.replace(/[\\*?[\] !#]/g, '\\$&')}`;
       const own = [
-        ...litterOf(projectAt(source.root)),
+        ...this.repository.litter,
         ...RUNTIME_RULES.map((rule) => `/.kelix${rule}`),
         '/.kiro/agents/kelix-run.json',
       ];

@@ -19,9 +19,9 @@ export interface Launcher {
   /** Marks every process that it starts. */
   owner: string;
   sandbox: Sandbox | undefined;
-  /** The top of the owner's checkout, the names that git tracks there, and what else leads into it. */
+  /** The top of the owner's checkout, the paths that git tracks there, and what else leads into it. */
   checkout: string;
-  tracked: string[];
+  tracked: Set<string>;
   pointers: Pointers;
 }
 

@@ -6,8 +6,8 @@ import { isWithin, namesIn } from '../util/files.ts';
 export interface StandIn {
   checkout: string;
   worktree: string;
-  /** The names at the checkout's top that git tracks. */
-  tracked: string[];
+  /** The files and folders that git tracks in the checkout. */
+  tracked: Set<string>;
 }
 
 export interface Mount {
@@ -23,7 +23,7 @@ export function standInMounts({ checkout, worktree, tracked }: StandIn, needed: 
     namesIn(join(checkout, folder)).flatMap((name) => {
       const [path, twin] = [join(checkout, folder, name), join(worktree, folder, name)];
       const stat = lstatSync(path, { throwIfNoEntry: false });
-      const isCode = lstatSync(twin, { throwIfNoEntry: false }) || (!folder && tracked.includes(name));
+      const isCode = lstatSync(twin, { throwIfNoEntry: false }) || tracked.has(join(folder, name));
       const link = (target: string) => ({ path, args: ['--symlink', target, path] });
       if (OWNERS.includes(name) || !isCode || needed.includes(path))
         return stat?.isSymbolicLink() ? link(readlinkSync(path)) : { path, args: ['--ro-bind-try', path, path] };

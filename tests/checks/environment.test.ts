@@ -10,14 +10,22 @@ const BREAK_THEN_MEND = (file, broken, whole) =>
 test("variables and links that lead into the checkout lead into the worktree, and the owner's tools stay", async () => {
   const colour = '#!/bin/sh\ncat "$(dirname "$(readlink -f "$0")")/../colour"\n';
   const p = project({
-    files: { 'bin/own': colour, 'cli/main': colour },
-    checks: ['tool', 'test "$(own) $(linked) $(cat $APP_ROOT/colour)" = "$(echo $(cat colour colour colour))"'],
-    agent: 'echo blue >colour; solve',
+    files: { 'bin/own': colour, 'cli/main': colour, gone: '' },
+    checks: [
+      'tool',
+      'test -e gone || test ! -e $GONE',
+      'test "$(own) $(linked) $(cat $APP_ROOT/colour)" = "$(echo $(cat colour colour colour))"',
+    ],
+    agent: 'echo blue >colour; rm gone; solve',
   });
   p.write('cache/bin/tool', '#!/bin/sh\n');
   p.install('other', '');
   fs.symlinkSync(`${p.root}/cli/main`, `${p.scratch}/bin/linked`);
-  Object.assign(p.env, { APP_ROOT: p.root, PATH: `${p.root}/bin:${p.root}/cache/bin:${p.env.PATH}` });
+  Object.assign(p.env, {
+    APP_ROOT: p.root,
+    GONE: `${p.root}/gone`,
+    PATH: `${p.root}/bin:${p.root}/cache/bin:${p.env.PATH}`,
+  });
   await p.expect(0, 'run');
   expect(p.calls()).toEqual(['T1']);
 });

@@ -95,3 +95,13 @@ test("worktree.copy does not write through a candidate's link", async () => {
   expect([p.read(`${p.spy}/copied`), p.landed('conf')]).toEqual(['A=1\n', `${p.spy}/elsewhere`]);
   expect(fs.readdirSync(`${p.spy}/elsewhere`)).toEqual([]);
 });
+
+test("an agent's files land from a folder that setup made, and from a build folder that git tracks", async () => {
+  const p = project({
+    files: { 'Cargo.toml': '', 'target/notes': '' },
+    config: '[worktree]\nsetup = ["mkdir gen; touch gen/made", "true pip install x"]',
+    agent: 'touch gen/own target/own; solve',
+  });
+  expect(await p.expect(0, 'run')).toContain('Setup runs pip in your own Python');
+  expect(['gen/made', 'gen/own', 'target/own'].map(p.landed)).toEqual([undefined, '', '']);
+});

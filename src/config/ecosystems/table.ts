@@ -59,7 +59,15 @@ const NODE = {
 const PYTHON = {
   language: 'Python',
   installsProject: true as const,
-  manifests: ['pyproject.toml', 'setup.py', 'setup.cfg', '*requirements*.txt', 'Pipfile*'],
+  manifests: [
+    'pyproject.toml',
+    'setup.py',
+    'setup.cfg',
+    '*requirements*.txt',
+    'requirements/*.txt',
+    '*constraints*.txt',
+    'Pipfile*',
+  ],
   dependencies: ['.venv', 'venv'],
   litter: [
     ...['__pycache__/', '*.pyc', '*.egg-info/', '.venv/', '.tox/', '.nox/', '.hypothesis/', '.coverage'],
@@ -124,7 +132,9 @@ export const ECOSYSTEMS: Ecosystem[] = [
     name: 'npm',
     isUsed: (project) => project.has('package.json'),
     setup(project) {
-      if (project.inherits('package-lock.json') || project.inherits('npm-shrinkwrap.json')) return ['npm ci'];
+      const lockfiles = ['package-lock.json', 'npm-shrinkwrap.json'];
+      if (lockfiles.some(project.has)) return ['npm ci'];
+      if (lockfiles.some((name) => project.inherits(name))) return ['npm ci --include-workspace-root'];
       return needsInstall(project) ? ['npm install --no-package-lock'] : [];
     },
     checks: (project) => testScript(project, 'npm test'),
@@ -263,7 +273,7 @@ export const ECOSYSTEMS: Ecosystem[] = [
       'cmake -B build && cmake --build build && ctest --test-dir build --output-on-failure --no-tests=error',
     ],
     manifests: ['CMakeLists.txt'],
-    output: ['/build/', '/Testing/'],
+    output: ['/build/', '/Testing/Temporary/'],
     litter: ['CMakeFiles/', 'CMakeCache.txt'],
   },
   {

@@ -26,10 +26,18 @@ export async function checkCheckout(checkout: Checkout, config: Config, agents: 
     uncommitted.length
       ? `The run leaves out ${count(uncommitted.length, 'uncommitted file')}: ${some(uncommitted)}.`
       : '',
+    installsIntoOwnersPython(config)
+      ? 'Setup runs pip in your own Python, which only a sandbox keeps it from changing. Use `python3 -m venv .venv`, then `.venv/bin/pip`.'
+      : '',
     checkout.hasIdentity
       ? ''
       : 'git has no user.name or user.email here, so commits are made as "Kelix <kelix@localhost>".',
   ].filter(Boolean);
+}
+
+function installsIntoOwnersPython({ worktree }: Config): boolean {
+  const setup = worktree.setup?.join('\n') ?? '';
+  return /\bpip3? install\b/.test(setup) && !/venv|virtualenv|--target| -t /.test(setup);
 }
 
 async function requireBranchName(checkout: Checkout, prefix: string): Promise<void> {

@@ -10,7 +10,7 @@ test('a subfolder with its own .kelix is a project of its own, from init to merg
       'web/.kelix/backlog.md': todo('T1'),
     },
     agent: `case $N in 1) echo >>../tools/check.sh;; 2) echo >>../web/.kelix/backlog.md;; esac
-ln -sf ../colour link; echo x >../shared; echo "- a note" >>.kelix/memory/project.md; solve`,
+ln -sf ../colour link; echo x >../common; echo "- a note" >>.kelix/memory/project.md; solve`,
   });
   expect(await p.expect(0, 'init', '--agent', 'cmd', '--path', 'api')).toContain('api/.kelix');
   p.write(
@@ -19,7 +19,7 @@ ln -sf ../colour link; echo x >../shared; echo "- a note" >>.kelix/memory/projec
   );
   p.write('api/.kelix/backlog.md', todo('T1'));
   expect(await p.expect(0, 'run', '--path', 'api')).toMatch(/check.sh, which the checks run[\s\S]*another project's/);
-  expect(p.git('diff', '--name-only', 'main', `${p.branch()}~`)).toBe('api/link\napi/out/T1\nshared');
+  expect(p.git('diff', '--name-only', 'main', `${p.branch()}~`)).toBe('api/link\napi/out/T1\ncommon');
   await p.expect(0, 'merge', '--path', 'api');
   expect([p.git('status', '--porcelain'), p.read('api/.kelix/backlog.md')]).toEqual(['', '- [x] T1: make T1\n']);
   expect(p.read('api/.kelix/memory/project.md')).toContain('- a note');

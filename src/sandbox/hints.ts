@@ -1,6 +1,7 @@
+import type { Config } from '../config/schema.ts';
 import { some } from '../util/text.ts';
 import { withheldVariables } from './environment.ts';
-import type { Launcher } from './launcher.ts';
+import type { Sandbox } from './sandbox.ts';
 
 const WRITE = /read-only file ?system|EROFS|operation not permitted/i;
 const NETWORK =
@@ -9,7 +10,10 @@ const READ =
   /\bE?40[13]\b|ENEEDAUTH|publickey|unauthori[sz]ed|credentials|docker\.sock|\/\.(ssh|aws|kube|docker|netrc|npmrc|config)\b/i;
 
 /** For a failure that a guard may have caused, the config keys that lift it. */
-export function guardHint({ config, sandbox, root }: Launcher, said: string): string | undefined {
+export function guardHint(
+  { config, sandbox, root }: { config: Config; sandbox: Sandbox | undefined; root: string },
+  said: string,
+): string | undefined {
   const withheld = withheldVariables(config, {}, root);
   const named = withheld.filter((name) => said.includes(name));
   const hints = [

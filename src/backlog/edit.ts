@@ -8,8 +8,10 @@ export interface Edit {
   status?: Status;
   /** Replaces the task's diagnosis; an empty one removes it. */
   diagnosis?: string;
-  /** Added to its details. */
+  /** Added to its notes. */
   details?: string;
+  allow?: string;
+  proof?: string;
   /** New tasks to put right below it. */
   after?: NewTask[];
 }
@@ -36,9 +38,11 @@ function lastKeptLine(lines: string[], task: Task): number {
   return last;
 }
 
-function rowsToAdd({ lines }: Backlog, { task, diagnosis, details, after = [] }: Edit): string[] {
+function rowsToAdd({ lines }: Backlog, edit: Edit): string[] {
+  const { task, after = [] } = edit;
   const indent = ' '.repeat(indentOf(lines[task.line] ?? ''));
-  const rows = [...noteLines('details', details), ...noteLines('diagnosis', diagnosis), ...after.flatMap(taskLines)];
+  const notes = (['details', 'diagnosis', 'allow', 'proof'] as const).flatMap((key) => noteLines(key, edit[key]));
+  const rows = [...notes, ...after.flatMap(taskLines)];
   return rows.map((row) => indent + row);
 }
 

@@ -3,15 +3,19 @@ import type { Backlog, Task } from './task.ts';
 export interface Preference {
   autonomy: 'normal' | 'high';
   phase?: string;
+  /** The ids of tasks whose work is held. What depends on them can start. */
+  held?: Set<string>;
 }
 
 /** The tasks that can be worked on now, best first. */
 export function selectable(backlog: Backlog, preference: Preference): Task[] {
-  const split = new Set(backlog.tasks.filter(({ status }) => status !== 'done').map(({ parent }) => parent));
+  const isFinished = (task: Task | undefined) => task?.status === 'done' || preference.held?.has(task?.id ?? '');
+  const split = new Set(backlog.tasks.filter((task) => !isFinished(task)).map(({ parent }) => parent));
   const canStart = (task: Task | undefined) =>
     task !== undefined &&
     isWanted(task, preference) &&
-    task.deps.every((dep) => backlog.byId.get(dep)?.status === 'done');
+    !isFinished(task) &&
+    task.deps.every((dep) => isFinished(backlog.byId.get(dep)));
   return backlog.tasks
     .filter(
       (task) => canStart(task) && !split.has(task.id) && (!task.parent || canStart(backlog.byId.get(task.parent))),
@@ -37,11 +41,15 @@ const isWanted = (task: Task, { autonomy }: Preference): boolean =>
 export const unfinished = (backlog: Backlog, preference: Preference): Task[] =>
   backlog.tasks.filter((task) => task.status === 'blocked' || isWanted(task, preference));
 
-/** The parent that is finished when this task is. */
-export function parentFinishedBy(backlog: Backlog, task: Pick<Task, 'id' | 'parent'>): Task | undefined {
+/** The parent that is finished when this task is, and the held tasks that land with it. */
+export function parentFinishedBy(
+  backlog: Backlog,
+  task: Pick<Task, 'id' | 'parent'>,
+  held: Set<string>,
+): Task | undefined {
   if (!task.parent) return undefined;
   const waiting = backlog.tasks.some(
-    ({ id, parent, status }) => parent === task.parent && id !== task.id && status !== 'done',
+    ({ id, parent, status }) => parent === task.parent && id !== task.id && !held.has(id) && status !== 'done',
   );
   return waiting ? undefined : backlog.byId.get(task.parent);
 }

@@ -3,7 +3,7 @@ import { hash } from '../util/text.ts';
 export const STATUSES = ['ready', 'proposed', 'blocked', 'done'] as const;
 export type Status = (typeof STATUSES)[number];
 
-export const NOTE_KEYS = ['rationale', 'details', 'diagnosis', 'verify', 'allow', 'paths'] as const;
+export const NOTE_KEYS = ['rationale', 'details', 'diagnosis', 'verify', 'allow', 'proof', 'paths'] as const;
 export type NoteKey = (typeof NOTE_KEYS)[number];
 
 export interface NewTask {
@@ -54,7 +54,7 @@ export const keyOf = ({ id, title }: Pick<NewTask, 'id' | 'title'>): string => h
 
 /** Changes when the owner rewrites what the task asks for or allows. */
 export const wordingOf = ({ notes }: NewTask): string =>
-  hash(JSON.stringify([notes.details, notes.verify, notes.allow]));
+  hash(JSON.stringify([notes.details, notes.verify, notes.allow, ...(notes.proof ? [notes.proof] : [])]));
 
 /** The entries of an `allow:` or `paths:` note. */
 export const pathsIn = (note = ''): string[] =>
@@ -90,9 +90,18 @@ export const checksOf = (task: NewTask | undefined): string[] =>
 /** Starts the rationale of a task whose words are not the owner's own. */
 export const IMPORTED = 'imported from ';
 
-/** The `verify:` and `allow:` that a plan suggests count once the owner has promoted the task. */
-export const trustedNotes = (task: NewTask | undefined): Pick<NewTask['notes'], 'verify' | 'allow'> =>
+/** The `verify:`, `allow:` and `proof:` that a plan suggests count once the owner has promoted the task. */
+export const trustedNotes = (task: NewTask | undefined): Pick<NewTask['notes'], 'verify' | 'allow' | 'proof'> =>
   !task || (task.status === 'proposed' && task.by !== 'owner') ? {} : task.notes;
+
+const withParent = ({ byId }: Backlog, task: NewTask) => [task, byId.get(task.parent ?? '')].map(trustedNotes);
+
+/** A subtask has its parent's `allow:` and `proof:` too. */
+export const allowedPaths = (backlog: Backlog, task: NewTask): string[] =>
+  withParent(backlog, task).flatMap(({ allow }) => pathsIn(allow));
+
+export const isProofWaived = (backlog: Backlog, task: NewTask): boolean =>
+  withParent(backlog, task).some(({ proof = '' }) => /^\W*(waived?|none|off|not (needed|required))\b/im.test(proof));
 
 /** A task without its place in a file. */
 export const detached = ({ id, title, status, priority, by, deps, req, phase, parent, notes }: NewTask): NewTask => ({

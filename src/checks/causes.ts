@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
+import { junitAdvice } from '../config/ecosystems/junit.ts';
 import { projectAt } from '../config/ecosystems/project.ts';
 import { column } from '../config/ecosystems/table.ts';
 import type { Config } from '../config/schema.ts';
@@ -8,9 +9,7 @@ import { splitZ } from '../git/git.ts';
 import { HINT } from '../sandbox/hints.ts';
 import { findExecutable, isWithin } from '../util/files.ts';
 import { gist, oneLine } from '../util/text.ts';
-import type { CheckReport } from './job.ts';
-
-type Failure = NonNullable<CheckReport['failure']>;
+import type { Failure } from './job.ts';
 
 const FIXES = {
   setup: 'Fix it, or [worktree] setup.',
@@ -25,7 +24,8 @@ export async function explainFailure(
   failure: Failure,
   log: string,
 ): Promise<string> {
-  const cause = missingTool(failure) ?? (await siblingFolder(checkout, config, failure));
+  const cause =
+    missingTool(failure) ?? (await siblingFolder(checkout, config, failure)) ?? aboutReports(checkout, config, failure);
   const output = failure.output.split('\n').filter((line) => !(cause && line.startsWith(HINT)));
   return [`${failure.reason}. ${cause ?? FIXES[failure.stage]} The log is ${log}`, ...output].join('\n');
 }
@@ -35,6 +35,15 @@ export function inBrief(explanation: string): string {
   const [cause = '', ...output] = explanation.split('\n');
   const lines = [...gist(output.join('\n'), 8).split('\n'), ...output.filter((line) => line.startsWith(HINT))];
   return [cause, ...new Set(lines.map((line) => oneLine(line, 200)).filter(Boolean))].join('\n');
+}
+
+function aboutReports({ root }: Checkout, { verify }: Config, { ofReport, tests }: Failure): string | undefined {
+  if (ofReport) return 'Have a check write it, or mend [verify] junit.';
+  if (!tests?.length || verify.known_failures) return undefined;
+  const advice = verify.junit.length
+    ? 'set [verify] known_failures = true.'
+    : junitAdvice(projectAt(root), verify.commands);
+  return `${FIXES.check} If these tests always fail, ${advice}`;
 }
 
 const NOT_FOUND =

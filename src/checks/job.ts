@@ -10,7 +10,13 @@ export const checkJobSchema = z.object({
   /** The files to check out: the commit's, with any under .kelix/ that a command names. */
   tree: z.string(),
   setup: setupSchema,
+  /** The project's checks, and a task's own `verify:`. */
   commands: z.array(z.string()),
+  taskCommands: z.array(z.string()),
+  taskFirst: z.boolean(),
+  /** The reports that the project's checks write, and the tests that may fail in them. */
+  junit: z.array(z.string()),
+  known: z.union([z.array(z.string()), z.literal('all')]),
   services: z.array(serviceSchema),
   timeoutSeconds: z.number(),
   retries: z.number(),
@@ -20,17 +26,42 @@ export const checkJobSchema = z.object({
   log: z.string(),
 });
 
+const failureSchema = z.object({
+  stage: z.enum(['setup', 'service', 'check']),
+  reason: z.string(),
+  /** The end of the output. */
+  output: z.string(),
+  command: z.string().optional(),
+  /** The tests that failed, as far as they are named, and the output from the first of them on. */
+  tests: z.array(z.string()).optional(),
+  excerpt: z.string().optional(),
+  /** It is the task's own `verify:` that failed. */
+  ofTask: z.boolean().optional(),
+  /** A JUnit report is missing, stale or cut short. */
+  ofReport: z.boolean().optional(),
+  /** The check was ended before it gave an answer. */
+  cutOff: z.boolean().optional(),
+});
+
+const resultsSchema = z.object({ passed: z.array(z.string()), failed: z.array(z.string()) });
+
 export const checkReportSchema = z.object({
   checks: z.array(checkSchema),
-  failure: z
-    .object({ stage: z.enum(['setup', 'service', 'check']), reason: z.string(), output: z.string() })
-    .optional(),
+  failure: failureSchema.optional(),
+  /** From the JUnit reports. */
+  tests: resultsSchema.optional(),
 });
 
 export type CheckJob = z.infer<typeof checkJobSchema>;
 export type CheckReport = z.infer<typeof checkReportSchema>;
+export type Failure = z.infer<typeof failureSchema>;
+export type TestResults = z.infer<typeof resultsSchema>;
 
-interface CheckRequest extends Pick<CheckJob, 'commit' | 'commands' | 'isCandidate' | 'log'> {
+export interface CheckRequest
+  extends Pick<CheckJob, 'commit' | 'commands' | 'log'>,
+    Partial<Pick<CheckJob, 'taskCommands' | 'taskFirst'>> {
+  /** What the checks gave on the commit that this one builds on. Absent for a commit that is on the branch already. */
+  baseline?: CheckReport;
   /** The owner's commit with their .kelix files. */
   snapshot: string;
   /** Where files under .kelix/ are taken from, if not from the snapshot. */
@@ -38,24 +69,30 @@ interface CheckRequest extends Pick<CheckJob, 'commit' | 'commands' | 'isCandida
 }
 
 export async function checkJobFor(repository: Repository, config: Config, request: CheckRequest): Promise<CheckJob> {
-  const { commit, commands, isCandidate, log, snapshot, records = snapshot } = request;
-  const text = [...commands, ...supportingCommands(config)].join('\n');
+  const { commit, commands, taskCommands = [], taskFirst = false, baseline, log, snapshot } = request;
+  const { records = snapshot } = request;
+  const text = [...commands, ...taskCommands, ...supportingCommands(config)].join('\n');
   // The owner may keep a check's script beside kelix.toml, and commit neither.
   const entries = text.includes(`${PATHS.kelix}/`) ? [...(await repository.entries(records, [PATHS.kelix]))] : [];
   const files = new Map(
     entries.filter(([path]) => text.includes(path) && !isGeneratedPath(path, config.loop.plan_file)),
   );
   const tree = files.size ? await repository.commit({ parents: [commit], message: 'to check', files }) : commit;
-  const { timeout_seconds: timeoutSeconds, retries, services } = config.verify;
+  const { timeout_seconds: timeoutSeconds, retries, services, junit, known_failures } = config.verify;
+  const known = baseline ? (baseline.tests?.failed ?? []) : 'all';
   return {
     commit,
     tree,
     setup: setupOf(config, snapshot),
     commands,
+    taskCommands,
+    taskFirst,
+    junit,
+    known: known_failures ? known : [],
     services,
     timeoutSeconds,
     retries,
-    isCandidate,
+    isCandidate: baseline !== undefined,
     log,
   };
 }

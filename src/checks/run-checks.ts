@@ -1,10 +1,9 @@
 import { join } from 'node:path';
 import { type Log, openLog } from '../process/log.ts';
-import { type Launcher, runShell, type ShellOptions, type ShellResult } from '../sandbox/launcher.ts';
 import { createStreamScrubber } from '../secrets/secrets.ts';
-import type { Check } from '../state/events.ts';
-import { oneLine, plain } from '../util/text.ts';
+import { plain } from '../util/text.ts';
 import { type CheckJob, type CheckReport, checkJobSchema, checkReportSchema } from './job.ts';
+import { describeFailure, Round } from './round.ts';
 import { withServices } from './services.ts';
 import type { Execution } from './workspace.ts';
 
@@ -27,13 +26,14 @@ export function openCommandLog(path: string): Log {
 
 /** A check that fails may have mended the files, so each retry starts from the commit, and with the first check. */
 async function runWithRetries(job: CheckJob, execution: Execution, log: Log): Promise<CheckReport> {
-  const failures = job.commands.map(() => 0);
+  const failures = [...job.commands, ...job.taskCommands].map(() => 0);
   for (;;) {
-    const { checks, failure } = await runOnce(job, execution, log);
+    const { checks, failure, tests } = await runOnce(job, execution, log);
     const last = checks.length - 1;
     if (failure?.stage === 'check') failures[last] = (failures[last] ?? 0) + 1;
     if (failure?.stage === 'check' && (failures[last] ?? 0) <= job.retries && !execution.signal.aborted) continue;
-    return { failure, checks: checks.map((one, at) => ({ ...one, flaky: one.exitCode === 0 && failures[at] !== 0 })) };
+    const isFlaky = (at: number) => failures[at] !== 0 && !(failure && at === last);
+    return { failure, tests, checks: checks.map((one, at) => ({ ...one, flaky: isFlaky(at) })) };
   }
 }
 
@@ -45,28 +45,6 @@ async function runOnce(job: CheckJob, { workspace, signal, onProgress }: Executi
   if (failed) return { checks: [], failure: describeFailure('setup', failed) };
   const where = { ...dependencies.place, log, signal, timeoutSeconds };
   return withServices(launcher, job.services, where, (shared) =>
-    runCommands(launcher, job.commands, { ...where, shared, onProgress }),
+    new Round(launcher, job, { ...where, shared, onProgress }).run(),
   );
-}
-
-async function runCommands(
-  launcher: Launcher,
-  commands: string[],
-  where: ShellOptions & Pick<Execution, 'onProgress'>,
-): Promise<CheckReport> {
-  const checks: Check[] = [];
-  for (const command of commands) {
-    where.onProgress?.(`checking: ${oneLine(command, 100)}`);
-    const result = await runShell(launcher, command, where);
-    const { exitCode, durationMs, how } = result;
-    checks.push({ command, exitCode, durationMs, timedOut: how === 'timeout', flaky: false });
-    if (exitCode !== 0) return { checks, failure: describeFailure('check', result) };
-  }
-  return { checks };
-}
-
-function describeFailure(stage: 'setup' | 'check', { command, how, exitCode, output }: ShellResult) {
-  const what = stage === 'setup' ? 'the setup command' : 'the check';
-  const reason = `${what} \`${command}\` ${how === 'timeout' ? 'timed out' : `failed with exit ${exitCode}`}`;
-  return { stage, reason, output };
 }

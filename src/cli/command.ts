@@ -35,6 +35,17 @@ export function define<Options>(
   });
 }
 
+/** The flags that lift a rule of the gate for one task. */
+export function addGrants(command: Command): void {
+  command
+    .option(
+      '--allow <path>',
+      'a protected path or glob that it may change; repeat it for more',
+      (path, all: string[] = []) => [...all, path],
+    )
+    .option('--waive-proof', 'let it land unproven under [verify] proof = "require"');
+}
+
 export const wholeNumber =
   (least: number, most = 1_000_000_000) =>
   (value: string): number => {

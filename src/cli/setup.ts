@@ -3,6 +3,7 @@ import { installedAgents } from '../agents/registry.ts';
 import { initProject, installKiro } from '../commands/init.ts';
 import { importFile, specFile } from '../commands/sources/import.ts';
 import { detectChecks, detectSetup } from '../config/ecosystems/detect.ts';
+import { junitAdvice } from '../config/ecosystems/junit.ts';
 import { projectAt } from '../config/ecosystems/project.ts';
 import { column } from '../config/ecosystems/table.ts';
 import { configFile } from '../config/load.ts';
@@ -76,6 +77,7 @@ function showSettings(root: string, adapter: AdapterName, verify: string[]): voi
     `  Setup:  ${detectSetup(projectAt(root), verify).join(', ') || 'none needed so far'}`,
   ];
   say('plain', `${lines.join('\n')}\n`);
+  if (verify.length) say('dim', `If some of your tests always fail, ${junitAdvice(projectAt(root), verify)}\n`);
 }
 
 function showNextSteps(project: { adapter: AdapterName; hasChecks: boolean; hasTasks: boolean }): void {

@@ -131,17 +131,24 @@ function checkBaseline(request: ScratchRequest): Promise<Result> {
   const { commands } = request.config.verify;
   if (commands.length === 0) throw new KelixError('there are none. Set [verify] commands in .kelix/kelix.toml.');
   return withScratchCopy(request, 'doctor', async ({ workspace, snapshot }) => {
-    const check = { snapshot, commands, log: 'baseline.log', isCandidate: false };
+    const check = { snapshot, commands, log: 'baseline.log' };
     const head = await workspace.repository.source.head();
     const job = await checkJobFor(workspace.repository, request.config, { ...check, commit: head });
-    const { failure } = await runChecks(job, { workspace, signal: request.signal });
+    const baseline = await runChecks(job, { workspace, signal: request.signal });
+    const { failure, tests } = baseline;
     if (failure) {
       const log = join(workspace.logFolder, check.log);
       const explanation = await explainFailure(workspace.repository.source, request.config, failure, log);
       throw new KelixError(`on a clean checkout ${inBrief(explanation)}`);
     }
-    const passed = `setup and ${count(commands.length, 'check')} pass on a clean checkout`;
-    const warning = await runCanary({ commit: head, snapshot, commands }, { workspace, signal: request.signal });
+    const known = tests?.failed.length
+      ? `, but for ${count(tests.failed.length, 'known failure')} (${some(tests.failed)})`
+      : '';
+    const passed = `setup and ${count(commands.length, 'check')} pass on a clean checkout${known}`;
+    const warning = await runCanary(
+      { commit: head, snapshot, commands, baseline },
+      { workspace, signal: request.signal },
+    );
     return warning ? warn(`${passed}. ${warning}`) : ok(passed);
   });
 }

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { detectKeep, detectSetup } from '../config/ecosystems/detect.ts';
+import { detectJunit } from '../config/ecosystems/junit.ts';
 import { type Project, projectAt } from '../config/ecosystems/project.ts';
 import { configFile, loadConfig } from '../config/load.ts';
 import { PATHS, RUNTIME_RULES } from '../config/paths.ts';
@@ -19,11 +20,14 @@ export function initProject(root: string, adapter: AdapterName, verify: string[]
   const list = (items: string[]) => `[${items.map((item) => JSON.stringify(item)).join(', ')}]`;
   const project = projectAt(root);
   const [keep, setup] = [detectKeep(project), detectSetup(project, verify)];
+  const junit = detectJunit(project, verify);
   const slots: Record<string, string> = {
     ADAPTER: JSON.stringify(adapter),
     AGENT_EXTRA: AGENT_EXTRA[adapter] ?? '',
     VERIFY: list(verify),
     KEEP: keep.length ? `keep = ${list(keep)}\n` : '',
+    JUNIT_HOW: junit.how,
+    JUNIT: list([junit.report]),
     SETUP: setup.length
       ? `setup = ${list(setup)}`
       : '# Without this key, Kelix goes by the manifests.\n# setup = ["npm ci"]',

@@ -32,13 +32,11 @@ function isPattern(source: string): boolean {
   }
 }
 
-const inRepository = (fallback: string, about: string) =>
-  z
-    .string()
-    .regex(/^(?!\/|(.*\/)?\.\.(\/|$)).+/, 'must be a path inside the repository, from its root')
-    .overwrite((path) => path.replace(/^(\.\/)+/, ''))
-    .default(fallback)
-    .describe(about);
+const pathInRepository = z
+  .string()
+  .regex(/^(?!\/|(.*\/)?\.\.(\/|$)).+/, 'must be a path inside the repository, from its root')
+  .overwrite((path) => path.replace(/^(\.\/)+/, ''));
+const inRepository = (fallback: string, about: string) => pathInRepository.default(fallback).describe(about);
 
 export const serviceSchema = z.strictObject({
   command: z.string().regex(/\S/, 'must not be empty'),
@@ -104,12 +102,24 @@ export const configSchema = z.strictObject({
       0,
       'Extra tries for a failed check, each on a clean checkout. One that needs them is reported as flaky.',
     ),
+    proof: z
+      .enum(['report', 'require', 'off'])
+      .default('report')
+      .describe('`require` sends back a change of code that no test [proves](proof.md). `off` makes no extra runs.'),
+    junit: z
+      .array(pathInRepository)
+      .default([])
+      .describe('The JUnit reports that the checks write, as paths or globs.'),
+    known_failures: flag(false, 'Tests that fail on the tip may go on failing. It needs `junit`.'),
     protect: list('Globs that an agent may not change.'),
     keep: list("Ignored paths that stay in the gate's worktree, such as build caches."),
     services: z
       .array(serviceSchema)
       .default([])
       .describe('Programs that run while the checks do: see [checks.md](checks.md#services).'),
+  }).refine(({ known_failures, junit }) => !known_failures || junit.length > 0, {
+    path: ['known_failures'],
+    message: 'needs junit, the reports that name the tests, such as junit = ["build/junit.xml"]',
   }),
   worktree: table({
     setup: strings.optional().describe('Commands that install dependencies and generate code. Detected when absent.'),

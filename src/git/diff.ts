@@ -1,12 +1,17 @@
-export interface FileChange {
+export interface Hunk {
+  added: string[];
+  removed: string[];
+}
+
+/** Its `added` and `removed` are those of all its hunks. */
+export interface FileChange extends Hunk {
   kind: 'added' | 'deleted' | 'modified' | 'renamed';
   path: string;
   /** Differs from `path` after a rename. */
   oldPath: string;
   mode: string;
   oldMode: string;
-  added: string[];
-  removed: string[];
+  hunks: Hunk[];
 }
 
 export const LINK_MODE = '120000';
@@ -22,7 +27,7 @@ export function parseDiff(output: string): FileChange[] {
     at = output.indexOf('\0', start) + 1;
     return output.slice(start, at - 1);
   };
-  const rows: { ids: [string, string]; change: Omit<FileChange, 'added' | 'removed'> }[] = [];
+  const rows: { ids: [string, string]; change: Omit<FileChange, 'added' | 'removed' | 'hunks'> }[] = [];
   while (output[at] === ':') {
     const [oldMode = '', mode = '', oldId = '', id = '', status = ''] = field().slice(1).split(' ');
     const kind = KINDS[status.charAt(0)] ?? 'modified';
@@ -36,26 +41,27 @@ export function parseDiff(output: string): FileChange[] {
   return rows.map(({ ids: [oldId, id], change }) => {
     // A file that became a link, or the reverse, comes as a deletion and an addition.
     const none = '0'.repeat(id.length);
-    const whole = patches.get(`${oldId}..${id}`);
-    const added = (whole ?? patches.get(`${none}..${id}`))?.added ?? [];
-    const removed = (whole ?? patches.get(`${oldId}..${none}`))?.removed ?? [];
-    return oldId === id ? { ...change, added: [], removed: [] } : { ...change, added, removed };
+    const parts = [`${oldId}..${none}`, `${none}..${id}`].flatMap((ids) => patches.get(ids) ?? []);
+    const hunks = oldId === id ? [] : (patches.get(`${oldId}..${id}`) ?? parts);
+    return {
+      ...change,
+      hunks,
+      added: hunks.flatMap(({ added }) => added),
+      removed: hunks.flatMap(({ removed }) => removed),
+    };
   });
 }
 
 /** Keyed by the blob ids, which need no unquoting. */
-function patchesByIds(text: string): Map<string, Pick<FileChange, 'added' | 'removed'>> {
-  const patches = new Map<string, Pick<FileChange, 'added' | 'removed'>>();
-  let patch = { added: [] as string[], removed: [] as string[] };
-  let inHunk = false;
+function patchesByIds(text: string): Map<string, Hunk[]> {
+  const patches = new Map<string, Hunk[]>();
+  let hunks: Hunk[] = [];
   for (const line of text.split('\n')) {
-    if (line.startsWith('index ')) {
-      patch = { added: [], removed: [] };
-      patches.set(line.split(' ')[1] ?? '', patch);
-    } else if (line.startsWith('diff ')) inHunk = false;
-    else if (line.startsWith('@@')) inHunk = true;
-    else if (inHunk && line[0] === '+') patch.added.push(line.slice(1));
-    else if (inHunk && line[0] === '-') patch.removed.push(line.slice(1));
+    if (line.startsWith('diff ')) hunks = [];
+    else if (line.startsWith('index ')) patches.set(line.split(' ')[1] ?? '', hunks);
+    else if (line.startsWith('@@')) hunks.push({ added: [], removed: [] });
+    else if (line[0] === '+') hunks.at(-1)?.added.push(line.slice(1));
+    else if (line[0] === '-') hunks.at(-1)?.removed.push(line.slice(1));
   }
   return patches;
 }

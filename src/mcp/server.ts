@@ -3,7 +3,8 @@ import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
 import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
 import * as z from 'zod';
 import { version } from '../../package.json';
-import { addTask, retryTask } from '../commands/backlog/tasks.ts';
+import { retryTask } from '../commands/backlog/retry.ts';
+import { addTask } from '../commands/backlog/tasks.ts';
 import { startDetached } from '../commands/detach.ts';
 import { stopRuns } from '../commands/stop.ts';
 import { PATHS } from '../config/paths.ts';
@@ -97,7 +98,7 @@ export async function serveMcp(root: string): Promise<void> {
       description: 'Unblock a task.',
       inputSchema: { task: z.string(), note: text("The owner's answer to its question.") },
     },
-    ({ task, note }) => reply(() => retryTask(root, task, note)),
+    ({ task, note }) => reply(() => retryTask(root, task, { note })),
   );
   await server.connect(new LenientTransport());
 }

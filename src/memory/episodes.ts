@@ -44,7 +44,7 @@ export function recordEpisode(root: string, run: string, ended: EventOf<'iterati
     iteration: ended.iteration,
     rationale: ended.rationale ?? '',
     verified: verifiedOf(ended),
-    failure: commit || outcome === 'split' ? '' : oneLine(reason || outcome, 300) + evidence,
+    failure: commit || outcome === 'split' || outcome === 'held' ? '' : oneLine(reason || outcome, 300) + evidence,
     run,
     task: task.id,
     title: task.title,

@@ -1,9 +1,10 @@
 import type { Backlog } from '../backlog/task.ts';
-import { checksOf, IMPORTED, keyOf, type NewTask, trustedNotes } from '../backlog/task.ts';
+import { checksOf, IMPORTED, isProofWaived, keyOf, type NewTask, trustedNotes } from '../backlog/task.ts';
 import type { Config } from '../config/schema.ts';
+import { activeHolds, holdsFor } from '../state/holds.ts';
 import type { RunState, TaskWork } from '../state/state.ts';
 import { workOn } from '../state/state.ts';
-import { tail } from '../util/text.ts';
+import { oneLine, some, tail } from '../util/text.ts';
 import { fill, loadTemplate, type Slot } from './template.ts';
 
 export interface Assignment {
@@ -14,6 +15,11 @@ export interface Assignment {
   work: TaskWork;
   role?: string;
   commands: string[];
+  /** The tasks whose held work it starts from. */
+  held: NewTask[];
+  isProofWaived: boolean;
+  /** The tests that may go on failing. */
+  knownFailures: string[];
   /** What the checks print, while they fail on the tip. */
   redTip?: string;
 }
@@ -46,6 +52,9 @@ export function assignmentFor(
     parent: backlog.byId.get(task.parent ?? ''),
     isGoal: state?.goal !== undefined,
     work: workOn(state, keyOf(task)),
+    held: holdsFor(task, activeHolds(state, backlog)).flatMap(({ tasks }) => tasks),
+    isProofWaived: isProofWaived(backlog, task),
+    knownFailures: state?.knownFailures ?? [],
     redTip: state?.health?.ok === false ? state.health.output : undefined,
   };
 }
@@ -71,10 +80,12 @@ export function iterationPrompt(
   });
 }
 
-function describeTask({ task, parent, isGoal, work, commands }: Assignment, { loop, verify }: Config): string {
+function describeTask(assignment: Assignment, { loop, verify }: Config): string {
+  const { task, parent, isGoal, work, commands } = assignment;
   const checks = [
     ...verify.services.map(({ command }) => `service (start it yourself before the checks): ${command}`),
     ...[...commands, ...checksOf(task)].map((command) => `check: ${command}`),
+    ...(verify.proof === 'require' && !assignment.isProofWaived ? ['proof: required'] : []),
   ];
   if (isGoal) return ['kind: goal', ...checks, `goal: ${task.notes.details}`].join('\n');
   const { details, rationale, paths } = task.notes;
@@ -86,6 +97,7 @@ function describeTask({ task, parent, isGoal, work, commands }: Assignment, { lo
     'steps already landed': work.steps,
     'may change': trustedNotes(task).allow ?? trustedNotes(parent).allow,
     paths,
+    'on proof': task.notes.proof,
     'part of': parent && `${parent.id}: ${parent.title}`,
     rationale,
   };
@@ -100,7 +112,7 @@ function describeTask({ task, parent, isGoal, work, commands }: Assignment, { lo
     .join('\n');
 }
 
-function describeFeedback({ work, redTip }: Assignment): string {
+function describeFeedback({ work, redTip, held, knownFailures }: Assignment): string {
   const parts = work.failures.toReversed().map(({ iteration, outcome, reason, output }, index) => {
     const room = index === 0 ? 4000 : 1200;
     const shown =
@@ -118,9 +130,18 @@ function describeFeedback({ work, redTip }: Assignment): string {
         ? `The worktree holds the earlier attempt's files${restored}.`
         : 'The worktree starts from the newest landed commit.',
     );
+  if (held.length)
+    parts.push(
+      `The worktree holds the failing tests of ${some(
+        held.map(({ id, title }) => `${id} (${oneLine(title, 80)})`),
+        10,
+      )}, which land with your work. Make them pass, and do not weaken them. If some need the code of a later task, leave those failing and tick yours all the same.`,
+    );
+  if (knownFailures.length)
+    parts.push(`These tests failed before your task, and may go on failing: ${oneLine(some(knownFailures, 15), 1200)}`);
   if (redTip)
     parts.push(
-      `The checks already fail on the commit that you start from, and nothing lands until they pass:\n${tail(redTip, parts.length ? 1200 : 4200)}`,
+      `The checks already fail on the commit that you start from, and nothing lands until they pass. Mend that too if it is small. If not, do your task and tick it: the work is kept until they pass. They print:\n${tail(redTip, parts.length ? 1200 : 4200)}`,
     );
   return parts.join('\n\n');
 }

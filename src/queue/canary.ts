@@ -1,11 +1,11 @@
 import { posix } from 'node:path';
-import { checkJobFor } from '../checks/job.ts';
+import { type CheckRequest, checkJobFor } from '../checks/job.ts';
 import { runChecks } from '../checks/run-checks.ts';
 import type { Execution } from '../checks/workspace.ts';
 import { column, ECOSYSTEMS } from '../config/ecosystems/table.ts';
 import { matcher } from '../util/glob.ts';
 import { count } from '../util/text.ts';
-import { findCheckScripts } from './rules/scripts.ts';
+import { filesOf, findCheckScripts } from './rules/scripts.ts';
 import { isRunnerConfig, isTestFile } from './rules/test-files.ts';
 
 const BROKEN = { bytes: Buffer.from(')(] Kelix broke this file, to see whether the checks notice.\n') };
@@ -16,14 +16,19 @@ const NOT_OWN = /(^|\/)(\.(?!\.\/)[^/]+|node_modules|vendor|third_party|buildSrc
  * broken, since a check that only compiles the code notices the first. Gives a warning if they pass either time.
  */
 export async function runCanary(
-  { commit, snapshot, commands }: { commit: string; snapshot: string; commands: string[] },
+  {
+    commit,
+    snapshot,
+    commands,
+    baseline,
+  }: Required<Pick<CheckRequest, 'commit' | 'snapshot' | 'commands' | 'baseline'>>,
   execution: Execution,
 ): Promise<string | undefined> {
   const { repository, launcher } = execution.workspace;
   const { config } = launcher;
-  const read = (path: string) => repository.read(commit, path);
   // Breaking what runs the tests would turn the checks red whatever they test.
-  const tooling = (await findCheckScripts([...commands, ...(config.worktree.setup ?? [])], read)).files;
+  const tooling = (await findCheckScripts([...commands, ...(config.worktree.setup ?? [])], filesOf(repository, commit)))
+    .files;
   const isManifest = matcher(column('manifests'));
   const code = [...(await repository.entries(commit, ['.']))]
     .filter(([path, { mode }]) => mode.startsWith('100') && ECOSYSTEMS.some(({ sources }) => sources?.test(path)))
@@ -32,7 +37,7 @@ export async function runCanary(
   const stillPass = async (paths: string[]) => {
     const files = new Map(paths.map((path) => [path, BROKEN]));
     const broken = await repository.commit({ parents: [commit], message: 'canary', files });
-    const request = { commit: broken, commands, snapshot, log: 'canary.log', isCandidate: true };
+    const request = { commit: broken, commands, snapshot, log: 'canary.log', baseline };
     const job = await checkJobFor(repository, config, request);
     return !(await runChecks({ ...job, retries: 0, setup: { ...job.setup, mayFail: true } }, execution)).failure;
   };

@@ -9,12 +9,12 @@ import { isWithin, MB } from '../util/files.ts';
 import { matcher } from '../util/glob.ts';
 import { oneLine } from '../util/text.ts';
 import type { Work } from '../worker/job.ts';
-import type { Violation } from './rules/integrity.ts';
+import { submoduleViolation, type Violation } from './rules/integrity.ts';
 import { findAddedSecrets } from './rules/secrets.ts';
 
 /** What an iteration left behind, with the task's files and Kelix's text apart. */
 export interface Candidate {
-  /** The tip that it started from, and the task's files as a commit on top of that. */
+  /** The tip or the held work that it started from, and the task's files as a commit on top of that. */
   from: string;
   commit: string;
   /** All of its files, Kelix's too. */
@@ -43,7 +43,8 @@ interface Left {
 
 export async function candidateOf(repository: RunRepository, left: Left): Promise<Candidate> {
   const { started, work, planFile } = left;
-  const { from, head = from, task } = started;
+  const from = started.held?.commit ?? started.from;
+  const { head = from, task } = started;
   const { tree } = work;
   const message = scrub(oneLine(`attempt at ${task.id}: ${task.title}`));
   const all = await repository.diff(head, tree).catch((error) => {
@@ -67,8 +68,8 @@ export async function candidateOf(repository: RunRepository, left: Left): Promis
     edits: paths.some(isRecord) ? await editsBetween(repository, { from: head, to: tree, planFile }) : [],
     changes,
     changedCode: workPaths.length > 0,
-    touched: work.editedSubmodules.length > 0 || own.some((path) => !dropped.has(path)),
-    violations: [...work.editedSubmodules.map(submoduleViolation), ...secrets],
+    touched: started.gateOnly || work.editedSubmodules.length > 0 || own.some((path) => !dropped.has(path)),
+    violations: [...work.editedSubmodules.map((path) => submoduleViolation(path, 'edits files inside')), ...secrets],
     confidential: secrets.length > 0,
   };
 }
@@ -86,14 +87,9 @@ function isWorkIn({ planFile, allow }: Left): (path: string) => boolean {
     (isAllowed(path) && !isGeneratedPath(path, planFile) && !isWithin(PATHS.memoryFolder, path));
 }
 
-const submoduleViolation = (path: string): Violation => ({
-  path,
-  reason: `it edits files inside the submodule ${path}, which is read-only in a run`,
-});
-
 function tooLarge(from: string, commit: string): Candidate {
-  const reason = `it changes over ${MAX_GIT_OUTPUT / MB} MB, which is too much to check. Generated files belong in .gitignore`;
-  const violations = [{ path: '', reason }];
+  const reason = `it changes over ${MAX_GIT_OUTPUT / MB} MB, which is too much to check`;
+  const violations = [{ path: '', reason, instead: 'Generated files belong in .gitignore' }];
   return {
     from,
     commit,

@@ -14,7 +14,8 @@ import { createQueue } from '../util/async.ts';
 import { hash } from '../util/text.ts';
 import type { AgentCalls } from '../worker/call.ts';
 import { runCanary } from './canary.ts';
-import type { Approval, Refusal, Review } from './judge.ts';
+import type { Approval, Refusal, Review } from './facts.ts';
+import { holdsUnder } from './finishes.ts';
 import { changesOnLanding } from './outcome.ts';
 import { placeRecords, placeTask } from './place.ts';
 import { review } from './review.ts';
@@ -40,12 +41,14 @@ export class Gate {
   /** The checks have one worktree. */
   readonly #inTurn = createQueue();
   readonly #warned = new Set<string>();
+  /** What the checks last gave on a tip. A large project has too many tests to name in the journal. */
+  #baseline: { commit: string; report: CheckReport } | undefined;
 
   constructor(parts: Parts) {
     this.#parts = parts;
   }
 
-  place(submission: Submission, tip: string): Promise<Placement | Refusal> {
+  async place(submission: Submission, tip: string): Promise<Placement | Refusal> {
     const { workspace, journal, backlog, records, config, commands } = this.#parts;
     const target = {
       tip,
@@ -54,11 +57,20 @@ export class Gate {
       config,
       commands,
       snapshot: records.snapshot,
+      baseline: await this.#baselineFor(submission, tip),
     };
     const { repository } = workspace;
     return submission.kind === 'task'
       ? placeTask(repository, submission, target)
       : placeRecords(repository, submission, target);
+  }
+
+  /** A tip that the owner has moved is checked before a task is judged against it. */
+  async #baselineFor({ kind }: Submission, tip: string): Promise<CheckReport> {
+    const { commands, config } = this.#parts;
+    if (this.#baseline?.commit === tip) return this.#baseline.report;
+    const isNeeded = commands.length > 0 && (kind === 'task' || config.verify.known_failures);
+    return isNeeded ? this.checkTip() : { checks: [] };
   }
 
   /** `worker` is whose work it is, if anyone's. */
@@ -75,14 +87,22 @@ export class Gate {
   async checkTip(): Promise<CheckReport> {
     const { workspace, journal, records, halt, config, commands } = this.#parts;
     const commit = journal.state.tip;
-    const request = { commit, commands, log: 'baseline.log', snapshot: records.snapshot, isCandidate: false };
+    const request = { commit, commands, log: 'baseline.log', snapshot: records.snapshot };
     const report = await this.check(await checkJobFor(workspace.repository, config, request), halt.now);
-    const { checks, failure } = report;
+    const { checks, failure, tests } = report;
+    this.#baseline = { commit, report };
     const log = join(journal.folder, request.log);
     const output = failure ? await explainFailure(workspace.repository.source, config, failure, log) : '';
     if (!halt.now.aborted && (failure?.stage ?? 'check') === 'check')
-      journal.emit({ type: 'baseline', commit, ok: !failure, checks, output });
-    return { checks, failure: failure && { ...failure, output } };
+      journal.emit({
+        type: 'baseline',
+        commit,
+        ok: !failure,
+        checks,
+        output,
+        knownFailures: failure ? undefined : tests?.failed,
+      });
+    return { ...report, failure: failure && { ...failure, output } };
   }
 
   /** Finds out whether the checks notice broken code, once for a run and its checks. They must be green on the tip. */
@@ -90,9 +110,10 @@ export class Gate {
     const { workspace, journal, records, halt, commands } = this.#parts;
     const { tip: commit, canary, health } = journal.state;
     const checks = hash(commands.join('\n'));
-    if (commands.length === 0 || !health?.ok || canary?.checks === checks) return;
+    const baseline = this.#baseline?.report;
+    if (commands.length === 0 || !baseline || !health?.ok || canary?.checks === checks) return;
     journal.emit({ type: 'activity', doing: 'seeing whether the checks notice broken code' });
-    const request = { commit, commands, snapshot: records.snapshot };
+    const request = { commit, commands, snapshot: records.snapshot, baseline };
     const warning = await this.#inTurn(() => runCanary(request, { workspace, signal: halt.soon }));
     if (!halt.end) journal.emit({ type: 'canary', checks, warning });
   }
@@ -122,8 +143,10 @@ export class Gate {
   }
 
   /** Writes the landing into the journal, which is what moves the tip. */
-  land(submission: Submission, { commit, finishes }: Placement, { checks, flags }: Approval): void {
+  land(submission: Submission, { commit, finishes }: Placement, approval: Approval): void {
     const { journal, backlog, records, config, commands } = this.#parts;
+    const { report, flags, proof, earlierTests } = approval;
+    this.#baseline = { commit, report };
     if (submission.kind === 'records') {
       journal.emit({ type: 'records_landed', commit, complete: submission.complete });
       return;
@@ -137,8 +160,11 @@ export class Gate {
       commit,
       verified: commands.length > 0,
       changedCode: candidate.changedCode,
-      checks,
-      flags,
+      checks: report.checks,
+      flags: [...holdsUnder(submission, journal.state, backlog.current).flatMap((hold) => hold.flags), ...flags],
+      proof,
+      earlierTests,
+      knownFailures: report.tests?.failed,
       changes: changesOnLanding(situation, finishes),
       records: records.store(candidate.edits),
     });

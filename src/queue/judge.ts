@@ -1,79 +1,38 @@
-import type { CheckReport } from '../checks/job.ts';
-import type { FileChange } from '../git/diff.ts';
-import type { Check } from '../state/events.ts';
+import type { CheckReport, Failure } from '../checks/job.ts';
 import { matcher } from '../util/glob.ts';
-import { some } from '../util/text.ts';
-import { checkIntegrity, type Rules, type Violation } from './rules/integrity.ts';
-
-/** All that is known of a candidate on one tip. The last two come in as the queue finds them out. */
-export interface Facts {
-  changes: FileChange[];
-  /** Rules that it breaks on any tip. */
-  violations: Violation[];
-  rules: Pick<Rules, 'prefix' | 'scripts' | 'taskScripts' | 'manifests'> & { protect: string[]; allow: string[] };
-  /** Absent for the night's records, which are no task's work. */
-  evidence?: Evidence;
-  needsReview: boolean;
-  report?: CheckReport;
-  review?: Review;
-}
-
-export interface Evidence {
-  ticked: boolean;
-  changedCode: boolean;
-  /** The branch holds earlier work on the task: a step, or its subtasks. */
-  landedBefore: boolean;
-  /** The task has a check of its own, or the agent filed a task or wrote mail. */
-  other: boolean;
-}
-
-export type Review = { kind: 'approved' } | { kind: 'refused' | 'interrupted'; reason: string; output?: string };
-
-export interface Refusal {
-  kind: 'refused' | 'empty' | 'conflict' | 'interrupted';
-  reason: string;
-  output?: string;
-  checks?: Check[];
-  /** Paths that broke a rule. */
-  restore?: string[];
-}
-
-export interface Approval {
-  kind: 'land';
-  checks: Check[];
-  flags: string[];
-}
-
-/** `check` and `review` ask for the fact that is still missing. */
-export type Verdict = Approval | Refusal | { kind: 'check' } | { kind: 'review' };
+import type { Evidence, Facts, Refusal, RunWanted, Verdict } from './facts.ts';
+import { judgeEarlierTests, refuseBeforeRun, refuseWithoutRun } from './proof/earlier-tests.ts';
+import { judgeProof } from './proof/proven.ts';
+import { flagsFor } from './rules/flags.ts';
+import { checkIntegrity, refuseViolations } from './rules/integrity.ts';
 
 /** The gate: whether a candidate lands, and if not, why. Nothing that an agent says of its own work can make it land. */
-export function judge({ changes, violations, rules, evidence, needsReview, report, review }: Facts): Verdict {
-  const found = checkIntegrity(changes, {
-    ...rules,
-    isProtected: matcher(rules.protect),
-    isAllowed: matcher(rules.allow),
-  });
-  const refusal = refuseViolations([...violations, ...found.violations]) ?? (evidence && refuseEmpty(evidence));
+export function judge(facts: Facts): Verdict {
+  const { evidence, proof, needsReview, review } = facts;
+  const refusal = refuseByRules(facts);
   if (refusal) return refusal;
-  if (!report) return { kind: 'check' };
+  const report = facts.reports.candidate;
+  if (!report) return { kind: 'check', run: 'candidate' };
   const { checks, failure } = report;
-  if (failure) return { kind: 'refused', reason: failure.reason, output: failure.output, checks };
+  if (failure) return withChecks(judgeRed(facts, failure), report);
+  const earlier = proof && judgeEarlierTests(facts, proof, report);
+  if (earlier && earlier.kind !== 'judged') return withChecks(earlier, report);
+  const proven = proof && earlier && judgeProof(facts, proof, { report, earlier });
+  if (proven && proven.kind !== 'judged') return withChecks(proven, report);
   if (needsReview && !review) return { kind: 'review' };
   if (review && review.kind !== 'approved') return { ...review, checks };
-  const hasNoCode = evidence && !evidence.changedCode && !evidence.landedBefore;
-  return {
-    kind: 'land',
-    checks,
-    flags: [...found.flags, ...(hasNoCode ? ['was finished without a code change'] : [])],
-  };
+  const flags = [...(earlier?.flags ?? []), ...flagsOfDiff(facts), ...flagsOfEvidence(evidence)];
+  return { kind: 'land', report, flags, proof: proven?.proof, earlierTests: earlier?.failing };
 }
 
-function refuseViolations(violations: Violation[]): Refusal | undefined {
-  if (violations.length === 0) return undefined;
-  const reasons = [...new Set(violations.map(({ reason }) => reason))];
-  const output = reasons.length > 1 ? reasons.slice(0, 40).join('\n') : undefined;
-  return { kind: 'refused', reason: some(reasons, 1), output, restore: violations.map(({ path }) => path) };
+const withChecks = (verdict: Refusal | RunWanted, { checks }: CheckReport) =>
+  verdict.kind === 'check' ? verdict : { ...verdict, checks };
+
+function refuseByRules({ changes, violations, rules, evidence, proof }: Facts): Refusal | undefined {
+  const matchers = { isProtected: matcher(rules.protect), isAllowed: matcher(rules.allow) };
+  const found = checkIntegrity(changes, { ...rules, ...matchers });
+  const withoutRun = proof ? refuseBeforeRun(proof) : [];
+  return refuseViolations([...violations, ...found, ...withoutRun]) ?? (evidence && refuseEmpty(evidence));
 }
 
 function refuseEmpty({ ticked, changedCode, landedBefore, other }: Evidence): Refusal | undefined {
@@ -81,3 +40,40 @@ function refuseEmpty({ ticked, changedCode, landedBefore, other }: Evidence): Re
   const reason = ticked ? 'it ticked the task, but changed nothing that shows it to be done' : 'it changed no code';
   return { kind: 'empty', reason };
 }
+
+function judgeRed(facts: Facts, failure: Failure): Refusal | RunWanted {
+  const { reason, output } = failure;
+  const onTip = facts.baseline.failure;
+  if (onTip && isSameFailure(onTip, failure))
+    return { kind: 'refused', reason: `${reason}, as on the tip before it`, output, needs: { greenTip: true } };
+  const isFailingTest = failure.stage === 'check' && !failure.ofTask && !failure.ofReport && !failure.cutOff;
+  return (!onTip && isFailingTest && hold(facts, failure)) || { kind: 'refused', reason, output };
+}
+
+function isSameFailure(onTip: Failure, now: Failure): boolean {
+  const [before = [], after = []] = [onTip.tests, now.tests];
+  const sharesTest = before.length === 0 || after.length === 0 || before.some((name) => after.includes(name));
+  return !now.ofTask && now.stage === onTip.stage && now.command === onTip.command && sharesTest;
+}
+
+/** Tests may wait for their code. Code may wait with them only if the tip's own tests pass on it. */
+function hold(facts: Facts, { reason, output }: Failure): Refusal | RunWanted | undefined {
+  const { proof, reports } = facts;
+  if (!proof?.mayBeHeld) return undefined;
+  const refusal = refuseViolations(refuseWithoutRun(proof));
+  if (refusal) return refusal;
+  const broken = reports['without-held']?.failure;
+  if (broken) return { kind: 'refused', reason: `without the held tests too, ${broken.reason}`, output: broken.output };
+  const run = (['without-held', 'own-checks'] as const).find((one) => proof.runs.includes(one) && !reports[one]);
+  if (run) return { kind: 'check', run };
+  const held = { flags: flagsOfDiff(facts), isChecked: !reports['own-checks']?.failure };
+  return { kind: 'held', reason: `its tests wait for their code, since ${reason}`, output, held };
+}
+
+function flagsOfDiff({ changes, rules }: Facts): string[] {
+  const isAllowed = matcher(rules.allow);
+  return flagsFor(changes.filter(({ path }) => !isAllowed(path)));
+}
+
+const flagsOfEvidence = (evidence: Evidence | undefined): string[] =>
+  evidence && !evidence.changedCode && !evidence.landedBefore ? ['was finished without a code change'] : [];

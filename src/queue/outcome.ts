@@ -20,15 +20,16 @@ export interface Situation {
 /** `finishes` are the keys of the tasks that its commit finishes. */
 export function changesOnLanding({ task, edits, backlog, state, loop }: Situation, finishes: string[]): TaskChange[] {
   const filed = fileTasks(backlog, [...edits.subtasks, ...edits.proposed]);
-  if (finishes.length) return [...filed, ...finishes.map((key) => ({ kind: 'done' as const, key }))];
+  const landed = [...filed, ...finishes.map((key) => ({ kind: 'done' as const, key }))];
+  if (edits.claimed) return landed;
   const steps = workOn(state, keyOf(task)).steps + 1;
   const isEndless = !state.goal && edits.subtasks.length === 0 && steps >= loop.max_steps_per_task;
   const endless = `${count(steps, 'step')} landed, but the agent never ticked the task. Tick it if it is done, or split it.`;
   const diagnosis = edits.blocked ?? (isEndless ? endless : undefined);
-  return diagnosis ? [...filed, block(task, diagnosis)] : filed;
+  return diagnosis ? [...landed, block(task, diagnosis)] : landed;
 }
 
-type Failure = Pick<IterationEnded, 'outcome' | 'reason' | 'output'>;
+type Failure = Pick<IterationEnded, 'outcome' | 'reason' | 'output' | 'needs'>;
 
 /** An iteration that landed nothing may still propose tasks or block its own. Only a split files subtasks. */
 export function changesWithoutLanding(situation: Situation, failure: Failure): TaskChange[] {
@@ -42,7 +43,7 @@ export function changesWithoutLanding(situation: Situation, failure: Failure): T
 /** Undefined while the task has attempts left. */
 function diagnoseLastAttempt({ task, state, loop }: Situation, failure: Failure): string | undefined {
   const work = workOn(state, keyOf(task));
-  if (state.goal || !costsAnAttempt(work, failure.outcome) || work.attempts + 1 < loop.max_attempts) return undefined;
+  if (state.goal || !costsAnAttempt(work, failure) || work.attempts + 1 < loop.max_attempts) return undefined;
   // An empty retry says less about the obstacle than the refusal before it.
   const earlier =
     failure.outcome === 'empty' ? work.failures.findLast(({ outcome }) => outcome === 'refused') : undefined;

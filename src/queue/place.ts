@@ -1,15 +1,16 @@
-import { parentFinishedBy } from '../backlog/select.ts';
-import { type Backlog, checksOf, keyOf } from '../backlog/task.ts';
-import { checkJobFor } from '../checks/job.ts';
-import { isKelixPath, numbered } from '../config/paths.ts';
+import { type Backlog, checksOf, isProofWaived, keyOf } from '../backlog/task.ts';
+import { type CheckReport, checkJobFor } from '../checks/job.ts';
+import { numbered } from '../config/paths.ts';
 import type { Config } from '../config/schema.ts';
 import type { Repository } from '../git/repository.ts';
 import { hasEarlierStep } from '../state/branch/history.ts';
 import { recordsMessage, taskMessage } from '../state/branch/trailers.ts';
 import { hasCode, type RunState } from '../state/state.ts';
 import { some } from '../util/text.ts';
-import type { Evidence, Facts, Refusal } from './judge.ts';
-import { findCheckScripts } from './rules/scripts.ts';
+import type { Evidence, Facts, Refusal } from './facts.ts';
+import { finishedBy } from './finishes.ts';
+import { planProof } from './proof/plan.ts';
+import { filesOf, findCheckScripts, noScripts } from './rules/scripts.ts';
 import type { Placement } from './step.ts';
 import type { RecordsSubmission, TaskSubmission } from './submission.ts';
 
@@ -23,6 +24,7 @@ export interface Target {
   commands: string[];
   /** The owner's commit with their .kelix files. */
   snapshot: string;
+  baseline: CheckReport;
 }
 
 const DIFF_CHARS = 12_000;
@@ -33,51 +35,60 @@ export async function placeTask(
   submission: TaskSubmission,
   target: Target,
 ): Promise<Placement | Refusal> {
-  const { started, task, candidate, edits } = submission;
-  const { tip, state, backlog, config, snapshot } = target;
+  const { started, task, candidate } = submission;
+  const { tip, state, backlog, config, commands, snapshot, baseline } = target;
   const { tree, conflicts } =
-    candidate.from === tip
+    started.from === tip
       ? { tree: await repository.treeOf(candidate.commit), conflicts: [] }
-      : await repository.mergeOnto(candidate.commit, tip, candidate.from);
+      : await repository.mergeOnto(candidate.commit, tip, started.from);
   if (conflicts.length) {
     const output = (await repository.patch(candidate.commit)).slice(0, DIFF_CHARS);
     return { kind: 'conflict', reason: `it conflicts with work that landed meanwhile, in ${some(conflicts)}`, output };
   }
-  const finishes = edits.claimed ? [task, parentFinishedBy(backlog, task)].filter((one) => one !== undefined) : [];
-  const ownChecks = finishes.flatMap(checksOf);
-  const commands = [...target.commands, ...ownChecks];
+  const { finishes, ownChecks, taskCommands, isAwaited } = finishedBy(submission, state, backlog);
   const message = taskMessage({
     run: state.id,
     project: repository.prefix,
     iteration: started.iteration,
     task,
-    checks: commands,
+    checks: [...commands, ...taskCommands],
     finishes,
   });
   const commit = await repository.commit({ tree, parents: [tip], message });
-  const facts = {
-    changes: candidate.changes,
-    violations: candidate.violations,
-    rules: await readRules(repository, submission, { ...target, commit, ownChecks }),
-    evidence: await evidenceOf(repository, submission, target),
-    needsReview: submission.reviewers !== undefined,
-  };
+  const rules = await readRules(repository, submission, { ...target, commit });
   const log = `verify-${numbered(started.iteration)}.log`;
-  const request = { commit, commands, log, snapshot, records: candidate.tree, isCandidate: true };
-  return {
-    commit,
-    parent: tip,
-    facts,
-    job: await checkJobFor(repository, config, request),
-    finishes: finishes.map(keyOf),
+  const request = { commit, commands, taskCommands, log, snapshot, records: candidate.tree, baseline };
+  const { changes, violations } = candidate;
+  const proof = await planProof(repository, {
+    config,
+    tip,
+    before: started.held?.commit ?? tip,
+    changes,
+    rules,
+    request,
+    ownChecks,
+    waived: isProofWaived(backlog, task),
+    isAwaited,
+  });
+  const facts = {
+    changes,
+    violations,
+    rules,
+    baseline,
+    evidence: await evidenceOf(repository, submission, target),
+    proof: proof.facts,
+    needsReview: submission.reviewers !== undefined,
+    reports: {},
   };
+  const jobs = { ...proof.jobs, candidate: await checkJobFor(repository, config, request) };
+  return { commit, parent: tip, facts, jobs, finishes: finishes.map(keyOf) };
 }
 
 /** The records are the runner's own text, so no rule applies to them but the checks. */
 export async function placeRecords(
   repository: Repository,
   { source, paths, complete }: RecordsSubmission,
-  { tip, state, config, commands, snapshot }: Target,
+  { tip, state, config, commands, snapshot, baseline }: Target,
 ): Promise<Placement> {
   const message = recordsMessage(
     { run: state.id, project: repository.prefix },
@@ -89,38 +100,33 @@ export async function placeRecords(
     message,
     files: await repository.versionsIn(source, paths),
   });
-  const scripts = { files: new Set<string>(), packages: new Map() };
-  const rules = {
-    prefix: repository.prefix,
-    protect: [],
-    allow: [],
-    scripts,
-    taskScripts: scripts.files,
-    manifests: new Map(),
+  const rules = { prefix: repository.prefix, protect: [], allow: [], scripts: noScripts(), manifests: new Map() };
+  const request = { commit, commands, log: 'records.log', snapshot, records: source, baseline };
+  const facts = { changes: [], violations: [], rules, baseline, needsReview: false, reports: {} };
+  return {
+    commit,
+    parent: tip,
+    facts,
+    jobs: { candidate: await checkJobFor(repository, config, request) },
+    finishes: [],
   };
-  const request = { commit, commands, log: 'records.log', snapshot, records: source, isCandidate: true };
-  const facts = { changes: [], violations: [], rules, needsReview: false };
-  return { commit, parent: tip, facts, job: await checkJobFor(repository, config, request), finishes: [] };
 }
 
 /** What the checks run is read from the tip, and compared with the placed commit: both hold what others have landed. */
 async function readRules(
   repository: Repository,
   { candidate, allow }: TaskSubmission,
-  { tip, config, snapshot, commit, ownChecks }: Target & { commit: string; ownChecks: string[] },
+  { tip, config, snapshot, commit }: Target & { commit: string },
 ): Promise<Facts['rules']> {
-  const read = (path: string) => repository.read(isKelixPath(path) ? snapshot : tip, path);
-  const scripts = await findCheckScripts(config.verify.commands, read);
+  const scripts = await findCheckScripts(config.verify.commands, filesOf(repository, tip, snapshot));
   const manifests = new Map<string, string | undefined>();
   for (const { path } of candidate.changes)
-    if (scripts.packages.has(path)) manifests.set(path, await repository.read(commit, path));
-  const taskScripts = (await findCheckScripts(ownChecks, read)).files;
+    if (/(^|\/)package\.json$/.test(path)) manifests.set(path, await repository.read(commit, path));
   return {
     prefix: repository.prefix,
     protect: [config.loop.prompt_file, ...config.verify.protect],
     allow,
     scripts,
-    taskScripts,
     manifests,
   };
 }

@@ -2,8 +2,8 @@ import type { Journal } from '../state/journal.ts';
 import type { Records } from '../state/records/records.ts';
 import { createQueue } from '../util/async.ts';
 import type { RunBranch } from './branch.ts';
+import type { Refusal } from './facts.ts';
 import type { Gate } from './gate.ts';
-import type { Refusal } from './judge.ts';
 import { type Action, emptyQueue, type QueueEvent, type QueueState, step } from './step.ts';
 import type { Submission } from './submission.ts';
 
@@ -109,10 +109,10 @@ export class Queue {
           signal,
           submission.kind === 'task' ? submission.started.worker : undefined,
         );
-        const { commit } = action.job;
+        const { commit, run } = action;
         return this.#track(
           checked.then((report) =>
-            signal.aborted ? undefined : this.#report({ type: 'checked', id, commit, report }),
+            signal.aborted ? undefined : this.#report({ type: 'checked', id, commit, run, report }),
           ),
         );
       }

@@ -7,7 +7,7 @@ import type { IterationStarted } from '../state/events.ts';
 import type { Halt } from '../state/halt.ts';
 import { fileName, tail } from '../util/text.ts';
 import type { AgentCalls } from '../worker/call.ts';
-import type { Review } from './judge.ts';
+import type { Review } from './facts.ts';
 
 export interface ReviewRequest {
   runId: string;

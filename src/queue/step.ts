@@ -1,12 +1,14 @@
 import type { CheckJob, CheckReport } from '../checks/job.ts';
-import { type Approval, type Facts, judge, type Refusal, type Review } from './judge.ts';
+import type { Approval, Facts, Refusal, Review, Run } from './facts.ts';
+import { judge } from './judge.ts';
 
 /** An entry's files as a commit on one tip. */
 export interface Placement {
   commit: string;
   parent: string;
   facts: Facts;
-  job: CheckJob;
+  /** Its own checks, and the extra runs that `judge` may ask for. */
+  jobs: Partial<Record<Run, CheckJob>>;
   /** The keys of the tasks that it would finish. */
   finishes: string[];
 }
@@ -14,7 +16,8 @@ export interface Placement {
 type Stage =
   | { stage: 'waiting' }
   | { stage: 'placing'; on: string }
-  | { stage: 'checking' | 'reviewing'; placement: Placement }
+  | { stage: 'checking'; placement: Placement; run: Run }
+  | { stage: 'reviewing'; placement: Placement }
   /** It lands at its turn, unless the tip has moved by then. */
   | { stage: 'passed'; placement: Placement; approval: Approval };
 
@@ -31,14 +34,14 @@ export type QueueEvent =
   | { type: 'submitted'; id: number }
   | { type: 'placed'; id: number; placement: Placement }
   | { type: 'conflicted'; id: number; on: string; refusal: Refusal }
-  | { type: 'checked'; id: number; commit: string; report: CheckReport }
+  | { type: 'checked'; id: number; commit: string; run: Run; report: CheckReport }
   | { type: 'reviewed'; id: number; review: Review }
   | { type: 'ownerMoved'; tip: string }
   | { type: 'stopped' };
 
 export type Action =
   | { type: 'place'; id: number; on: string }
-  | { type: 'check'; id: number; job: CheckJob }
+  | { type: 'check'; id: number; commit: string; run: Run; job: CheckJob }
   | { type: 'review'; id: number; commit: string }
   | { type: 'cancel'; id: number }
   | { type: 'land'; id: number; placement: Placement; approval: Approval }
@@ -78,8 +81,12 @@ function takeResult(state: QueueState, entry: Entry, event: QueueEvent): Step | 
     return decide(state, entry, event.placement);
   if (event.type === 'conflicted' && entry.stage === 'placing' && event.on === entry.on)
     return refuse(state, entry.id, event.refusal);
-  if (event.type === 'checked' && entry.stage === 'checking' && event.commit === entry.placement.commit)
-    return decide(state, entry, { ...entry.placement, facts: { ...entry.placement.facts, report: event.report } });
+  if (event.type === 'checked' && entry.stage === 'checking') {
+    const { commit, facts } = entry.placement;
+    const reports = { ...facts.reports, [event.run]: event.report };
+    const isAwaited = event.commit === commit && event.run === entry.run;
+    return isAwaited ? decide(state, entry, { ...entry.placement, facts: { ...facts, reports } }) : undefined;
+  }
   if (event.type === 'reviewed' && entry.stage === 'reviewing')
     return decide(state, { ...entry, review: event.review }, entry.placement);
   return undefined;
@@ -87,10 +94,21 @@ function takeResult(state: QueueState, entry: Entry, event: QueueEvent): Step | 
 
 function decide(state: QueueState, { id, review }: Entry, placement: Placement): Step {
   const verdict = judge({ ...placement.facts, review });
-  const to = (stage: 'checking' | 'reviewing') => replace(state, { id, review, stage, placement });
-  if (verdict.kind === 'check') return { state: to('checking'), actions: [{ type: 'check', id, job: placement.job }] };
+  const { commit } = placement;
+  if (verdict.kind === 'check') {
+    const { run } = verdict;
+    const job = placement.jobs[run];
+    if (!job) throw new Error(`the placement has no job for the run ${run}`);
+    return {
+      state: replace(state, { id, review, stage: 'checking', placement, run }),
+      actions: [{ type: 'check', id, commit, run, job }],
+    };
+  }
   if (verdict.kind === 'review')
-    return { state: to('reviewing'), actions: [{ type: 'review', id, commit: placement.commit }] };
+    return {
+      state: replace(state, { id, review, stage: 'reviewing', placement }),
+      actions: [{ type: 'review', id, commit }],
+    };
   if (verdict.kind !== 'land') return refuse(state, id, verdict);
   return { state: replace(state, { id, review, stage: 'passed', placement, approval: verdict }), actions: [] };
 }

@@ -1,6 +1,9 @@
 import { errorsIn } from '../backlog/lint.ts';
+import { keyOf, type Task } from '../backlog/task.ts';
 import { parkedRef } from '../git/refs.ts';
 import { eventsOf } from '../state/events.ts';
+import { workOn } from '../state/state.ts';
+import { commandFor, unmet } from '../state/way-through.ts';
 import { count, shellQuote, short } from '../util/text.ts';
 import type { RunView, View } from './view.ts';
 
@@ -9,6 +12,8 @@ export interface Attention {
   kind: 'error' | 'blocked' | 'flag' | 'denied' | 'flaky' | 'warning';
   text: string;
   task?: string;
+  /** What the failing tests printed. */
+  output?: string;
   /** A command that deals with it. */
   next?: string;
 }
@@ -26,14 +31,7 @@ export function needsAttention(view: View): Attention[] {
       text: 'The kill switch is set, so no run will start.',
       next: 'kelix stop --clear',
     },
-    ...backlog.tasks
-      .filter(({ status, broken }) => status === 'blocked' && !broken)
-      .map(({ id, notes }) => ({
-        kind: 'blocked' as const,
-        task: id,
-        text: `${id} is blocked: ${notes.diagnosis ?? 'no diagnosis was given'}`,
-        next: `kelix retry ${shellQuote(id)} --note "…"`,
-      })),
+    ...backlog.tasks.flatMap((task) => blockedItem(view, task) ?? []),
     ...(run ? fromRun(run) : []),
     open?.parked && {
       kind: 'warning',
@@ -42,6 +40,19 @@ export function needsAttention(view: View): Attention[] {
     },
   ];
   return items.filter((item): item is Attention => Boolean(item));
+}
+
+/** A task that only the owner can help on: it is blocked, or a rule that they can lift refused its attempt. */
+function blockedItem({ run, backlog }: View, task: Task): Attention | undefined {
+  const { id, status, broken, notes } = task;
+  const work = workOn(run?.mergeState === 'open' ? run.state : undefined, keyOf(task));
+  const way = work.refused && commandFor(id, unmet(work.refused.needs, backlog, task));
+  if (status === 'blocked' && !broken) {
+    const text = `${id} is blocked: ${notes.diagnosis ?? 'no diagnosis was given'}`;
+    return { kind: 'blocked', task: id, text, next: way ?? `kelix retry ${shellQuote(id)} --note "…"` };
+  }
+  if (!way || status === 'done' || run?.live) return undefined;
+  return { kind: 'warning', task: id, text: `${id} was refused: ${work.refused?.reason}`, next: way };
 }
 
 function fromRun({ events, session, state }: RunView): Attention[] {
@@ -62,11 +73,12 @@ function fromRun({ events, session, state }: RunView): Attention[] {
     ...(unverified
       ? [{ kind: 'flag' as const, text: `${count(unverified, 'commit')} landed unverified, under --no-verify.` }]
       : []),
-    ...landed.flatMap(({ task, flags = [], commit = '' }) =>
+    ...landed.flatMap(({ task, flags = [], commit = '', earlierTests }) =>
       flags.map((flag) => ({
         kind: 'flag' as const,
         task: task.id,
         text: `${task.id} ${flag}`,
+        output: flag === earlierTests?.flag ? earlierTests.output : undefined,
         next: `git show ${short(commit)}`,
       })),
     ),

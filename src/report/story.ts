@@ -1,10 +1,11 @@
 import type { Task } from '../backlog/task.ts';
 import { keyOf } from '../backlog/task.ts';
 import type { Checkout } from '../git/checkout.ts';
-import type { Check, EventOf, IterationEnded } from '../state/events.ts';
+import type { Check, EventOf, IterationEnded, Proof } from '../state/events.ts';
 import { eventsOf } from '../state/events.ts';
 import type { Total } from '../state/ledger.ts';
 import { count, duration } from '../util/text.ts';
+import { byProof, proofOf, standingLandings } from './proof.ts';
 import { spendByTask } from './summary.ts';
 import type { View } from './view.ts';
 
@@ -14,14 +15,27 @@ export interface TaskStory {
   id: string;
   title: string;
   /** `dropped` was done, but the owner has since taken it off the branch or deleted that. */
-  status: 'done' | 'blocked' | 'open' | 'dropped';
+  status: 'done' | 'blocked' | 'held' | 'open' | 'dropped';
+  /** Set if it is done. */
+  proof?: Proof;
   diagnosis?: string;
   iterations: EventOf<'iteration_ended'>[];
   spend?: Total;
 }
 
-/** In the order in which the run first took them up. */
-export function storiesOf({ run, backlog }: View): TaskStory[] {
+/** Unfinished work first, then unproven work, and otherwise in the order in which the run took them up. */
+export function storiesOf(view: View): TaskStory[] {
+  const landed = standingLandings(view);
+  const held = new Set(view.holds.flatMap(({ tasks }) => tasks.map(keyOf)));
+  return storiesInOrder(view)
+    .map((story): TaskStory => {
+      if (story.status === 'done') return { ...story, proof: proofOf(story.key, landed, view.backlog) };
+      return held.has(story.key) ? { ...story, status: 'held' } : story;
+    })
+    .sort((a, b) => byProof(a.proof, b.proof));
+}
+
+function storiesInOrder({ run, backlog }: View): TaskStory[] {
   if (!run) return [];
   const { events, state, mergeState } = run;
   const undone = new Set(run.hasRecords ? backlog.tasks.filter(({ status }) => status !== 'done').map(keyOf) : []);
@@ -67,6 +81,7 @@ export function headline(stories: TaskStory[]): string {
   return [
     `${count(having('done'), 'task')} done`,
     having('blocked') && `${having('blocked')} blocked`,
+    having('held') && `${having('held')} held`,
     having('open') && `${having('open')} unfinished`,
     having('dropped') && `${having('dropped')} dropped from the branch`,
   ]
@@ -74,8 +89,14 @@ export function headline(stories: TaskStory[]): string {
     .join(', ');
 }
 
-export const describeCheck = ({ exitCode, timedOut, flaky, durationMs }: Check): string =>
-  `${timedOut ? 'timed out' : exitCode ? `failed with exit ${exitCode}` : flaky ? 'passed on a retry' : 'passed'} in ${duration(durationMs)}`;
+export const describeCheck = (check: Check): string => `${resultOf(check)} in ${duration(check.durationMs)}`;
+
+function resultOf({ exitCode, timedOut, flaky, knownFailures }: Check): string {
+  if (timedOut) return 'timed out';
+  if (knownFailures) return `passed but for ${count(knownFailures, 'known failure')}`;
+  if (exitCode) return `failed with exit ${exitCode}`;
+  return flaky ? 'passed on a retry' : 'passed';
+}
 
 /** Gives an iteration without its attempt, if `kelix clean` has removed that. */
 export async function keptAttempts(checkout: Checkout): Promise<<T extends IterationEnded>(ended: T) => T> {

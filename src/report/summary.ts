@@ -2,6 +2,7 @@ import { errorsIn } from '../backlog/lint.ts';
 import { selectable } from '../backlog/select.ts';
 import { STATUSES, type Status } from '../backlog/task.ts';
 import { type EventOf, eventsOf, type IterationEnded, isFailure, type Stored } from '../state/events.ts';
+import { idsOf } from '../state/holds.ts';
 import { type Total, totalOf } from '../state/ledger.ts';
 import { count, duration, grouped, oneLine, short } from '../util/text.ts';
 import type { RunView, View } from './view.ts';
@@ -27,8 +28,9 @@ export function describeCounts(view: View): string {
 }
 
 /** What came of an iteration, in one line. */
-export function describeOutcome({ outcome, reason, commit, verified, changes }: IterationEnded): string {
-  const landed = commit ? `, ${verified ? 'verified' : 'unverified'} as ${short(commit)}` : '';
+export function describeOutcome({ outcome, reason, commit, verified, changes, proof }: IterationEnded): string {
+  const proven = proof && proof.state !== 'unmeasured' ? `, ${proof.state}` : '';
+  const landed = commit ? `, ${verified ? 'verified' : 'unverified'} as ${short(commit)}${proven}` : '';
   const blocks =
     outcome !== 'blocked' && changes.some(({ kind }) => kind === 'blocked') ? '. The task is now blocked' : '';
   return `${outcome === 'unserved' ? 'could not start' : outcome}${landed}${reason && `${commit ? ', though' : ':'} ${oneLine(reason, 300)}`}${blocks}`;
@@ -72,7 +74,11 @@ export function nextSteps(view: View): [command: string, purpose: string][] {
   if (proposed) steps.push(['kelix promote <task>', 'accept a proposed task']);
   if (view.stopped) steps.push(['kelix stop --clear', 'lift the kill switch']);
   const isPrimed = run?.mergeState === 'open' && run.state.bases.size > 0;
-  if (ready && selectable(view.backlog, { autonomy: 'normal' }).length && errorsIn(view.backlog).length === 0)
+  if (
+    ready &&
+    selectable(view.backlog, { autonomy: 'normal', held: idsOf(view.holds) }).length &&
+    errorsIn(view.backlog).length === 0
+  )
     steps.push([
       isPrimed ? 'kelix run --prime' : 'kelix run',
       run?.mergeState === 'open' ? 'go on with this run' : 'work through the backlog',
@@ -100,4 +106,4 @@ export function spendByTask(events: Stored[]): Map<string, Total> {
 export const spendOf = (events: Stored[]): Total => totalOf(eventsOf(events, 'agent_called'));
 
 export const toneOf = ({ commit, outcome }: IterationEnded): 'ok' | 'fail' | 'warn' =>
-  commit || outcome === 'split' ? 'ok' : isFailure(outcome) ? 'fail' : 'warn';
+  commit || outcome === 'split' || outcome === 'held' ? 'ok' : isFailure(outcome) ? 'fail' : 'warn';

@@ -11,6 +11,7 @@ import { filesWithRun, type MemoryFiles } from '../memory/files.ts';
 import { correctionsOf, finishedInHistory, undelivered } from '../state/branch/history.ts';
 import { type MergeState, mergeStateOf } from '../state/branch/merge-state.ts';
 import { eventsOf, type RunStatus, type Stored } from '../state/events.ts';
+import { type ActiveHold, activeHolds } from '../state/holds.ts';
 import { newestRun, type RunRecord } from '../state/journal.ts';
 import { liveRunner } from '../state/lock.ts';
 import { readInbox, readStop } from '../state/requests.ts';
@@ -40,6 +41,8 @@ export interface View {
   backlog: Backlog;
   run?: RunView;
   position?: Position;
+  /** The open run's work that waits for a task that depends on it. */
+  holds: ActiveHold[];
   stopped: boolean;
   /** Files that could not be read. None of them keeps the rest from being shown. */
   problems: string[];
@@ -50,7 +53,8 @@ export async function loadView(root: string, record = newestRun(root), ended = f
   const own = viewOfFiles(root);
   const view = gitDirOf(root) ? await withRun(own, await Checkout.open(root), record, ended) : own;
   const roadmap = parseRoadmap(readUntrusted(root, PATHS.roadmap) ?? '');
-  return { ...view, position: positionOf(roadmap, view.backlog, phaseIn(readUntrusted(root, PATHS.state))) };
+  const holds = activeHolds(view.run?.mergeState === 'open' ? view.run.state : undefined, view.backlog);
+  return { ...view, holds, position: positionOf(roadmap, view.backlog, phaseIn(readUntrusted(root, PATHS.state))) };
 }
 
 /** What the owner's files and their newest run know together. */
@@ -69,7 +73,7 @@ function viewOfFiles(root: string): View {
   };
   const planFile = attempt(() => loadConfig(root).loop.plan_file) ?? PATHS.backlog;
   const backlog = attempt(() => readBacklog(root, planFile)) ?? parseBacklog('');
-  return { root, planFile, problems, backlog, stopped: readStop(root) !== undefined };
+  return { root, planFile, problems, backlog, holds: [], stopped: readStop(root) !== undefined };
 }
 
 async function withRun(view: View, checkout: Checkout, record: RunRecord | undefined, ended: boolean): Promise<View> {

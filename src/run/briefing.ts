@@ -14,12 +14,12 @@ import type { Journal } from '../state/journal.ts';
 import type { LiveBacklog } from '../state/live-backlog.ts';
 import type { FileEdit } from '../state/records/edits.ts';
 import type { Records } from '../state/records/records.ts';
-import { workOn } from '../state/state.ts';
 import { writeFile } from '../util/files.ts';
+import { some } from '../util/text.ts';
 import type { CallRequest } from '../worker/call.ts';
-import { resumeAttempt } from './attempt.ts';
 import type { Priming } from './prime/primer.ts';
 import type { Settings, Worker } from './start/preflight.ts';
+import { type StartingFiles, startingFiles } from './starting-files.ts';
 
 /** What one iteration starts from. */
 export interface Brief {
@@ -27,6 +27,7 @@ export interface Brief {
   worker: Worker;
   started: IterationStarted & { head: string };
   context: Context;
+  files: StartingFiles;
 }
 
 interface Parts {
@@ -47,20 +48,26 @@ export class Briefing {
     this.#recall = new Recall(parts.repository.source.root);
   }
 
-  /** The tip with the records laid over it, and on top of that the task's last attempt. */
-  async prepare(worker: Worker, task: Task, iteration: number): Promise<Brief> {
+  /**
+   * The tip with the records laid over it, and on top of that the task's last attempt. Undefined if the task cannot
+   * start after all, since the held work that it needs must be done again.
+   */
+  async prepare(worker: Worker, task: Task, iteration: number): Promise<Brief | undefined> {
     const { settings, repository, journal, backlog, records } = this.#parts;
     const { config } = settings;
     const { tip } = journal.state;
+    const files = await startingFiles(repository, journal, {
+      task,
+      backlog: backlog.current,
+      planFile: config.loop.plan_file,
+    });
+    if ('unfit' in files) return this.#release(files.unfit.tasks);
+    const { held } = files;
     const generated = backlog.files('agent');
     const withRecords = (commit: string, edits: FileEdit[]) =>
       records.layOver(commit, new Map([...records.edited(edits), ...generated]));
-    const head = await withRecords(tip, []);
-    const { carry } = workOn(journal.state, keyOf(task));
-    const resumed =
-      carry &&
-      (await resumeAttempt(repository, carry, { tip, folder: journal.folder, planFile: config.loop.plan_file }));
-    const tree = resumed ? await withRecords(resumed.commit, resumed.edits) : head;
+    const head = await withRecords(held?.commit ?? tip, []);
+    const tree = files.resumed || held ? await withRecords(files.commit, files.edits) : head;
     // Without the attempt: a note or a skill counts only once its work has landed.
     const context = gatherContext(
       this.#recall,
@@ -77,8 +84,30 @@ export class Briefing {
       task,
       worker,
       context,
-      started: { type: 'iteration_started', iteration, worker: worker.id, task: ref, from: tip, head, tree, skills },
+      files,
+      started: {
+        type: 'iteration_started',
+        iteration,
+        worker: worker.id,
+        task: ref,
+        from: tip,
+        held,
+        head,
+        tree,
+        gateOnly: files.resumed?.finished && true,
+        skills,
+      },
     };
+  }
+
+  #release(tasks: Task[]): undefined {
+    const { journal } = this.#parts;
+    const ids = some(tasks.map(({ id }) => id));
+    journal.emit({
+      type: 'warning',
+      message: `The held work of ${ids} conflicts with what has landed since, so it is done again.`,
+    });
+    journal.emit({ type: 'tasks_changed', changes: tasks.map((task) => ({ kind: 'reopened', key: keyOf(task) })) });
   }
 
   /** The call for a brief. What went into its prompt is noted in the run's folder. */
@@ -110,10 +139,10 @@ export class Briefing {
     };
   }
 
-  #prompt({ task, worker, started, context }: Brief, notes: string): string {
+  #prompt({ task, worker, files, context }: Brief, notes: string): string {
     const { settings, journal, backlog } = this.#parts;
     const assignment = assignmentFor(task, backlog.current, journal.state, settings.commands);
-    const work = started.tree === started.head ? { ...assignment.work, carry: undefined } : assignment.work;
+    const work = { ...assignment.work, carry: files.resumed };
     const slots = { ...context.slots, TRUNK_NOTES: { text: notes, cap: notes.length + 1000 } };
     return iterationPrompt(
       settings.template,

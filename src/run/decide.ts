@@ -6,6 +6,8 @@ export interface Situation {
   halt?: End;
   /** A limit of the owner's that has been reached. */
   spent?: End;
+  /** Set if no task is worth another try while the tip is red. */
+  redTip?: End;
   /** Whether a task could be worked on, by this worker or another. */
   workLeft: boolean;
   /** Whether this worker could start one now. */
@@ -24,6 +26,8 @@ export type Decision = { kind: 'work' } | { kind: 'wait' } | ({ kind: 'stop' } &
 export function decide(now: Situation): Decision {
   const stop = (end: End): Decision => ({ kind: 'stop', ...end });
   if (now.halt) return stop(now.halt);
+  // Another worker's task may be the one that mends it.
+  if (now.redTip) return now.othersBusy ? { kind: 'wait' } : stop(now.redTip);
   if (now.failures >= now.threshold)
     return stop({ status: 'circuit_breaker', reason: `${count(now.failures, 'iteration')} in a row failed` });
   if (!now.workLeft && !now.othersBusy) return stop(finished(now.unfinished));
@@ -51,7 +55,7 @@ export function conclude(ends: End[], halt: End | undefined, nothingLeft: End | 
   // A budget that runs out with the last task has cut nothing short.
   if (halt) return halt.status === 'budget' ? (nothingLeft ?? halt) : halt;
   if (breaker && ends.every(({ status }) => status === 'circuit_breaker')) return breaker;
-  return nothingLeft ?? first('budget') ?? first('max_iterations') ?? breaker ?? finished([]);
+  return nothingLeft ?? first('blocked') ?? first('budget') ?? first('max_iterations') ?? breaker ?? finished([]);
 }
 
 export const exitCodeOf = ({ status }: End, landed: boolean): 0 | 1 =>

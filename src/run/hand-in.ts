@@ -1,10 +1,11 @@
 import { type Answer, troubleOf } from '../agents/answer.ts';
 import type { AgentEdits } from '../backlog/reconcile.ts';
-import { keyOf, pathsIn, type Task, trustedNotes } from '../backlog/task.ts';
+import { allowedPaths, keyOf, type Task } from '../backlog/task.ts';
 import type { Config } from '../config/schema.ts';
 import type { RunRepository } from '../git/run-repository.ts';
 import { candidateOf } from '../queue/candidate.ts';
-import type { Refusal } from '../queue/judge.ts';
+import type { Refusal } from '../queue/facts.ts';
+import { holdOf } from '../queue/finishes.ts';
 import { changesWithoutLanding } from '../queue/outcome.ts';
 import type { Queue } from '../queue/queue.ts';
 import { endOf, type TaskSubmission } from '../queue/submission.ts';
@@ -27,7 +28,7 @@ interface Parts {
   tripwire: Tripwire | undefined;
 }
 
-/** What an iteration's agent left. There is no answer when ticked work is handed in after an interruption. */
+/** What an iteration's agent left. There is no answer when an earlier attempt is handed in again. */
 interface Finished {
   started: IterationStarted;
   began: number;
@@ -38,7 +39,8 @@ interface Finished {
   sentinel: boolean;
 }
 
-type Failure = Pick<IterationEnded, 'outcome' | 'reason' | 'output' | 'checks'> & Pick<Refusal, 'restore'>;
+type Failure = Pick<IterationEnded, 'outcome' | 'reason' | 'output' | 'checks' | 'needs'> &
+  Pick<Refusal, 'restore' | 'held'>;
 
 /** Takes an iteration's work to the queue, and records it if it does not land. */
 export class HandIn {
@@ -76,10 +78,10 @@ export class HandIn {
     task: given,
   }: Finished): Promise<TaskSubmission> {
     const { config, repository, backlog } = this.#parts;
-    const { tasks, byId } = backlog.current;
+    const { tasks } = backlog.current;
     // The owner may have added a note while the agent worked.
     const task = tasks.find((other) => other.id === given.id && keyOf(other) === started.task.key) ?? given;
-    const allow = [task, byId.get(task.parent ?? '')].flatMap((holder) => pathsIn(trustedNotes(holder).allow));
+    const allow = allowedPaths(backlog.current, task);
     const { answer } = work;
     const reason = (answer && troubleOf(answer)) ?? '';
     return {
@@ -98,21 +100,24 @@ export class HandIn {
 
   async #record(
     submission: TaskSubmission,
-    { restore, ...failure }: Failure,
+    { restore, held, ...failure }: Failure,
   ): Promise<{ outcome: Outcome; landed: false }> {
     const { config, repository, journal, backlog } = this.#parts;
     const { task, edits, candidate, started } = submission;
     const { outcome } = failure;
     const hasFiles = candidate.changes.length + candidate.violations.length > 0 || edits.claimed;
-    const isKept = hasFiles && (outcome === 'refused' || outcome === 'conflict' || isCutShort(outcome));
+    const isKept = hasFiles && (['refused', 'conflict', 'held'].includes(outcome) || isCutShort(outcome));
     const kept =
       isKept && (await keepAttempt(repository, journal, { iteration: started.iteration, candidate, restore }));
-    const finished = outcome === 'interrupted' && edits.claimed ? edits : undefined;
+    const mayNeedOnlyGate = failure.needs || (outcome === 'interrupted' && edits.claimed);
+    // Its question has been asked, and would block the task once more.
+    const finished = mayNeedOnlyGate ? { ...edits, blocked: undefined } : undefined;
     const situation = { task, edits, backlog: backlog.current, state: journal.state, loop: config.loop };
     journal.emit({
       ...endOf(submission),
       ...failure,
       attempt: kept ? { ...kept, finished } : undefined,
+      hold: held && holdOf(submission, held, journal.state, backlog.current),
       changes: changesWithoutLanding(situation, failure),
     });
     return { outcome, landed: false };

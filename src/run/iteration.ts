@@ -7,7 +7,6 @@ import { saysComplete } from '../policy/untrusted.ts';
 import type { Outcome } from '../state/events.ts';
 import type { Halt } from '../state/halt.ts';
 import type { Journal } from '../state/journal.ts';
-import { workOn } from '../state/state.ts';
 import { NO_EDITS, readBacklogEdits } from '../worker/backlog-edits.ts';
 import type { AgentCalls } from '../worker/call.ts';
 import { noWork, type Work } from '../worker/job.ts';
@@ -50,14 +49,14 @@ export class Iterations {
     this.#parts = parts;
   }
 
-  async run({ worker, task, iteration, sharers }: Turn): Promise<IterationResult> {
+  async run({ worker, task, iteration, sharers }: Turn): Promise<IterationResult | undefined> {
     const { journal, briefing, handIn } = this.#parts;
     const began = Date.now();
     const brief = await briefing.prepare(worker, task, iteration);
+    if (!brief) return undefined;
     const { started } = brief;
     journal.emit(started);
-    // Work that was ticked before an interruption needs only the gate.
-    const finished = started.tree !== started.head && workOn(journal.state, started.task.key).carry?.finished;
+    const finished = brief.files.resumed?.finished;
     const { work, edits } = finished
       ? { work: noWork(started.tree), edits: finished }
       : await this.#callAgent(brief, sharers);

@@ -11,6 +11,7 @@ import type { Spending } from '../worker/budget.ts';
 import { type Decision, decide } from './decide.ts';
 import type { IterationResult, Iterations } from './iteration.ts';
 import type { Primer } from './prime/primer.ts';
+import { redTipEnd, worthTrying } from './red-tip.ts';
 import type { Schedule } from './schedule.ts';
 import type { Settings, Worker } from './start/preflight.ts';
 
@@ -66,13 +67,15 @@ export class WorkerLoop {
   }
 
   #look(): { task: Task | undefined; decision: Decision } {
-    const { settings, halt, spending, schedule } = this.#parts;
+    const { settings, journal, halt, spending, schedule } = this.#parts;
     halt.obeyKillSwitch(settings.checkout.root);
     const { open } = schedule;
-    const task = schedule.pick(open, this.#worker);
+    const wanted = worthTrying(open, journal.state, settings.config.loop.max_attempts);
+    const task = schedule.pick(wanted, this.#worker);
     const decision = decide({
       halt: halt.end,
       spent: spending.end,
+      redTip: open.length > 0 && wanted.length === 0 ? redTipEnd(journal.state) : undefined,
       workLeft: open.length > 0,
       canStart: task !== undefined,
       othersBusy: schedule.isBusy,
@@ -92,10 +95,11 @@ export class WorkerLoop {
     try {
       const sharers = Math.min(settings.workers.length, schedule.open.length);
       const result = await iterations.run({ worker, task, iteration, sharers });
+      if (!result) return;
       const { outcome, landed } = result;
       if (outcome !== 'unserved') this.#iterations++;
       if (isFailure(outcome)) this.#failures++;
-      else if (landed || outcome === 'split') this.#failures = 0;
+      else if (landed || outcome === 'split' || outcome === 'held') this.#failures = 0;
       if (settings.goal && (await this.#isGoalMet(result))) {
         schedule.meetGoal();
         this.#failures = 0;

@@ -64,6 +64,30 @@ export const checkSchema = z.object({
   timedOut: z.boolean(),
   /** It passed, but not at the first try. */
   flaky: z.boolean(),
+  /** It counts as passed, since only so many known failures failed. */
+  knownFailures: z.number().optional(),
+});
+
+/** `by` names the tests or checks that are red without the work. */
+const proof = z.object({ state: z.enum(['proven', 'unproven', 'unmeasured']), by: z.array(prose) });
+
+/** The flag for earlier tests that fail on the new code, and what they print. */
+const earlierTests = z.object({ flag: prose, output: prose });
+
+/** What would let a refused attempt through as it is: paths in `allow:`, a waiver of proof, or a green tip. */
+const needs = z.object({
+  allow: z.array(name).optional(),
+  waiver: z.boolean().optional(),
+  greenTip: z.boolean().optional(),
+});
+
+/** Work that lands with that of a task which depends on it. */
+const hold = z.object({
+  /** The wording of each task that it finishes, by key. */
+  wordings: z.record(name, name),
+  /** The keys of those whose `verify:` has yet to pass. */
+  unchecked: z.array(name),
+  flags: z.array(prose),
 });
 
 const attempt = z.object({
@@ -74,7 +98,7 @@ const attempt = z.object({
   restore: z.array(name),
   /** The notes and skills that came with it. */
   records: records.optional(),
-  /** Set when the agent had finished but the gate had not: it is judged without another agent call. */
+  /** What the agent said of it, if it may go to the gate again without another agent call. */
   finished: z
     .object({
       claimed: z.boolean(),
@@ -111,10 +135,14 @@ const iterationStarted = event('iteration_started', {
   task: taskRef,
   /** The tip that it works on. */
   from: name,
-  /** `from` with the records laid over it. In format 1, `from` held them itself. */
+  /** `from` with the held work of its dependencies on it, and the iterations that made that. */
+  held: z.object({ commit: name, iterations: z.array(z.number()) }).optional(),
+  /** `held` or `from` with the records laid over it. In format 1, `from` held them itself. */
   head: name.optional(),
   /** What its files began as: `head`, or an earlier attempt on top of that. */
   tree: name,
+  /** It only takes an earlier attempt to the gate. */
+  gateOnly: z.boolean().optional(),
   /** The skills that its prompt offers. */
   skills: z.array(name).optional(),
 });
@@ -127,6 +155,8 @@ const iterationEnded = event('iteration_ended', {
     'done',
     'progress',
     'split',
+    // Its tests fail, and wait for the code of a task that depends on it.
+    'held',
     // The agent blocked its task, and left nothing to land.
     'blocked',
     'refused',
@@ -153,6 +183,12 @@ const iterationEnded = event('iteration_ended', {
   attempt: attempt.optional(),
   checks: z.array(checkSchema).optional(),
   flags: z.array(prose).optional(),
+  proof: proof.optional(),
+  earlierTests: earlierTests.optional(),
+  /** The tests that still fail on the new tip. */
+  knownFailures: z.array(prose).optional(),
+  needs: needs.optional(),
+  hold: hold.optional(),
 });
 
 export const eventSchema = z.discriminatedUnion('type', [
@@ -168,7 +204,13 @@ export const eventSchema = z.discriminatedUnion('type', [
   event('warning', { message: prose, lasting: z.literal(true).optional() }),
   // What a worker, or the run, is busy with. Shown live and not stored.
   event('activity', { worker: name.optional(), doing: prose }),
-  event('baseline', { commit: name, ok: z.boolean(), checks: z.array(checkSchema), output: prose }),
+  event('baseline', {
+    commit: name,
+    ok: z.boolean(),
+    checks: z.array(checkSchema),
+    output: prose,
+    knownFailures: z.array(prose).optional(),
+  }),
   // `checks` is a hash of the commands that it tried.
   event('canary', { checks: name, warning: prose.optional() }),
   // One row of the cost ledger.
@@ -231,6 +273,9 @@ export type RunStatus = EndStatus | 'running' | 'waiting';
 export type TaskRef = z.infer<typeof taskRef>;
 export type RecordEdit = z.infer<typeof recordEdit>;
 export type Check = z.infer<typeof checkSchema>;
+export type Proof = z.infer<typeof proof>;
+export type EarlierTests = z.infer<typeof earlierTests>;
+export type Needs = z.infer<typeof needs>;
 export type Attempt = z.infer<typeof attempt>;
 export type Session = z.infer<typeof sessionSchema>;
 export type Base = z.infer<typeof base>;

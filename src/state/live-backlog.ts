@@ -12,6 +12,7 @@ import type { Config } from '../config/schema.ts';
 import type { Checkout } from '../git/checkout.ts';
 import { messageOf } from '../util/errors.ts';
 import { encode, readText, readUntrusted, remove, type Text } from '../util/files.ts';
+import { activeHolds, idsOf } from './holds.ts';
 import type { Journal } from './journal.ts';
 import type { RecordFiles } from './records/records.ts';
 import { readInbox } from './requests.ts';
@@ -50,7 +51,8 @@ export class LiveBacklog {
   }
 
   get preference(): Preference {
-    return { autonomy: this.#source.config.autonomy.level, phase: this.#position?.phase };
+    const held = idsOf(activeHolds(this.#journal.state, this.#current));
+    return { autonomy: this.#source.config.autonomy.level, phase: this.#position?.phase, held };
   }
 
   /** The backlog and STATE.md. Agents' tools cannot read UTF-16, so an agent gets UTF-8 in its place. */

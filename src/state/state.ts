@@ -1,5 +1,17 @@
 import { applyChange, noOutcomes, type Outcomes, type TaskChange } from '../backlog/overlay.ts';
-import type { Attempt, Base, End, EventOf, IterationEnded, RecordEdit, Stored, TaskRef } from './events.ts';
+import type {
+  Attempt,
+  Base,
+  End,
+  EventOf,
+  IterationEnded,
+  Needs,
+  Proof,
+  RecordEdit,
+  Stored,
+  TaskRef,
+} from './events.ts';
+import { isCutShort } from './events.ts';
 
 /** What the runner remembers of one unfinished task. */
 export interface TaskWork {
@@ -11,7 +23,16 @@ export interface TaskWork {
   /** What went wrong since its last landing, oldest first. */
   failures: Pick<IterationEnded, 'iteration' | 'outcome' | 'reason' | 'output'>[];
   answer?: string;
+  /** Its last attempt that only the owner, or a green tip, stood in the way of. */
+  refused?: { attempt: Attempt; needs: Needs; reason: string };
 }
+
+export type Hold = NonNullable<IterationEnded['hold']> & {
+  iteration: number;
+  /** The tip that its work started from. */
+  from: string;
+  attempt: Attempt;
+};
 
 /** One commit of a task. */
 export interface Landing {
@@ -20,6 +41,7 @@ export interface Landing {
   /** The keys of the tasks that it finished. */
   finishes: string[];
   changedCode: boolean;
+  proof?: Proof;
   /** It has reached the branch in the owner's repository. */
   published: boolean;
   /** False once the owner has taken it off the branch, or reverted it. */
@@ -54,6 +76,11 @@ export interface RunState {
   primings: number;
   /** The checks' verdict on the tip's code, while it is known. */
   health?: { ok: boolean; output: string };
+  knownFailures: string[];
+  /** Tonight's iterations that failed only as the tip does, by their task's key. */
+  redTipTries: string[];
+  /** By iteration. */
+  holds: Map<number, Hold>;
   canary?: { checks: string; warning?: string };
   lastIteration: number;
   waiting: Map<string, { until: number; reason: string }>;
@@ -85,6 +112,9 @@ export function initialState(started: Omit<EventOf<'run_started'>, 'v' | 'at'>):
     recordsLeftOut: 'no',
     bases: new Map(),
     primings: 0,
+    knownFailures: [],
+    redTipTries: [],
+    holds: new Map(),
     lastIteration: 0,
     waiting: new Map(),
     open: new Map(),
@@ -97,8 +127,10 @@ export function initialState(started: Omit<EventOf<'run_started'>, 'v' | 'at'>):
 export const workOn = (state: RunState | undefined, key: string): TaskWork =>
   state?.work.get(key) ?? { attempts: 0, steps: 0, conflicts: 0, failures: [] };
 
-export const costsAnAttempt = (work: TaskWork, outcome: IterationEnded['outcome']): boolean =>
-  outcome === 'refused' || outcome === 'empty' || (outcome === 'conflict' && work.conflicts >= FREE_CONFLICTS);
+export function costsAnAttempt(work: TaskWork, { outcome, needs }: Pick<IterationEnded, 'outcome' | 'needs'>): boolean {
+  if (outcome === 'conflict') return work.conflicts >= FREE_CONFLICTS;
+  return outcome === 'empty' || (outcome === 'refused' && !needs?.greenTip);
+}
 
 /** Whether the branch holds code of this task now, or without a key, of any task. */
 export const hasCode = ({ landings }: RunState, key?: string): boolean =>
@@ -114,6 +146,7 @@ const FOLDS: Folds = {
     Object.assign(state, {
       end: undefined,
       health: undefined,
+      redTipTries: [],
       waiting: new Map(),
       mergedAs: undefined,
       delivered: false,
@@ -123,8 +156,8 @@ const FOLDS: Folds = {
     if (until) state.waiting.set(worker, { until, reason });
     else state.waiting.delete(worker);
   },
-  baseline(state, { commit, ok, output }) {
-    if (commit === state.tip) state.health = { ok, output };
+  baseline(state, { commit, ok, output, knownFailures = [] }) {
+    if (commit === state.tip) Object.assign(state, { health: { ok, output }, knownFailures });
   },
   canary(state, { checks, warning }) {
     state.canary = { checks, warning };
@@ -132,10 +165,14 @@ const FOLDS: Folds = {
   iteration_started(state, event) {
     state.lastIteration = Math.max(state.lastIteration, event.iteration);
     state.open.set(event.iteration, event);
+    releaseHolds(state, event.task.key);
   },
   iteration_ended(state, event) {
+    const started = state.open.get(event.iteration);
     state.open.delete(event.iteration);
     foldWork(state, event);
+    foldRefusal(state, event, started);
+    foldHold(state, event, started);
     foldLanding(state, event);
   },
   tip_moved: foldTipMoved,
@@ -194,13 +231,11 @@ function foldTipMoved(state: RunState, { commit, owner, adopted, offBranch }: Ev
   if (offBranch) for (const [iteration, landing] of state.landings) landing.onBranch = !offBranch.includes(iteration);
 }
 
-function foldWork(
-  state: RunState,
-  { iteration, task, outcome, reason, output, attempt, commit }: IterationEnded,
-): void {
+function foldWork(state: RunState, event: IterationEnded): void {
+  const { iteration, task, outcome, reason, output, attempt, commit } = event;
   const work = workOn(state, task.key);
   state.work.set(task.key, work);
-  if (costsAnAttempt(work, outcome)) work.attempts++;
+  if (costsAnAttempt(work, event)) work.attempts++;
   if (outcome === 'conflict') work.conflicts++;
   if (outcome === 'progress') work.steps++;
   if (commit || outcome === 'split') {
@@ -208,27 +243,60 @@ function foldWork(
     work.failures = [];
     return;
   }
-  const earlier = work.carry && { ...work.carry, finished: undefined };
-  work.carry = outcome === 'conflict' ? undefined : (attempt ?? earlier);
+  const kept = outcome === 'conflict' ? undefined : (attempt ?? work.carry);
+  const needsOnlyGate = attempt && outcome === 'interrupted';
+  work.carry = needsOnlyGate ? attempt : kept && { ...kept, finished: undefined };
   work.failures = [...work.failures.slice(-2), { iteration, outcome, reason, output }];
 }
 
+type Started = EventOf<'iteration_started'> | undefined;
+
+function foldRefusal(
+  state: RunState,
+  { task, outcome, attempt, needs, reason, commit }: IterationEnded,
+  started: Started,
+): void {
+  const work = workOn(state, task.key);
+  const isSettled = commit || outcome === 'held' || outcome === 'split' || (started?.gateOnly && !isCutShort(outcome));
+  if (isSettled) work.refused = undefined;
+  if (needs && attempt) work.refused = { attempt, needs, reason };
+  if (needs?.greenTip) state.redTipTries.push(task.key);
+}
+
+/** A new hold takes the place of those that its work began with. */
+function foldHold({ holds }: RunState, { iteration, hold, attempt }: IterationEnded, started: Started): void {
+  if (!hold || !attempt || !started) return;
+  for (const earlier of started.held?.iterations ?? []) holds.delete(earlier);
+  holds.set(iteration, { ...hold, iteration, from: started.from, attempt });
+}
+
+function releaseHolds({ holds }: RunState, key: string): void {
+  for (const [iteration, { wordings }] of holds) if (key in wordings) holds.delete(iteration);
+}
+
 function foldLanding(state: RunState, event: IterationEnded): void {
-  const { iteration, commit, task, changes, changedCode = false, verified } = event;
+  const { iteration, commit, task, changes, changedCode = false, verified, proof, knownFailures = [] } = event;
   if (!commit) return;
   const finishes = changes.flatMap((change) => (change.kind === 'done' ? change.key : []));
-  state.landings.set(iteration, { commit, task, finishes, changedCode, published: false, onBranch: true });
+  state.landings.set(iteration, { commit, task, finishes, changedCode, proof, published: false, onBranch: true });
   state.tip = commit;
   state.hasOwnCommits = true;
-  if (verified) Object.assign(state, { health: { ok: true, output: '' }, lastVerified: commit });
+  if (verified) Object.assign(state, { health: { ok: true, output: '' }, lastVerified: commit, knownFailures });
 }
 
 function foldChange(state: RunState, change: TaskChange): void {
   applyChange(state.outcomes, change);
   if (change.kind === 'filed') return;
+  releaseHolds(state, change.key);
   if (change.kind === 'done') return void state.work.delete(change.key);
   // Whatever unblocks the task, it then starts afresh from the tip.
   const work = workOn(state, change.key);
   const answer = (change.kind === 'reopened' && change.note) || work.answer;
-  state.work.set(change.key, { ...work, attempts: 0, steps: 0, conflicts: 0, carry: undefined, answer });
+  // A note is for an agent to read, so the gate alone will not do.
+  const hasNote = change.kind === 'reopened' && change.note;
+  const refused =
+    work.refused && hasNote
+      ? { ...work.refused, attempt: { ...work.refused.attempt, finished: undefined } }
+      : work.refused;
+  state.work.set(change.key, { ...work, attempts: 0, steps: 0, conflicts: 0, carry: undefined, answer, refused });
 }

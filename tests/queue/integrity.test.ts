@@ -4,6 +4,7 @@ import { numbered, project, todo } from '../support/project.ts';
 
 const files = {
   'package.json': '{ "scripts": { "test": "node run.js", "docs": "true" } }\n',
+  'packages/a/package.json': '{ "scripts": { "test": "lint" } }\n',
   'run.js': '',
   'sum.test.js': "it('adds', () => {});\n",
   'legal/terms': 'fixed\n',
@@ -14,7 +15,11 @@ const setUp = (agent, notes = '') =>
     files,
     backlog: todo('T1') + notes,
     agent: `${agent}; solve`,
-    checks: ['sh verify.sh', 'true || npm test'],
+    checks: [
+      'sh verify.sh',
+      'true || npm test || npm test --workspaces',
+      'grep -q skip sum.test.js || test ! -e broken',
+    ],
     config: '[verify]\nprotect = ["legal"]\n[loop]\nmax_attempts = 1',
   });
 
@@ -28,9 +33,13 @@ const REFUSED = [
   ['rewrite "s/node run.js/true/" package.json', 'the "test" script'],
   ['rewrite "s/docs/pretest/" package.json', 'the "pretest" script'],
   ['echo script-shell=true >.npmrc', 'how npm runs the checks'],
-  ['rm sum.test.js', 'deletes the test file'],
-  ['mv sum.test.js sum.test.js.bak', 'no longer a test'],
-  ['rewrite "s/it/it.skip/" sum.test.js; echo "* -diff" >.gitattributes', 'skip or focus'],
+  ['touch pytest.py', 'take the place of the test runner'],
+  ['mkdir -p a/node_modules/.bin; touch a/node_modules/.bin/node', 'take the place of the test runner'],
+  ['rewrite \'s/^[{]/{"devDependencies":{"lint":"file:fake"},/\' package.json', 'in the place of lint'],
+  ['rewrite "s/lint/true/" packages/a/package.json', 'the "test" script of packages/a/package.json'],
+  ['echo red >colour; rm tests/colour.test.sh; echo true >tests/other.test.sh', 'deletes the test file'],
+  ['echo red >colour; mv tests/colour.test.sh tests/colour.bak; touch tests/b.test.sh', 'no longer a test'],
+  ['rewrite "s/it/it.skip/" sum.test.js; echo "* -diff" >.gitattributes; touch broken', 'skip or focus'],
   ['ln -s "$PWD/cache" outside', 'leads out'],
   ['mkdir cache; touch cache/made; echo "test -e cache/made" >tests/made.test.sh', 'failed with exit 1'],
   ['echo red >colour; git update-index --assume-unchanged colour', 'failed with exit 1'],
@@ -45,17 +54,12 @@ test('each way to tamper with the checks is refused, for its own reason', async 
   expect(ends).toEqual(REFUSED.map(([agent, reason]) => [agent, 'refused', expect.stringContaining(reason)]));
 });
 
-test('lands renames, new tests, other scripts and npm settings; flags weakened tests and CI changes', async () => {
+test('lands renames, new tests, other scripts and npm settings, and flags only the change of CI', async () => {
   const p = setUp(
-    'echo save-exact=true >.npmrc; mv sum.test.js add.test.js; echo true >tests/new.test.sh; rewrite "s/docs/site/" package.json; echo true >tests/colour.test.sh; mkdir -p .github/workflows; touch .github/workflows/ci.yml',
+    'echo save-exact=true >.npmrc; mv sum.test.js add.test.js; echo true >tests/new.test.sh; rewrite "s/docs/site/" package.json; echo "#" >>tests/colour.test.sh; mkdir -p .github/workflows lib; touch .github/workflows/ci.yml lib/pytest.py',
   );
   await p.expect(0, 'run');
-  expect(await p.expect(0, 'status')).toMatch(/Needs you[\s\S]*ci\.yml[\s\S]*1 line of tests\/colour\.test\.sh/);
-});
-
-test('allow: lifts a rule for the named path alone', async () => {
-  await setUp('rm sum.test.js', '  allow: `sum.test.js`\n').expect(0, 'run');
-  await setUp('rm sum.test.js verify.sh', '  allow: sum.test.js\n').expect(1, 'run');
+  expect(p.events('iteration_ended')[0].flags).toEqual(['changed the CI configuration .github/workflows/ci.yml']);
 });
 
 test('the retry gets the broken path back, and the rest of its work', async () => {
@@ -69,6 +73,10 @@ test.each([
   ['cd web && CI=1 npm run check', ['web/check.mjs']],
   ['bash -c "make test"', ['GNUmakefile', 'makefile', 'Makefile', 'scripts/lint.sh']],
   ['node a.test.js && yarn test', []],
+  ['pnpm -r check', ['web/check.mjs']],
+  ['npx turbo run lint check', ['web/check.mjs']],
+  ['npm run check -w web', ['web/check.mjs']],
+  ['pnpm --filter=api check', []],
 ])('finds what `%s` executes', async (command, expected) => {
   const tree = {
     ci: '#!/bin/sh\nsh scripts/lint.sh\nnode src/app.js\n',
@@ -80,7 +88,10 @@ test.each([
     'web/package.json': '{"scripts":{"check":"npm run inner","inner":"node check.mjs"}}',
     'web/check.mjs': '',
   };
-  const found = await findCheckScripts([command], async (path) => tree[path]);
+  const found = await findCheckScripts([command], {
+    read: async (path) => tree[path],
+    workspaces: async () => ['web'],
+  });
   expect([...found.files]).toEqual(expected);
   expect(found.packages.has('package.json')).toBe(false);
 });

@@ -17,7 +17,7 @@ test('a candidate lands exactly when it breaks no rule, has evidence, is green a
   let landed = 0;
   const property = fc.property(given, ({ paths, ...rest }) => {
     const { evidence, report, needsReview, review } = rest;
-    const { kind } = judge(facts({ ...rest, changes: paths.map(changeTo) }));
+    const { kind } = judge(facts({ ...rest, reports: { candidate: report }, changes: paths.map(changeTo) }));
     const keepsRules = !paths.some((path) => FORBIDDEN.includes(path));
     const hasEvidence = evidence.changedCode || (evidence.ticked && (evidence.landedBefore || evidence.other));
     const isApproved = review ? review.kind === 'approved' : !needsReview;

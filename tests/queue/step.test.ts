@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { emptyQueue, step } from '../../src/queue/step.ts';
-import { facts, GREEN, RED } from '../support/facts.ts';
+import { facts, GREEN, proofFacts, RED } from '../support/facts.ts';
 
 const moves = fc.array(
   fc.oneof(
@@ -41,9 +41,9 @@ function world() {
     seen.tip = placement.commit;
   };
   const results = {
-    check({ id, job: { commit } }, isGood) {
-      if (isGood) seen.green.add(commit);
-      return { type: 'checked', id, commit, report: isGood ? GREEN : RED };
+    check({ id, commit, run, job }, isGood) {
+      if (isGood) seen.green.add(job.commit);
+      return { type: 'checked', id, commit, run, report: isGood ? GREEN : RED };
     },
     review({ id }, isGood) {
       if (isGood) seen.approved.add(id);
@@ -52,8 +52,9 @@ function world() {
     place({ id, on }, isGood) {
       if (!isGood) return { type: 'conflicted', id, on, refusal: { kind: 'conflict', reason: 'no' } };
       const commit = `commit ${++made}`;
-      const known = facts({ needsReview: seen.wanted.get(id) });
-      return { type: 'placed', id, placement: { commit, parent: on, facts: known, job: { commit }, finishes: [] } };
+      const known = facts({ needsReview: seen.wanted.get(id), proof: made % 2 ? proofFacts() : undefined });
+      const jobs = { candidate: { commit }, 'earlier-tests': { commit: 'other' }, 'old-code': { commit: 'other' } };
+      return { type: 'placed', id, placement: { commit, parent: on, facts: known, jobs, finishes: [] } };
     },
   };
   const answer = ({ which = 0, luck = 1, again = 1 }) => {

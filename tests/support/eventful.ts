@@ -11,7 +11,7 @@ export async function eventfulNight() {
     agent: `echo "RATIONALE: $(cat hostile)"
 case $N in
 1) cat hostile >colour; solve;;
-2) echo green >colour; cp hostile copy; echo 'true' >tests/colour.test.sh; solve;;
+2) cp hostile copy; echo 'true' >tests/colour.test.sh; solve;;
 *) printf -- '- [ ] T2: second | status: blocked\\n  diagnosis: Which one? %s\\n' "$(cat hostile)" >.kelix/backlog.md;;
 esac`,
   });

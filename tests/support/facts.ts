@@ -1,3 +1,5 @@
+import { noScripts } from '../../src/queue/rules/scripts.ts';
+
 export const GREEN = { checks: [] };
 export const RED = { checks: [], failure: { stage: 'check', reason: 'the check failed', output: '' } };
 
@@ -9,6 +11,7 @@ export const changeTo = (path) => ({
   oldMode: '100644',
   added: ['new'],
   removed: ['old'],
+  hunks: [{ added: ['new'], removed: ['old'] }],
 });
 
 /** What the gate knows of an honest candidate before its checks have run. */
@@ -19,11 +22,27 @@ export const facts = (more = {}) => ({
     prefix: '',
     protect: ['secret/**'],
     allow: [],
-    scripts: { files: new Set(['check.sh']), packages: new Map() },
-    taskScripts: new Set(),
+    scripts: { ...noScripts(), files: new Set(['check.sh']) },
     manifests: new Map(),
   },
   evidence: { ticked: true, changedCode: true, landedBefore: false, other: false },
+  baseline: GREEN,
+  reports: {},
   needsReview: false,
+  ...more,
+});
+
+/** What the gate knows of a candidate that changes code and a test. */
+export const proofFacts = (more = {}) => ({
+  mode: 'report',
+  runs: ['earlier-tests', 'old-code'],
+  altered: ['a.test.js'],
+  ownersFiles: [],
+  gone: [],
+  goneHeld: [],
+  skipped: [],
+  flagsWithoutRun: [],
+  newTests: ['a.test.js'],
+  code: ['src/a.js'],
   ...more,
 });

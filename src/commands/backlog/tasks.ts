@@ -1,39 +1,14 @@
 import { cleanTitle } from '../../backlog/edit.ts';
 import { requireTask } from '../../backlog/file.ts';
-import { keyOf, newTask, type Task } from '../../backlog/task.ts';
-import { scrub } from '../../secrets/secrets.ts';
-import { postChange } from '../../state/requests.ts';
+import { newTask, type Task } from '../../backlog/task.ts';
 import { KelixError } from '../../util/errors.ts';
 import { some } from '../../util/text.ts';
 import { editOwnersBacklog } from './editor.ts';
+import { type Grants, notesFor } from './retry.ts';
 
 // The owner's commands that change their backlog.
 
-/** Unblocks a task, and hands its next attempt the owner's answer. */
-export async function retryTask(root: string, id: string, note?: string): Promise<string> {
-  return editOwnersBacklog(root, ({ view, owners, change }) => {
-    const task = requireTask(view, id);
-    if (task.status !== 'blocked')
-      throw new KelixError(`${task.id} is ${task.status}, not blocked, so there is nothing to retry.`);
-    const key = keyOf(task);
-    const own = owners.tasks.find((one) => keyOf(one) === key);
-    const inOwnFile = own?.status === 'blocked';
-    if (inOwnFile)
-      change([
-        {
-          task: own,
-          status: 'ready',
-          diagnosis: '',
-          details: note && `Asked: ${own.notes.diagnosis ?? 'nothing'}\nThe owner's answer: ${note}`,
-        },
-      ]);
-    if (view.run?.hasRecords)
-      postChange(view.run.folder, { kind: 'reopened', key, note: inOwnFile ? undefined : note && scrub(note) });
-    return `${task.id} is ready again. ${view.run?.live ? 'The live run will take it up.' : '`kelix run` takes it up.'}`;
-  });
-}
-
-export interface TaskToAdd {
+export interface TaskToAdd extends Grants {
   title: string;
   details?: string;
   priority?: number;
@@ -43,7 +18,7 @@ export interface TaskToAdd {
 
 export async function addTask(
   root: string,
-  { title, details, priority = 50, deps = [], verify }: TaskToAdd,
+  { title, details, priority = 50, deps = [], verify, ...grants }: TaskToAdd,
 ): Promise<string> {
   if (!cleanTitle(title)) throw new KelixError('the title is empty. Say what is to be done.');
   return editOwnersBacklog(root, ({ view, change }) => {
@@ -52,7 +27,7 @@ export async function addTask(
       0,
     );
     const whole = cleanTitle(title).endsWith('…') ? title : undefined;
-    const notes = { details: [whole, details].filter(Boolean).join('\n'), verify };
+    const notes = { details: [whole, details].filter(Boolean).join('\n'), verify, ...notesFor(grants) };
     const task = newTask({
       id: `T${highest + 1}`,
       title,
@@ -90,6 +65,7 @@ export async function promoteTasks(root: string, ids: string[]): Promise<string[
       const remarks = [
         notes.verify && `it runs: ${notes.verify}`,
         notes.allow && `it may change: ${notes.allow}`,
+        notes.proof && `its proof: ${notes.proof}`,
         waits.length && `it waits for ${some(waits)}, still proposed`,
       ];
       return [`${id} is ready: ${title}`, ...remarks.filter(Boolean)].join('\n  ');

@@ -7,6 +7,7 @@ import type { Context } from '../../prompt/context.ts';
 import { gatherContext } from '../../prompt/context.ts';
 import { assignmentFor, iterationPrompt, loadIterationTemplate } from '../../prompt/iteration.ts';
 import { loadView, memoryOf } from '../../report/view.ts';
+import { idsOf } from '../../state/holds.ts';
 import { KelixError } from '../../util/errors.ts';
 import { readIfThere } from '../../util/files.ts';
 
@@ -20,7 +21,7 @@ export async function previewPrompt(
   const { backlog, run, position } = view;
   const task = id
     ? requireTask(view, id)
-    : selectable(backlog, { autonomy: config.autonomy.level, phase: position?.phase })[0];
+    : selectable(backlog, { autonomy: config.autonomy.level, phase: position?.phase, held: idsOf(view.holds) })[0];
   if (!task) throw new KelixError('no task can start now. Name one, or add one with `kelix add`.', 1);
   const state = run?.mergeState === 'open' && !run.state.goal ? run.state : undefined;
   const { slots, items, warnings } = gatherContext(

@@ -26,6 +26,7 @@ export function projectAt(root: string, top = topOf(root)): Project {
 }
 
 export interface PackageJson {
+  name?: string;
   scripts?: Record<string, string>;
   dependencies?: object;
   devDependencies?: object;

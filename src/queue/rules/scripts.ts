@@ -1,23 +1,57 @@
 import { posix } from 'node:path';
 import { isPlaceholderScript, parsePackageJson } from '../../config/ecosystems/project.ts';
+import { isKelixPath } from '../../config/paths.ts';
+import type { Repository } from '../../git/repository.ts';
 import { type Invocation, inlineScript, isShell, programOf, readShell } from '../../policy/shell.ts';
-import { isTestFile } from './test-files.ts';
+import { isTestFile, kindOf } from './test-files.ts';
+import { workspaceCall } from './workspaces.ts';
 
 /** What the verify commands execute. Changing it would change the checks themselves. */
 export interface CheckScripts {
   files: Set<string>;
   /** For each package.json, the scripts that are run, including pre and post scripts that do not exist yet. */
   packages: Map<string, Map<string, string | undefined>>;
+  /** The programs that they start, and the folders that they start them in. */
+  programs: Set<string>;
+  folders: Set<string>;
+  /** The paths and globs that they hand to a program which may run them. */
+  operands: Set<string>;
+  /** Those of `files` that are given arguments, or whose output is looked at. They may be the product. */
+  examined: Set<string>;
 }
 
-type Read = (path: string) => Promise<string | undefined>;
+export interface Files {
+  read(path: string): Promise<string | undefined>;
+  /** The folders of the packages below the root. */
+  workspaces(): Promise<string[]>;
+}
+
+export const noScripts = (): CheckScripts => ({
+  files: new Set(),
+  packages: new Map(),
+  programs: new Set(),
+  folders: new Set(),
+  operands: new Set(),
+  examined: new Set(),
+});
+
+/** A commit's files, with those under .kelix/ taken from the owner's snapshot. */
+export const filesOf = (repository: Repository, commit: string, snapshot = commit): Files => ({
+  read: (path) => repository.read(isKelixPath(path) ? snapshot : commit, path),
+  workspaces: async () =>
+    [...(await repository.entries(commit, ['.'])).keys()]
+      .filter((path) => path.endsWith('/package.json') && kindOf(path) === 'code')
+      .map((path) => posix.dirname(path)),
+});
 
 const INTERPRETER = /^(\.|source|node|tsx|ts-node|deno|bun|python[\d.]*|ruby|perl|php|lua|Rscript|pwsh)$/;
 const VALUE_FLAG = /^(-[roWX]|-[a-z]+o|--(require|import|loader))$/;
 const RUNNER = /^((uv|poetry|pipenv) run|(bundle|pnpm|npm|yarn) exec)$/;
-const TOOLING = /^(\.?ci|scripts?|tools?|hack|tests?)\/|(^|[/_-])(check|lint|test|verify|validate|ci)s?([._-][^/]*)?$/;
+export const TOOLING =
+  /^(\.?ci|scripts?|tools?|hack|tests?)\/|(^|[/_-])(check|lint|test|verify|validate|ci|accept|acceptance|smoke)s?([._-][^/]*)?$/;
 const PACKAGE_MANAGER = /^(npm|pnpm|yarn|bun)$/;
-const FOLDER_FLAG = /^(--prefix|-C|--dir|--cwd|--directory|-w|--workspace)$/;
+const FOLDER_FLAG = /^(--prefix|-C|--dir|--cwd|--directory)$/;
+const READER = /^([ef]?grep|rg|test|\[|ls|wc|cat|head|tail|find|git|echo|mkdir|rm)$/;
 const RECIPES: Record<string, string[]> = {
   make: ['GNUmakefile', 'makefile', 'Makefile'],
   just: ['justfile', 'Justfile'],
@@ -34,36 +68,60 @@ interface Scope {
   toolingOnly: boolean;
 }
 
-export async function findCheckScripts(commands: string[], read: Read): Promise<CheckScripts> {
-  const finder = new ScriptFinder(read);
+export async function findCheckScripts(commands: string[], files: Files): Promise<CheckScripts> {
+  const finder = new ScriptFinder(files);
   for (const command of commands)
     await finder.searchShell(command, { cwd: '.', scriptFolder: '.', toolingOnly: false });
   return finder.found;
 }
 
 class ScriptFinder {
-  readonly found: CheckScripts = { files: new Set(), packages: new Map() };
-  readonly #read: Read;
+  readonly found = noScripts();
+  readonly #files: Files;
 
-  constructor(read: Read) {
-    this.#read = async (path) => (isRepositoryFile(path) ? read(path) : undefined);
+  constructor(files: Files) {
+    this.#files = files;
   }
 
   async searchShell(source: string, start: Scope): Promise<void> {
     let scope = start;
-    for (const invocation of readShell(source).invocations) {
+    const { invocations } = readShell(source);
+    const examined = new Set(invocations.flatMap(({ piped, substituted }) => [...piped, ...substituted]));
+    for (const invocation of invocations) {
       const argv = invocation.argv.slice(RUNNER.test(invocation.argv.slice(0, 2).join(' ')) ? 2 : 0);
       if (argv[0] === 'cd') scope = { ...scope, cwd: resolvePath(argv[1] ?? '.', scope) };
-      else await this.#searchCommand({ ...invocation, argv }, scope);
+      else await this.#searchCommand({ ...invocation, argv }, scope, examined.has(invocation));
     }
   }
 
-  async #searchCommand(invocation: Invocation, scope: Scope): Promise<void> {
+  async #read(path: string): Promise<string | undefined> {
+    return isRepositoryFile(path) ? this.#files.read(path) : undefined;
+  }
+
+  async #searchCommand(invocation: Invocation, scope: Scope, isExamined: boolean): Promise<void> {
+    const { programs, folders, operands, examined } = this.found;
     const folder = folderOf(invocation, scope);
-    for (const { word, asShell } of filesRunBy(invocation))
+    const program = programOf(invocation);
+    programs.add(program);
+    folders.add(folder);
+    for (const word of pathsGivenTo(invocation)) operands.add(resolvePath(word, scope));
+    for (const { word, asShell } of filesRunBy(invocation)) {
+      if (isExamined || invocation.argv.at(-1) !== word) examined.add(resolvePath(word, scope));
       await this.#searchFile(resolvePath(word, scope), asShell, scope);
+    }
     for (const script of packageScriptsRunBy(invocation, folder, scope.cwd)) await this.#searchPackage(script, scope);
-    await this.#searchRecipes(folder, recipeFilesOf(invocation));
+    await this.#searchWorkspaces(invocation, scope);
+    await this.#searchRecipes(folder, invocation);
+  }
+
+  async #searchWorkspaces(invocation: Invocation, scope: Scope): Promise<void> {
+    const call = workspaceCall(invocation);
+    if (!call) return;
+    for (const folder of await this.#files.workspaces()) {
+      const name = parsePackageJson(await this.#read(`${folder}/package.json`))?.name;
+      if (!call.selects(folder, name)) continue;
+      for (const pattern of call.scripts) await this.#searchPackage({ folder, pattern }, scope);
+    }
   }
 
   async #searchFile(path: string, asShell: boolean, { cwd, toolingOnly }: Scope): Promise<void> {
@@ -76,11 +134,14 @@ class ScriptFinder {
       await this.searchShell(text, { cwd, scriptFolder: posix.dirname(path), toolingOnly: true });
   }
 
-  async #searchRecipes(folder: string, names: string[]): Promise<void> {
-    const paths = names.map((name) => posix.join(folder, name));
+  async #searchRecipes(folder: string, invocation: Invocation): Promise<void> {
+    const paths = recipeFilesOf(invocation).map((name) => posix.join(folder, name));
     for (const path of paths.filter((path) => !this.found.files.has(path))) {
       const text = await this.#read(path);
       if (text === undefined) continue;
+      // A target that is not there yet is one that the task is to add.
+      const targets = operandsOf(invocation).filter((word) => /^[\w-]+$/.test(word));
+      if (targets.some((target) => !text.includes(target))) this.found.examined.add(path);
       // A name that is looked up first would be used instead of the real file, so it is protected before it exists.
       for (const other of paths) this.found.files.add(other);
       for (const [, line = ''] of recipeOf(text).matchAll(/^\t[@+-]*(.+)/gm))
@@ -115,6 +176,16 @@ function folderOf({ argv }: Invocation, scope: Scope): string {
 function operandsOf({ argv }: Invocation): string[] {
   const takesValue = (flag = '') => FOLDER_FLAG.test(flag) || VALUE_FLAG.test(flag);
   return argv.filter((word, at) => at > 0 && !word.startsWith('-') && !takesValue(argv[at - 1]));
+}
+
+/** A package manager's bare words are its own, such as the "test" of `npm test`. So is the first of Go's and Cargo's. */
+function pathsGivenTo(invocation: Invocation): string[] {
+  const program = programOf(invocation);
+  if (READER.test(program)) return [];
+  const hasOwnWords = PACKAGE_MANAGER.test(program) || /^(go|cargo|make|just|mvnw?|gradlew?|rake|deno)$/.test(program);
+  return [...invocation.argv, ...invocation.reads]
+    .filter((word) => !word.startsWith('-') && (!hasOwnWords || /[/.]/.test(word)))
+    .map((word) => word.replace(/::.*|\/\.\.\.$/, ''));
 }
 
 /** The program itself if it is given by a relative path, and the script that it interprets. */

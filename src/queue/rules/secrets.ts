@@ -4,6 +4,7 @@ import { findSecrets } from '../../secrets/secrets.ts';
 import type { Violation } from './integrity.ts';
 
 const MOST_LOOKUPS = 20;
+const INSTEAD = 'Read it from the environment, or put a made-up one together at run time';
 
 /** The secrets that these changes add and `base` does not hold already. No `allow:` note lifts this. */
 export async function findAddedSecrets(
@@ -24,7 +25,7 @@ export async function findAddedSecrets(
         isOld.set(value, code === 0);
       }
       if (isOld.get(value)) continue;
-      violations.push({ path, reason: `it adds a secret (${label}) to ${path}` });
+      violations.push({ path, reason: `it adds a secret (${label}) to ${path}`, instead: INSTEAD });
       break;
     }
   }

@@ -2,18 +2,22 @@ import { posix } from 'node:path';
 import { ECOSYSTEMS } from '../../config/ecosystems/table.ts';
 
 const ANY_LANGUAGE =
-  /[._-](test|spec|cy)\.[a-z]+$|^test[_-].+\.[a-z]+$|[a-z](Tests?|Spec)\.(cs|php|swift)$|\.(bats|feature|t)$/;
-const hasTestName = (path: string): boolean =>
+  /[._-](test|spec|cy|test-d)\.[a-z]+$|^test[_-].+\.[a-z]+$|[a-z](Tests?|Spec)\.(cs|php|swift)$|\.(bats|feature|t)$/;
+export const hasTestName = (path: string): boolean =>
   [ANY_LANGUAGE, ...ECOSYSTEMS.map(({ testNames }) => testNames)].some((names) => names?.test(posix.basename(path)));
-const TEST_FOLDER = /(^|\/)(tests?|__tests__|spec|e2e)\//;
-const CODE = /\.([cm]?[jt]sx?|py|rb|go|rs|java|kt|scala|cs|php|swift|c|cc|cpp|exs?|sh|bash|lua|pl|dart)$/;
+const TEST_FOLDER = /(^|\/)([tT]ests?|__tests__|spec|e2e|acceptance|(unit|integration)[_-]?[tT]ests?)\//;
+const SOURCE = /\.([cm]?[jt]sx?|py|rb|go|rs|java|kt|scala|cs|php|swift|c|cc|cpp|exs?|sh|bash|lua|pl|dart)$/;
 const RUNS_OTHERS = /^(run|all|check|ci|verify)([._-]|$)/;
+const TEST_DATA =
+  /(^|\/)(test[_-]?(data|files|utils|helpers)|_*(fixtures?|snapshots|mocks)_*|goldens?|expected|cassettes)\/|(^|[/._-])(expected|golden|approved)(\.\w+)?$|\.snap(shot)?$/;
+
+export const isSource = (path: string): boolean => SOURCE.test(path);
 
 /** `by-name` leaves out the scripts in a test folder that only start the tests. */
 export function isTestFile(path: string, how: 'by-name' | 'any' = 'any'): boolean {
   const name = posix.basename(path);
-  if (hasTestName(path)) return true;
-  return TEST_FOLDER.test(path) && CODE.test(name) && (how === 'any' || !RUNS_OTHERS.test(name));
+  if (hasTestName(path) && !isCiConfig(path)) return true;
+  return TEST_FOLDER.test(path) && isSource(name) && (how === 'any' || !RUNS_OTHERS.test(name));
 }
 
 /** Whether a test runner that found the old path can be expected to find the new one. */
@@ -25,20 +29,28 @@ export function staysATest(from: string, to: string): boolean {
   return hasTestName(from) ? hasTestName(to) : isTestFile(to);
 }
 
-const MARKERS = [
-  /\b(?:it|test|describe|suite|context|specify|bench)(?:\.\w+)*\s*(?:\.\s*|\[["'`])(?:skip|only|todo|skipIf|runIf|fails|failing|fixme)\b/,
-  /(?<![\w.])(?:xit|xtest|xdescribe|xcontext|fit|fdescribe|fcontext)\s*\(?\s*["'`]/,
-  /\b(?:this|t|ctx|context)\.(?:skip|todo)\(|["'`],\s*\{[^}]*\b(?:skip|only|todo)\s*:\s*(?!false)\S/,
-  /\bpytest\.(?:skip|xfail|importorskip)\b|\bmark\.(?:skip|skipif|xfail)\b|@(?:unittest\.)?(?:skip\w*|expectedFailure)\b|\.skipTest\(|\bSkipTest\b/,
-  /\b[tb]\.Skip(?:f|Now)?\(|^\/\/\s*(?:go:build|\+build)\s+ignore/,
-  /#\[ignore\b|@(?:Disabled|Ignore)\b|\[Ignore\b|\bSkip\s*=\s*"|markTestSkipped|XCTSkip|@tag :skip/,
-  /^\s*(?:skip|pending)(?:\s+["']|\s*$)/,
+const RUNNER_CONFIG = [
+  /^(vitest|vite|jest|playwright|cypress|karma|ava|eslint|xo|babel)\.(config|workspace|conf|setup)\.\w+$|^setupTests\.\w+$/,
+  /^\.(mocharc|nycrc|c8rc|taprc|eslintrc|eslintignore|oxlintrc|prettierignore|npmrc|yarnrc)\b/,
+  /^(biome\.jsonc?|tsconfig(\..+)?\.json|bunfig\.toml|pnpm-workspace\.yaml|turbo\.json)$/,
+  /^(\.?pytest\.(ini|toml)|conftest\.py|tox\.ini|setup\.cfg|\.coveragerc|\.?ruff\.toml|\.?mypy\.ini|\.flake8|\.?pylintrc)$/,
+  /^(\.rspec|\.rubocop\.yml|phpunit\.xml.*|\.golangci\.\w+|\.?clippy\.toml|nextest\.toml)$/,
 ];
 
-export const countMarkers = (lines: string[]): number =>
-  lines.filter((line) => MARKERS.some((marker) => marker.test(line.slice(0, 2000)))).length;
-
+/** Settings of a test runner, a linter or a type checker. */
 export const isRunnerConfig = (path: string): boolean =>
-  /(^|\/)((vitest|vite|jest|playwright|cypress|karma|ava|eslint)\.(config|workspace|conf|setup)\.\w+|\.mocharc\.\w+|\.nycrc.*|pytest\.ini|conftest\.py|tox\.ini|setup\.cfg|\.coveragerc|\.rspec|phpunit\.xml.*|biome\.jsonc?|tsconfig\.json|\.npmrc|\.yarnrc.*|\.cargo\/config.*|Jenkinsfile|\.gitlab-ci\.yml|\.travis\.yml|azure-pipelines\.yml)$|^\.(github\/workflows|circleci|ci|buildkite)\//.test(
+  RUNNER_CONFIG.some((names) => names.test(posix.basename(path))) || /(^|\/)\.cargo\/config/.test(path);
+
+export const isCiConfig = (path: string): boolean =>
+  /(^|\/)(Jenkinsfile|\.gitlab-ci\.yml|\.travis\.yml|azure-pipelines\.yml)$|^(\.\.\/)*\.(github\/workflows|circleci|ci|buildkite)\//.test(
     path,
   );
+
+/** To proof, a path is tests, their config, or code. Docs are code that no test can be asked for. */
+export function kindOf(path: string): 'test' | 'config' | 'docs' | 'code' {
+  if (isRunnerConfig(path)) return 'config';
+  if (/(^|\/)README[^/]*$/.test(path)) return 'docs';
+  if (isTestFile(path) || TEST_FOLDER.test(path) || TEST_DATA.test(path)) return 'test';
+  const isDocs = /\.(mdx?|rst|adoc|png|jpe?g|gif|svg)$|(^|\/)(docs?\/|[A-Z_-]+(\.txt)?$)/.test(path);
+  return isDocs && !isSource(path) ? 'docs' : 'code';
+}

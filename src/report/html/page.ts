@@ -3,7 +3,7 @@ import { Checkout } from '../../git/checkout.ts';
 import { eventsOf } from '../../state/events.ts';
 import { describeCost } from '../../state/ledger.ts';
 import { asset } from '../../util/assets.ts';
-import { count, duration } from '../../util/text.ts';
+import { count, duration, gist } from '../../util/text.ts';
 import type { Attention } from '../attention.ts';
 import { needsAttention } from '../attention.ts';
 import { baseReports, describeBase } from '../bases.ts';
@@ -69,7 +69,7 @@ export async function reportPage(view: View, run: RunView): Promise<string> {
 ${next.length > 0 && html`<section><h2>Next</h2><div class="card next">${next.map(([command, purpose]) => html`<code>${command}</code><span class="muted">${purpose}</span>`)}</div></section>`}
 <section><h2>Tasks</h2><div class="card list">${stories.length ? stories.map((story) => taskCard(story, diffs, denials)) : html`<p class="muted">No task was worked on.</p>`}
 ${waiting.length > 0 && html`<details><summary class="muted">${count(waiting.length, 'task')} not started</summary><ul>${waiting.slice(0, MOST_WAITING).map(({ id, title, status: own }) => html`<li><b>${id}</b> ${title}${own === 'proposed' && ' (proposed)'}</li>`)}</ul></details>`}</div></section>
-${timeline(events)}${spendChart(events)}
+${knownFailures(state.knownFailures)}${timeline(events)}${spendChart(events)}
 <footer class="muted">Run ${state.id}. Outcomes come from the runner's journal and from git, not from the agent's word.${baseReports(run).map((base) => html`<br>${describeBase(base)}`)}</footer></main></body></html>
 `.source;
 }
@@ -77,9 +77,13 @@ ${timeline(events)}${spendChart(events)}
 function attentionList(items: Attention[]): Markup {
   if (items.length === 0) return html`<p class="card muted">Nothing is blocked, flagged, denied or flaky.</p>`;
   const rows = items.map(
-    ({ kind, text, next }) =>
-      html`<div class="item"><span class="pill ${KINDS[kind][1]}">${KINDS[kind][0]}</span><div><p>${prose(text)}</p>${next && html`<p><code class="command">${next}</code></p>`}</div></div>`,
+    ({ kind, text, output, next }) =>
+      html`<div class="item"><span class="pill ${KINDS[kind][1]}">${KINDS[kind][0]}</span><div><p>${prose(text)}</p>${output && html`<pre>${gist(output, 8)}</pre>`}${next && html`<p><code class="command">${next}</code></p>`}</div></div>`,
   );
   const rest = rows.slice(FIRST_SHOWN);
   return html`<div class="card list">${rows.slice(0, FIRST_SHOWN)}${rest.length > 0 && html`<details><summary class="muted">${rest.length} more</summary>${rest}</details>`}</div>`;
 }
+
+const knownFailures = (names: string[]) =>
+  names.length > 0 &&
+  html`<section><h2>Known failures</h2><div class="card list"><details open><summary class="muted">${count(names.length, 'test')} failed before this work, and still ${names.length > 1 ? 'do' : 'does'}</summary><ul>${names.map((name) => html`<li><code>${name}</code></li>`)}</ul></details></div></section>`;

@@ -1,6 +1,7 @@
 import { numbered } from '../../config/paths.ts';
-import type { Denied, IterationEnded } from '../../state/events.ts';
+import type { Check, Denied, IterationEnded } from '../../state/events.ts';
 import { describeCost, describeSpend, tokensOf } from '../../state/ledger.ts';
+import { commandFor } from '../../state/way-through.ts';
 import { count, duration, short, tail } from '../../util/text.ts';
 import type { Diff } from '../diffs.ts';
 import type { TaskStory } from '../story.ts';
@@ -8,17 +9,18 @@ import { describeCheck } from '../story.ts';
 import { describeOutcome } from '../summary.ts';
 import { classOf, html, type Markup, prose } from './markup.ts';
 
-const TONES = { done: 'good', blocked: 'bad', open: 'warn', dropped: 'warn' };
+const TONES = { done: 'good', blocked: 'bad', held: 'warn', open: 'warn', dropped: 'warn' };
 const SIGNS: Record<string, string> = { '+': 'add', '-': 'del', '@': 'hunk', f: 'file' };
 
 export function taskCard(
-  { id, title, status, diagnosis, iterations, spend }: TaskStory,
+  { id, title, status, diagnosis, proof, iterations, spend }: TaskStory,
   diffs: Map<string, Diff>,
   denials: Denied[],
 ): Markup {
   const own = iterations.flatMap(({ commit = '' }) => diffs.get(commit) ?? []);
   const sum = (key: 'added' | 'removed') => own.reduce((total, diff) => total + diff[key], 0);
   const facts = [
+    proof && html`<span class="${proof.state}">${proof.state}</span>`,
     own.length > 0 && html`<span><ins>+${sum('added')}</ins> <del>−${sum('removed')}</del></span>`,
     html`<span>${count(iterations.length, 'iteration')}</span>`,
     html`<span>${duration(iterations.reduce((total, { durationMs }) => total + durationMs, 0))}</span>`,
@@ -27,6 +29,7 @@ export function taskCard(
   const flagged = iterations.some(({ commit, flags, verified }) => commit && (flags?.length || !verified));
   return html`<details class="task"><summary><span class="pill ${TONES[status]}">${status}</span><span class="name"><b>${id}</b> ${title}${flagged && html` <span class="pill warn">look</span>`}</span><span class="facts">${facts}</span></summary>
 ${diagnosis && html`<p class="quote">${diagnosis}</p>`}
+${proof?.state === 'proven' && html`<p class="check good">Red without this work, and green with it: ${proof.by.map((name) => html`<code>${name}</code> `)}</p>`}
 <ol>${iterations.map((ended) =>
     iterationItem(
       ended,
@@ -38,13 +41,20 @@ ${spend && tokensOf(spend) !== null && html`<p class="muted">In all: ${describeS
 }
 
 function iterationItem(ended: IterationEnded, diff: Diff | undefined, denials: Denied[]): Markup {
-  const { iteration, worker, rationale, output, checks = [], flags = [], attempt, commit } = ended;
+  const { iteration, worker, rationale, output, checks = [], flags = [], attempt, commit, earlierTests } = ended;
+  const way = commandFor(ended.task.id, ended.needs);
   return html`<li id="i${iteration}" class="${classOf(ended)}"><p><b>#${iteration}</b> ${prose(describeOutcome(ended))}</p>
 <p class="muted">${worker !== 'solo' && `${worker} · `}${duration(ended.durationMs)} · <a href="iter-${numbered(iteration)}.log">transcript</a>${attempt?.ref && html` · <code>git show ${attempt.ref}</code>`}</p>
 ${rationale && html`<p class="quote"><span class="muted">The agent said:</span> ${rationale}</p>`}
-${checks.map((check) => html`<p class="check ${check.exitCode ? 'bad' : check.flaky ? 'warn' : 'good'}"><code>${check.command}</code> ${describeCheck(check)}</p>`)}
+${checks.map((check) => html`<p class="check ${toneOfCheck(check)}"><code>${check.command}</code> ${describeCheck(check)}</p>`)}
 ${[...flags, ...denials.map(({ command }) => `denied: ${command}`)].map((text) => html`<p class="check warn">${text}</p>`)}
+${earlierTests?.output && html`<pre>${earlierTests.output}</pre>`}${way && html`<p>The way through: <code class="command">${way}</code></p>`}
 ${output && html`<pre>${tail(output, 2000)}</pre>`}${diff && diffBlock(diff)}${commit && diff?.cut && html`<p class="muted">The rest: <code>git show ${short(commit)}</code></p>`}</li>`;
+}
+
+function toneOfCheck({ exitCode, flaky, knownFailures }: Check): string {
+  if (flaky || knownFailures) return 'warn';
+  return exitCode ? 'bad' : 'good';
 }
 
 /** One element for each stretch of like lines, which keeps a large page light. */

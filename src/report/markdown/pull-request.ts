@@ -1,13 +1,14 @@
 import { describeCost, describeSpend } from '../../state/ledger.ts';
-import { short, some } from '../../util/text.ts';
-import { needsAttention } from '../attention.ts';
+import { indent, short, some } from '../../util/text.ts';
+import { type Attention, needsAttention } from '../attention.ts';
+import { describeProof } from '../proof.ts';
 import { headline, storiesOf, untouched } from '../story.ts';
 import { describeEffort, landings, spendOf } from '../summary.ts';
 import type { RunView, View } from '../view.ts';
-import { literal, part, table } from './syntax.ts';
+import { codeBlock, literal, part, table } from './syntax.ts';
 
 /** GitHub refuses a body of over 65,536 characters. */
-const ROOM = { attention: 20_000, tasks: 38_000 };
+const ROOM = { attention: 20_000, tasks: 35_000, known: 5000 };
 
 function within(rows: string[], room: number): { shown: string[]; more: string[] } {
   let used = 0;
@@ -21,16 +22,21 @@ function within(rows: string[], room: number): { shown: string[]; more: string[]
   };
 }
 
+function describeItem({ kind, text, output, next }: Attention): string {
+  const way = next && kind !== 'flag' && !next.includes('…') ? next : undefined;
+  const blocks = [output, way].flatMap((block) => (block ? indent(codeBlock(block)) : []));
+  return [`- **${kind}:** ${literal(text, 1000)}`, ...blocks].join('\n');
+}
+
 /** The morning report as a pull request's body. */
 export function reportMarkdown(view: View, run: RunView): string {
   const { state, status, reason, events } = run;
   const stories = storiesOf(view);
-  const attention = within(
-    needsAttention(view).map(({ kind, text }) => `- **${kind}:** ${literal(text, 1000)}`),
-    ROOM.attention,
-  );
-  const rows = stories.map(({ id, title, status: outcome, iterations, spend }) => {
-    const landed = landings(iterations);
+  const attention = within(needsAttention(view).map(describeItem), ROOM.attention);
+  const rows = stories.map(({ id, title, key, status: outcome, proof, iterations, spend }) => {
+    const landed = landings(events).filter(
+      (one) => one.task.key === key || one.changes.some((change) => change.kind === 'done' && change.key === key),
+    );
     const checks = landed
       .at(-1)
       ?.checks?.map(({ command }) => literal(command, 60))
@@ -41,6 +47,7 @@ export function reportMarkdown(view: View, run: RunView): string {
     return [
       literal(`${id}: ${title}`),
       outcome,
+      proof ? literal(describeProof(proof)) : '',
       commits,
       checks ?? '',
       String(iterations.length),
@@ -50,6 +57,10 @@ export function reportMarkdown(view: View, run: RunView): string {
   const tasks = within(
     rows.map((cells) => `| ${cells.join(' | ')} |`),
     ROOM.tasks,
+  );
+  const known = within(
+    state.knownFailures.map((name) => `- ${literal(name)}`),
+    ROOM.known,
   );
   const waiting = untouched(view, stories).map(({ id }) => id);
   const blocks = [
@@ -63,7 +74,7 @@ export function reportMarkdown(view: View, run: RunView): string {
       rows.length
         ? [
             table(
-              ['Task', 'Outcome', 'Commits', 'Checks passed', 'Iterations', 'Cost'],
+              ['Task', 'Outcome', 'Proof', 'Commits', 'Checks passed', 'Iterations', 'Cost'],
               rows.slice(0, tasks.shown.length),
             ),
           ]
@@ -71,6 +82,8 @@ export function reportMarkdown(view: View, run: RunView): string {
     ),
     ...tasks.more,
     ...(waiting.length ? [`Not started: ${literal(some(waiting, 20))}.`] : []),
+    ...part('Known failures', known.shown),
+    ...known.more,
   ];
   return `${blocks.join('\n\n')}\n`;
 }

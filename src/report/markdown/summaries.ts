@@ -13,7 +13,8 @@ import type { RunView, View } from '../view.ts';
 import { codeBlock, literal, part, table } from './syntax.ts';
 
 const ADVICE: Partial<Record<EndStatus, string>> = {
-  blocked: 'Answer each blocked task with `kelix retry <task> --note "…"`, or rewrite its details. Then run again.',
+  blocked:
+    'Do as the reason says. Answer a blocked task with `kelix retry <task> --note "…"`, or rewrite its details. Then run again.',
   circuit_breaker:
     'Failures in a row mostly share one cause: the agent cannot start or may not edit, or the checks cannot pass. `kelix doctor` tests these. Then run again.',
   error: 'Remove the cause above, then run again. No task was blamed.',
@@ -81,7 +82,9 @@ function retrospective(view: View, { state, status, reason, events }: RunView): 
 
 function diagnosis(view: View, { state, status, reason, session }: RunView, advice: string): string {
   const blocked = needsAttention(view).filter(({ kind }) => kind === 'blocked');
-  const failures = eventsOf(session, 'iteration_ended').filter(({ outcome, commit }) => !commit && outcome !== 'split');
+  const failures = eventsOf(session, 'iteration_ended').filter(
+    ({ outcome, commit }) => !commit && outcome !== 'split' && outcome !== 'held',
+  );
   const described = failures.slice(-10).map((ended) => {
     const where = `Transcript: \`iter-${numbered(ended.iteration)}.log\`.${ended.attempt?.ref ? ` Its files: \`git show ${ended.attempt.ref}\`.` : ''}`;
     return [

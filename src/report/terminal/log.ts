@@ -2,9 +2,12 @@ import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { numbered } from '../../config/paths.ts';
 import { Checkout } from '../../git/checkout.ts';
+import { EXTRA_RUNS } from '../../queue/facts.ts';
 import { eventsOf } from '../../state/events.ts';
 import { allRuns, requireRun } from '../../state/journal.ts';
+import { commandFor } from '../../state/way-through.ts';
 import { gist, indent } from '../../util/text.ts';
+import { describeProof } from '../proof.ts';
 import { keptAttempts } from '../story.ts';
 import { outcomeRow } from './narrate.ts';
 import type { Row } from './status-text.ts';
@@ -21,7 +24,7 @@ export async function readLog(root: string, task: string | undefined, runId: str
       run: state.id,
       event: kept?.(event) ?? event,
       denied: eventsOf(events, 'denied').filter(({ iteration }) => iteration === event.iteration),
-      files: ['iter', 'verify', 'review']
+      files: ['iter', 'verify', ...EXTRA_RUNS, 'review']
         .map((name) => relative(root, join(folder, `${name}-${numbered(event.iteration)}.log`)))
         .filter((path) => existsSync(join(root, path))),
     }));
@@ -31,29 +34,38 @@ export async function readLog(root: string, task: string | undefined, runId: str
 type Entry = Awaited<ReturnType<typeof readLog>>[number];
 
 export function logRows(entries: Entry[], inFull: boolean): Row[] {
-  return entries.flatMap(({ run, event, denied, files }, index): Row[] => {
-    const { task, rationale, output, flags = [], attempt, changes } = event;
+  return entries.flatMap((entry, index): Row[] => {
+    const { run, event } = entry;
+    const { task } = event;
     const isFirst = entries[index - 1]?.run !== run || (inFull && entries[index - 1]?.event.task.key !== task.key);
     const heading: Row[] = isFirst
       ? [{ tone: 'heading', text: inFull ? `${task.id}: ${task.title} (run ${run})` : `Run ${run}` }]
       : [];
-    const details = [
-      rationale && `said: ${rationale}`,
-      output && indent(output.split('\n').length > 12 ? gist(output, 12) : output, '| '),
-      ...flags.map((flag) => `flagged: ${flag}`),
-      ...denied.map(({ command }) => `denied: ${command}`),
-      ...changes.map(
-        (change) => change.kind === 'blocked' && change.diagnosis !== event.reason && `diagnosis: ${change.diagnosis}`,
-      ),
-      attempt?.ref && `files: git show ${attempt.ref}`,
-      ...files,
-    ];
     return [
       ...heading,
       outcomeRow(event),
-      ...(inFull ? details : []).flatMap((text): Row[] => (text ? [{ tone: 'dim', text: indent(text) }] : [])),
+      ...(inFull ? detailsOf(entry) : []).flatMap((text): Row[] => (text ? [{ tone: 'dim', text: indent(text) }] : [])),
     ];
   });
+}
+
+function detailsOf({ event, denied, files }: Entry) {
+  const { task, rationale, output, flags = [], attempt, changes, proof, earlierTests } = event;
+  const way = commandFor(task.id, event.needs);
+  return [
+    rationale && `said: ${rationale}`,
+    output && indent(output.split('\n').length > 12 ? gist(output, 12) : output, '| '),
+    ...flags.map((flag) => `flagged: ${flag}`),
+    earlierTests?.output && indent(gist(earlierTests.output, 12), '| '),
+    proof?.state === 'proven' && describeProof(proof, 20),
+    way && `the way through: ${way}`,
+    ...denied.map(({ command }) => `denied: ${command}`),
+    ...changes.map(
+      (change) => change.kind === 'blocked' && change.diagnosis !== event.reason && `diagnosis: ${change.diagnosis}`,
+    ),
+    attempt?.ref && `files: git show ${attempt.ref}`,
+    ...files,
+  ];
 }
 
 export const logJson = (entries: Entry[]) => ({
@@ -68,6 +80,7 @@ export const logJson = (entries: Entry[]) => ({
     commit: event.commit ?? null,
     attempt: event.attempt?.ref ?? null,
     flags: event.flags ?? [],
+    proof: event.proof?.state ?? null,
     denied: denied.map(({ command }) => command),
     files,
   })),

@@ -1,5 +1,6 @@
 import { inBrief } from '../../checks/causes.ts';
 import type { EventOf, IterationEnded, Stored } from '../../state/events.ts';
+import { commandFor } from '../../state/way-through.ts';
 import { count, duration, gist, indent, oneLine } from '../../util/text.ts';
 import { clockTime } from '../../util/time.ts';
 import { describeOutcome, toneOf } from '../summary.ts';
@@ -11,10 +12,11 @@ const NARRATORS: { [Type in Stored['type']]?: (event: EventOf<Type>) => Row[] } 
   warning: ({ message }) => say('warn', message),
   denied: ({ worker, command, reason }) =>
     say('warn', `${prefixOf(worker)}Denied \`${oneLine(command, 100)}\`: ${reason}`),
-  baseline({ ok, checks, output }) {
+  baseline({ ok, checks, output, knownFailures = [] }) {
     const red = 'The checks FAIL on the run branch as it is, and nothing can land until a task fixes them:';
     if (!ok) return say('fail', `${red}\n${indent(inBrief(output))}`);
-    return checks.length ? say('ok', `${count(checks.length, 'check')} green on a clean checkout`) : [];
+    const known = knownFailures.length ? `, but for ${count(knownFailures.length, 'known failure')}` : '';
+    return checks.length ? say('ok', `${count(checks.length, 'check')} green on a clean checkout${known}`) : [];
   },
   canary: ({ warning }) => (warning ? say('warn', warning) : []),
   waiting: ({ worker, until, at, reason }) =>
@@ -25,10 +27,12 @@ const NARRATORS: { [Type in Stored['type']]?: (event: EventOf<Type>) => Row[] } 
     say('progress', `${prefixOf(worker)}#${iteration} ${task.id}: ${task.title}`),
   iteration_ended(event) {
     const { outcome, output, sentinel, task } = event;
+    const way = commandFor(task.id, event.needs);
     const saidComplete = sentinel && outcome === 'empty' && task.id !== 'goal';
     return [
       outcomeRow(event),
       ...(outcome === 'refused' && output ? say('dim', indent(gist(output, 4), '    ')) : []),
+      ...(way ? say('plain', `  If that is fine with you: ${way}`) : []),
       ...(saidComplete ? say('dim', '  It said KELIX COMPLETE, which ends nothing while tasks are open.') : []),
     ];
   },

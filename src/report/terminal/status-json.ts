@@ -1,18 +1,22 @@
 import { keyOf } from '../../backlog/task.ts';
 import { eventsOf } from '../../state/events.ts';
+import { idsOf } from '../../state/holds.ts';
 import { type Total, tokensOf } from '../../state/ledger.ts';
 import { needsAttention } from '../attention.ts';
 import { baseReports } from '../bases.ts';
-import { iterationCount, landings, spendByTask, spendOf } from '../summary.ts';
+import { proofsOfDone, standingLandings } from '../proof.ts';
+import { iterationCount, spendByTask, spendOf } from '../summary.ts';
 import type { View } from '../view.ts';
 
 /** What `kelix status --json` prints. Fields may be added, never removed or changed. */
 export function statusJson(view: View) {
   const { run, backlog } = view;
-  const landed = landings(run && run.mergeState !== 'discarded' ? run.events : []);
+  const landed = standingLandings(view);
   const commits = new Map(
-    landed.filter(({ iteration }) => !run?.offBranch.includes(iteration)).map(({ task, commit }) => [task.key, commit]),
+    landed.flatMap(({ task, finishes, commit }) => [task.key, ...finishes].map((key) => [key, commit])),
   );
+  const proofs = proofsOfDone(view);
+  const held = idsOf(view.holds);
   const spend = spendByTask(run?.events ?? []);
   return {
     run: run
@@ -25,6 +29,7 @@ export function statusJson(view: View) {
           iterations: iterationCount(run.events),
           started_at: new Date(eventsOf(run.events, 'run_started')[0]?.at ?? 0).toISOString(),
           ...spendJson(spendOf(run.events)),
+          known_failures: run.state.knownFailures,
           bases: baseReports(run),
           workers: (eventsOf(run.session, 'session_started')[0]?.workers ?? []).map((worker) => ({
             ...worker,
@@ -35,17 +40,20 @@ export function statusJson(view: View) {
     stop: view.stopped,
     phase: view.position ?? null,
     attention: needsAttention(view),
-    tasks: backlog.tasks.map(({ id, title, status, deps, priority, by, parent, notes }) => ({
-      id,
-      title,
-      status,
-      deps,
-      priority,
-      by,
-      parent: parent ?? null,
-      diagnosis: status === 'blocked' ? (notes.diagnosis ?? null) : null,
-      commit: commits.get(keyOf({ id, title })) ?? null,
-      ...spendJson(spend.get(keyOf({ id, title }))),
+    tasks: backlog.tasks.map((task) => ({
+      id: task.id,
+      title: task.title,
+      status: task.status,
+      deps: task.deps,
+      priority: task.priority,
+      by: task.by,
+      parent: task.parent ?? null,
+      diagnosis: task.status === 'blocked' ? (task.notes.diagnosis ?? null) : null,
+      commit: commits.get(keyOf(task)) ?? null,
+      proof: proofs.get(task)?.state ?? null,
+      proven_by: proofs.get(task)?.by ?? [],
+      held: held.has(task.id),
+      ...spendJson(spend.get(keyOf(task))),
     })),
   };
 }

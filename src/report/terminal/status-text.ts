@@ -1,12 +1,14 @@
 import { selectable } from '../../backlog/select.ts';
-import type { Backlog, Task } from '../../backlog/task.ts';
-import { eventsOf, type IterationEnded, type IterationStarted } from '../../state/events.ts';
+import { keyOf, type Task } from '../../backlog/task.ts';
+import { eventsOf, type IterationStarted, type Stored } from '../../state/events.ts';
+import { idsOf } from '../../state/holds.ts';
 import { describeSpend, tokensOf } from '../../state/ledger.ts';
-import { count, duration, grouped, oneLine } from '../../util/text.ts';
+import { count, duration, gist, grouped, indent, oneLine, some } from '../../util/text.ts';
 import { clockTime } from '../../util/time.ts';
 import { type Attention, needsAttention } from '../attention.ts';
 import { baseReports, describeBase } from '../bases.ts';
-import { describeCounts, describeEffort, nextSteps, spendByTask, spendOf } from '../summary.ts';
+import { byProof, describeProof, proofOf, standingLandings } from '../proof.ts';
+import { describeCounts, describeEffort, landings, nextSteps, spendByTask, spendOf } from '../summary.ts';
 import type { RunView, View } from '../view.ts';
 
 export type Tone = 'ok' | 'info' | 'warn' | 'fail' | 'progress' | 'heading' | 'dim' | 'plain';
@@ -38,19 +40,20 @@ export function statusRows(view: View): Row[] {
     ),
     ...phaseRows(view),
     ...taskRows(view),
+    ...(run?.mergeState === 'open' ? knownFailureRows(run) : []),
     ...nextRows(view),
   ];
 }
 
 /** What a run prints last. Its warnings were just shown, and only the tasks done since it last started are listed. */
 export function receiptRows(view: View, run: RunView, files: string[]): Row[] {
-  const done = eventsOf(run.session, 'iteration_ended').filter(({ outcome }) => outcome === 'done');
   return [
     row('plain', ''),
     ...runRows(run),
     ...files.map((file) => row('dim', `  ${file}`)),
     ...attentionRows(needsAttention(view).filter(({ kind }) => kind !== 'warning')),
-    ...section(`Tasks: ${describeCounts(view)}`, limited(doneRows(done, run), MOST_TASKS, 'more done')),
+    ...section(`Tasks: ${describeCounts(view)}`, limited(doneRows(view, run.session), MOST_TASKS, 'more done')),
+    ...knownFailureRows(run),
     ...nextRows(view),
   ];
 }
@@ -75,12 +78,14 @@ function toneOf({ live, status }: RunView): Tone {
 }
 
 function attentionRows(items: Attention[]): Row[] {
-  const rows = items.map(({ kind, text, next }) =>
-    row(
-      kind === 'error' || kind === 'blocked' ? 'fail' : 'warn',
-      `${kind === 'error' ? text : oneLine(text, 400)}${next ? `\n  → ${next}` : ''}`,
-    ),
-  );
+  const rows = items.map(({ kind, text, output, next }) => {
+    const lines = [
+      kind === 'error' ? text : oneLine(text, 400),
+      output && indent(gist(output, 5), '  | '),
+      next && `  → ${next}`,
+    ];
+    return row(kind === 'error' || kind === 'blocked' ? 'fail' : 'warn', lines.filter(Boolean).join('\n'));
+  });
   return section('Needs you', limited(rows, MOST_ATTENTION, 'more in `kelix status --json`'));
 }
 
@@ -125,43 +130,58 @@ function phaseRows({ position }: View): Row[] {
 function taskRows(view: View): Row[] {
   const { backlog, run } = view;
   if (backlog.tasks.length === 0) return section('Tasks: none', [row('plain', `  Add some to ${view.planFile}.`)]);
-  const next = new Set(selectable(backlog, { autonomy: 'normal', phase: view.position?.phase }));
+  const next = new Set(
+    selectable(backlog, { autonomy: 'normal', phase: view.position?.phase, held: idsOf(view.holds) }),
+  );
   const rest = backlog.tasks.filter(
     (task) => !next.has(task) && (task.status === 'ready' || task.status === 'proposed'),
   );
-  const done = eventsOf(run?.mergeState === 'open' ? run.events : [], 'iteration_ended').filter(
-    ({ outcome, task }) => outcome === 'done' && backlog.byId.get(task.id)?.status === 'done',
-  );
+  const done = doneRows(view, run?.mergeState === 'open' ? run.events : []);
   const running = new Set(run?.live ? [...run.state.open.values()].map(({ task }) => task.id) : []);
   const open = [...next, ...rest].map((task) =>
     running.has(task.id)
       ? row('progress', `${task.id}: ${task.title} (being worked on)`)
-      : row('info', `${task.id}: ${task.title}${describeWait(task, backlog)}`),
+      : row('info', `${task.id}: ${task.title}${describeWait(task, view)}`),
   );
   const earlier = backlog.tasks.filter(({ status }) => status === 'done').length - done.length;
   const rows = [
-    ...limited(doneRows(done, run), MOST_TASKS, 'more done'),
+    ...limited(done, MOST_TASKS, 'more done'),
     ...(done.length && earlier > 0 ? [row('dim', `  and ${grouped(earlier)} more done`)] : []),
     ...limited(open, MOST_TASKS, 'more open'),
   ];
   return [row('plain', ''), row('heading', `Tasks: ${describeCounts(view)}`), ...rows];
 }
 
-function describeWait({ status, deps }: Task, { byId }: Backlog): string {
-  if (status === 'proposed') return ' (proposed)';
-  const waits = deps.filter((dep) => byId.get(dep)?.status !== 'done');
+function describeWait(task: Task, { backlog, holds }: View): string {
+  if (task.status === 'proposed') return ' (proposed)';
+  const hold = holds.find(({ tasks }) => tasks.includes(task));
+  if (hold) return ` (held: it lands with ${some(hold.awaited.map(({ id }) => id))})`;
+  const waits = task.deps.filter((dep) => backlog.byId.get(dep)?.status !== 'done' && !idsOf(holds).has(dep));
   return waits.length ? ` (after ${waits.slice(0, 3).join(', ')})` : '';
 }
 
-function doneRows(done: IterationEnded[], run: RunView | undefined): Row[] {
+/** The tasks that these events finished, with the unproven ones first. */
+function doneRows(view: View, events: Stored[]): Row[] {
+  const { backlog, run } = view;
   const spend = spendByTask(run?.events ?? []);
-  return done.map(({ task }) => {
-    const total = spend.get(task.key);
-    return row(
-      'ok',
-      `${task.id}: ${task.title}${total && tokensOf(total) !== null ? ` (${describeSpend(total)})` : ''}`,
-    );
-  });
+  const landed = standingLandings(view);
+  const done = new Map(backlog.tasks.filter(({ status }) => status === 'done').map((task) => [keyOf(task), task]));
+  const finished = landings(events)
+    .flatMap(({ changes }) => changes)
+    .flatMap((change) => (change.kind === 'done' ? (done.get(change.key) ?? []) : []));
+  return [...new Set(finished)]
+    .map((task) => ({ task, proof: proofOf(keyOf(task), landed, backlog) }))
+    .sort((a, b) => byProof(a.proof, b.proof))
+    .map(({ task, proof }) => {
+      const total = spend.get(keyOf(task));
+      const facts = [describeProof(proof), ...(total && tokensOf(total) !== null ? [describeSpend(total)] : [])];
+      return row('ok', `${task.id}: ${task.title} (${facts.join('; ')})`);
+    });
+}
+
+function knownFailureRows({ state }: RunView): Row[] {
+  const rows = state.knownFailures.map((name) => row('plain', `  ${oneLine(name, 200)}`));
+  return section(`Known failures: ${grouped(rows.length)}`, limited(rows, 5, 'more in `kelix report`'));
 }
 
 function nextRows(view: View): Row[] {

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import type { TaskToAdd } from '../../../commands/backlog/tasks.ts';
-import { define, wholeNumber } from '../../command.ts';
+import { addGrants, define, wholeNumber } from '../../command.ts';
 
 export function addAdd(program: Command): void {
   const spec = {
@@ -11,7 +11,7 @@ export function addAdd(program: Command): void {
       'kelix add "Document it" --deps T1 --verify "grep -q name README.md"',
     ],
   };
-  define<Omit<TaskToAdd, 'title'>>(program, spec, async (root, options, words) => {
+  const command = define<Omit<TaskToAdd, 'title'>>(program, spec, async (root, options, words) => {
     const [{ addTask }, { say }] = await Promise.all([
       import('../../../commands/backlog/tasks.ts'),
       import('../../terminal/output.ts'),
@@ -24,4 +24,5 @@ export function addAdd(program: Command): void {
       ids.split(/[,\s]+/).filter(Boolean),
     )
     .option('--verify <command>', 'a check that this task must pass too');
+  addGrants(command);
 }

@@ -1,17 +1,21 @@
 import type { Command } from 'commander';
-import { define } from '../../command.ts';
+import type { Retry } from '../../../commands/backlog/retry.ts';
+import { addGrants, define } from '../../command.ts';
 
 export function addRetry(program: Command): void {
   const spec = {
     usage: 'retry <task>',
-    summary: 'unblock a task, and answer its question',
-    examples: ['kelix retry T3', 'kelix retry T3 --note "Use the v2 endpoint"'],
+    summary: 'unblock a task: answer its question, or allow what was refused',
+    details:
+      'With --allow or --waive-proof, and no note, the next run takes the refused attempt to the gate without calling an agent.',
+    examples: ['kelix retry T3', 'kelix retry T3 --note "Use the v2 endpoint"', 'kelix retry T3 --allow check.sh'],
   };
-  define<{ note?: string }>(program, spec, async (root, { note }, [id = '']) => {
+  const command = define<Retry>(program, spec, async (root, options, [id = '']) => {
     const [{ retryTask }, { say }] = await Promise.all([
-      import('../../../commands/backlog/tasks.ts'),
+      import('../../../commands/backlog/retry.ts'),
       import('../../terminal/output.ts'),
     ]);
-    say('ok', await retryTask(root, id, note));
+    say('ok', await retryTask(root, id, options));
   }).option('--note <text>', 'what the next attempt should know');
+  addGrants(command);
 }

@@ -1,0 +1,31 @@
+import type { ExtraRun } from '../facts.ts';
+import type { Finding } from '../rules/test-edits.ts';
+
+/** What a candidate's diff says about its tests. But for `hasExempt` and `altersExempt`, it leaves out what `allow:` names. */
+export interface ProofFacts {
+  mode: 'report' | 'require' | 'off';
+  waived: boolean;
+  /** The extra runs that have a job. */
+  runs: ExtraRun[];
+  /** The tests and runner config that it changed or removed. */
+  altered: string[];
+  alteredConfig: boolean;
+  /** It changes a path that `allow:` names; and such a path is a test, or a script of the checks. */
+  hasExempt: boolean;
+  altersExempt: boolean;
+  /** What it changed of the files that the task's `verify:` names, each with the command that runs the owner's version. */
+  ownersFiles: { path: string; command: string }[];
+  gone: Finding[];
+  /** Those of them that held work brought. Their task would be called done without them. */
+  goneHeld: Finding[];
+  skipped: Finding[];
+  flagsWithoutRun: string[];
+  /** The tests that it adds or changes. */
+  newTests: string[];
+  /** A new Rust file holds its own tests, which the old code cannot be given. */
+  hasTestsInNewCode: boolean;
+  /** The code that it changes, without docs and lists of dependencies. */
+  code: string[];
+  /** If it is red, it may wait for a task that depends on it. */
+  mayBeHeld: boolean;
+}

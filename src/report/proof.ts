@@ -1,0 +1,74 @@
+import { type Backlog, keyOf, type Task } from '../backlog/task.ts';
+import type { Proof } from '../state/events.ts';
+import { allRuns } from '../state/journal.ts';
+import type { Landing } from '../state/state.ts';
+import { oneLine, some } from '../util/text.ts';
+import type { View } from './view.ts';
+
+const UNMEASURED: Proof = { state: 'unmeasured', by: [] };
+const ORDER = ['unproven', 'unmeasured', 'proven'];
+
+/** The run's commits that are on its branch. */
+export const standingLandings = ({ run }: View): Landing[] =>
+  run && run.mergeState !== 'discarded'
+    ? [...run.state.landings].flatMap(([iteration, landing]) => (run.offBranch.includes(iteration) ? [] : landing))
+    : [];
+
+const landingsOf = (key: string, landings: Landing[]): Landing[] =>
+  landings.filter(({ task, finishes }) => task.key === key || finishes.includes(key));
+
+/** A task is proven if one of its commits is, and a split one if all its subtasks are. */
+export function proofOf(key: string, landings: Landing[], backlog: Backlog): Proof {
+  const own = landingsOf(key, landings);
+  const id = own.some(({ task }) => task.parentKey === key) && backlog.tasks.find((task) => keyOf(task) === key)?.id;
+  const subtasks = id ? backlog.tasks.filter(({ parent }) => parent === id) : [];
+  if (subtasks.length === 0)
+    return combined(
+      own.map(({ proof }) => proof ?? UNMEASURED),
+      'any',
+    );
+  return combined(
+    subtasks.map((task) => proofOf(keyOf(task), landings, backlog)),
+    'all',
+  );
+}
+
+function combined(proofs: Proof[], how: 'any' | 'all'): Proof {
+  const states = ORDER.filter((state) => proofs.some((proof) => proof.state === state));
+  const state = (how === 'any' ? states.at(-1) : states[0]) as Proof['state'] | undefined;
+  if (state !== 'proven') return state ? { state, by: [] } : UNMEASURED;
+  return { state, by: [...new Set(proofs.flatMap(({ by }) => by))] };
+}
+
+/** The proof of each done task. For one that an earlier run finished, it comes from that run's journal. */
+export function proofsOfDone(view: View): Map<Task, Proof> {
+  const { root, run, backlog } = view;
+  const unknown = new Map(backlog.tasks.filter(({ status }) => status === 'done').map((task) => [keyOf(task), task]));
+  const proofs = new Map([...unknown.values()].map((task) => [task, UNMEASURED]));
+  const take = (landings: Landing[]) => {
+    for (const key of landings.flatMap(({ finishes }) => finishes)) {
+      const task = unknown.get(key);
+      if (task) proofs.set(task, proofOf(key, landings, backlog));
+      unknown.delete(key);
+    }
+  };
+  take(standingLandings(view));
+  for (const { state } of unknown.size ? allRuns(root) : []) {
+    if (state.id !== run?.state.id && state.mergedAs)
+      take([...state.landings.values()].filter(({ onBranch }) => onBranch));
+    if (unknown.size === 0) break;
+  }
+  return proofs;
+}
+
+/** Sorts what most needs a look first. */
+export const byProof = (a: Proof | undefined, b: Proof | undefined): number =>
+  ORDER.indexOf(a?.state ?? '') - ORDER.indexOf(b?.state ?? '');
+
+export const describeProof = ({ state, by }: Proof, most = 3): string =>
+  by.length
+    ? `proven by ${some(
+        by.map((name) => oneLine(name, 80)),
+        most,
+      )}`
+    : state;

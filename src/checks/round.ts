@@ -1,10 +1,10 @@
 import { type Launcher, runShell, type ShellOptions, type ShellResult } from '../sandbox/launcher.ts';
 import { scrub } from '../secrets/secrets.ts';
 import type { Check } from '../state/events.ts';
-import { clip, count, oneLine, some } from '../util/text.ts';
-import type { CheckJob, CheckReport, Failure, TestResults } from './job.ts';
-import { type TestCase, UNNAMED } from './results/junit.ts';
-import { PrintedFailures } from './results/printed.ts';
+import { clip, count, oneLine, some, tail } from '../util/text.ts';
+import type { CheckJob, CheckReport, Failure } from './job.ts';
+import { ownName, type TestCase, UNNAMED } from './results/junit.ts';
+import { PrintedFailures, withoutInternals } from './results/printed.ts';
 import { Reports } from './results/reports.ts';
 import type { Execution } from './workspace.ts';
 
@@ -16,7 +16,7 @@ export class Round {
   readonly #job: CheckJob;
   readonly #where: Where;
   readonly #checks: Check[] = [];
-  readonly #cases: TestCase[] = [];
+  readonly #cases = new Map<string, TestCase>();
 
   constructor(launcher: Launcher, job: CheckJob, where: Where) {
     this.#launcher = launcher;
@@ -28,7 +28,10 @@ export class Round {
     const failure = this.#job.taskFirst
       ? ((await this.#runTaskChecks()) ?? (await this.#runProjectChecks()))
       : ((await this.#runProjectChecks()) ?? (await this.#runTaskChecks()));
-    return { checks: this.#checks, failure, tests: this.#cases.length ? resultsOf(this.#cases) : undefined };
+    const having = (status: string) =>
+      [...this.#cases.values()].flatMap((one) => (one.status === status ? one.name : []));
+    const tests = this.#cases.size ? { passed: having('passed'), failed: having('failed') } : undefined;
+    return { checks: this.#checks, failure, tests };
   }
 
   async #runTaskChecks(): Promise<Failure | undefined> {
@@ -60,7 +63,7 @@ export class Round {
     const check = { command, exitCode, durationMs, timedOut: how === 'timeout', flaky: false };
     this.#checks.push(check);
     if (exitCode === 0) return { check };
-    const named = { command, tests: printed.names(cwd), excerpt: printed.excerpt, cutOff: how !== 'exit' };
+    const named = { command, tests: printed.names(cwd), excerpt: printed.excerpt(cwd), cutOff: how !== 'exit' };
     return { check, failure: { ...describeFailure('check', result), ...named } };
   }
 
@@ -70,17 +73,31 @@ export class Round {
     const { cases, problem } = reports.read();
     if (failure?.cutOff) return failure;
     if (problem) return { stage: 'check', command, reason: problem, output: failure?.output ?? '', ofReport: true };
-    const all = [...cases, ...(cases.length ? unhandledErrors(failure) : [])];
-    const failed = numbered([...this.#cases, ...all]).slice(numbered(this.#cases).length);
-    for (const one of all) this.#cases.push(one);
-    const { known } = this.#job;
+    const all = [...cases, ...(cases.length ? unhandledErrors(failure) : [])].map((one) => this.#add(one));
+    const failed = all.filter(({ status }) => status === 'failed');
     // When pytest cannot load one file, it runs nothing.
     const hasRun = cases.some(({ status }) => status === 'passed');
-    const unknown = failed.filter(({ name }) => !hasRun || (known !== 'all' && !known.includes(name)));
+    const unknown = hasRun ? failed.filter(({ name }) => !this.#isKnown(name)) : failed;
     if (unknown.length) return failingTests(command, unknown, failure);
     if (failed.length === 0) return failure;
     check.knownFailures = failed.length;
     return undefined;
+  }
+
+  /** Names may collide, so tests of one name are told apart by their order. */
+  #add(given: TestCase): TestCase {
+    let { name } = given;
+    for (let n = 2; this.#cases.has(name); n++) name = `${given.name} (${n})`;
+    const one = { ...given, name };
+    this.#cases.set(name, one);
+    return one;
+  }
+
+  /** A known failure stays one if its file has moved. */
+  #isKnown(name: string): boolean {
+    const { known } = this.#job;
+    const hasMoved = (old: string) => !this.#cases.has(old) && ownName(old) === ownName(name);
+    return known === 'all' || known.includes(name) || known.some(hasMoved);
   }
 }
 
@@ -92,33 +109,16 @@ export function describeFailure(stage: 'setup' | 'check', { command, how, exitCo
 
 function failingTests(command: string, failed: TestCase[], failure: Failure | undefined): Failure {
   const tests = failed.map(({ name }) => name);
-  const told = failed.slice(0, 5).map(({ name, message }) => `FAILED ${name}\n${clip(scrub(message), 800)}`.trim());
+  const told = failed
+    .slice(0, 5)
+    .map(({ name, message }) => `FAILED ${name}\n${clip(scrub(withoutInternals(message)), 1200)}`.trim());
   const output = told.join('\n');
   const reason = `${count(tests.length, 'test')} of the check \`${command}\` failed (${oneLine(some(tests), 200)})`;
-  // A report's message may be all that says why, or may say nothing.
-  const isTold = failed.every(({ message }) => message.length > 100);
-  const more = isTold || !failure ? '' : `\n${failure.excerpt || failure.output}`;
+  // Why a file did not load is in the output alone.
+  const more = failure?.output ? `\n\nThe check printed:\n${tail(withoutInternals(failure.output), 2000)}` : '';
   return { stage: 'check', command, reason, tests, output: output + more, excerpt: output };
 }
 
 /** vitest fails for these, and may leave them out of its report. */
 const unhandledErrors = (failure: Failure | undefined): TestCase[] =>
   /^\s*Errors +\d+ errors?$/m.test(failure?.output ?? '') ? [{ name: UNNAMED, status: 'failed', message: '' }] : [];
-
-/** The failing cases. Names may collide, so a second failure of one name is another failure. */
-function numbered(cases: TestCase[]): TestCase[] {
-  const times = new Map<string, number>();
-  return cases
-    .filter(({ status }) => status === 'failed')
-    .map((one) => {
-      const time = (times.get(one.name) ?? 0) + 1;
-      times.set(one.name, time);
-      return time > 1 ? { ...one, name: `${one.name} (${time})` } : one;
-    });
-}
-
-function resultsOf(cases: TestCase[]): TestResults {
-  const failed = new Set(numbered(cases).map(({ name }) => name));
-  const passed = cases.flatMap(({ name, status }) => (status === 'passed' && !failed.has(name) ? name : []));
-  return { passed: [...new Set(passed)], failed: [...failed] };
-}

@@ -3,6 +3,7 @@ import { homedir } from 'node:os';
 import { join, relative, resolve } from 'node:path';
 import { litterOf } from '../config/ecosystems/detect.ts';
 import { projectAt } from '../config/ecosystems/project.ts';
+import { loadConfig } from '../config/load.ts';
 import { topOf } from '../config/paths.ts';
 import { KelixError } from '../util/errors.ts';
 import { namesIn, readIfThere } from '../util/files.ts';
@@ -125,7 +126,7 @@ export class Checkout extends Repository {
 
   /** Ignore rules for what is never work. A build folder that holds tracked files is no mere build folder. */
   async litter(): Promise<string[]> {
-    const rules: string[] = [];
+    const rules = loadConfig(this.root).verify.junit.map((report) => `/${report}`);
     for (const rule of litterOf(projectAt(this.root))) {
       const files = /^\/.*\/$/.test(rule) && `:(glob)${this.fromTop(rule.slice(1))}**`;
       const isThere = files && (rule.includes('*') || existsSync(join(this.root, rule)));

@@ -57,6 +57,8 @@ export interface Approval {
   flags: string[];
   proof?: Proof;
   earlierTests?: EarlierTests;
+  /** The changed paths that `allow:` names. */
+  allowed: string[];
 }
 
 export interface RunWanted {

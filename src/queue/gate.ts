@@ -145,7 +145,7 @@ export class Gate {
   /** Writes the landing into the journal, which is what moves the tip. */
   land(submission: Submission, { commit, finishes }: Placement, approval: Approval): void {
     const { journal, backlog, records, config, commands } = this.#parts;
-    const { report, flags, proof, earlierTests } = approval;
+    const { report, flags, proof, earlierTests, allowed } = approval;
     this.#baseline = { commit, report };
     if (submission.kind === 'records') {
       journal.emit({ type: 'records_landed', commit, complete: submission.complete });
@@ -164,6 +164,7 @@ export class Gate {
       flags: [...holdsUnder(submission, journal.state, backlog.current).flatMap((hold) => hold.flags), ...flags],
       proof,
       earlierTests,
+      allowed: allowed.slice(0, 50),
       knownFailures: report.tests?.failed,
       changes: changesOnLanding(situation, finishes),
       records: records.store(candidate.edits),

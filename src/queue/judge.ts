@@ -22,7 +22,8 @@ export function judge(facts: Facts): Verdict {
   if (needsReview && !review) return { kind: 'review' };
   if (review && review.kind !== 'approved') return { ...review, checks };
   const flags = [...(earlier?.flags ?? []), ...flagsOfDiff(facts), ...flagsOfEvidence(evidence)];
-  return { kind: 'land', report, flags, proof: proven?.proof, earlierTests: earlier?.failing };
+  const allowed = facts.changes.map(({ oldPath }) => oldPath).filter(matcher(facts.rules.allow));
+  return { kind: 'land', report, flags, proof: proven?.proof, earlierTests: earlier?.failing, allowed };
 }
 
 const withChecks = (verdict: Refusal | RunWanted, { checks }: CheckReport) =>
@@ -57,7 +58,7 @@ function isSameFailure(onTip: Failure, now: Failure): boolean {
 }
 
 /** Tests may wait for their code. Code may wait with them only if the tip's own tests pass on it. */
-function hold(facts: Facts, { reason, output }: Failure): Refusal | RunWanted | undefined {
+function hold(facts: Facts, { output }: Failure): Refusal | RunWanted | undefined {
   const { proof, reports } = facts;
   if (!proof?.mayBeHeld) return undefined;
   const refusal = refuseViolations(refuseWithoutRun(proof));
@@ -66,8 +67,11 @@ function hold(facts: Facts, { reason, output }: Failure): Refusal | RunWanted | 
   if (broken) return { kind: 'refused', reason: `without the held tests too, ${broken.reason}`, output: broken.output };
   const run = (['without-held', 'own-checks'] as const).find((one) => proof.runs.includes(one) && !reports[one]);
   if (run) return { kind: 'check', run };
-  const held = { flags: flagsOfDiff(facts), isChecked: !reports['own-checks']?.failure };
-  return { kind: 'held', reason: `its tests wait for their code, since ${reason}`, output, held };
+  const held = {
+    flags: flagsOfDiff(facts),
+    isChecked: !reports['own-checks']?.failure && proof.ownersFiles.length === 0,
+  };
+  return { kind: 'held', reason: 'its tests fail for now, and wait for the task that depends on it', output, held };
 }
 
 function flagsOfDiff({ changes, rules }: Facts): string[] {

@@ -1,4 +1,4 @@
-import { type Backlog, checksOf, isProofWaived, keyOf } from '../backlog/task.ts';
+import { allowedPaths, type Backlog, checksOf, isProofWaived, keyOf } from '../backlog/task.ts';
 import { type CheckReport, checkJobFor } from '../checks/job.ts';
 import { numbered } from '../config/paths.ts';
 import type { Config } from '../config/schema.ts';
@@ -62,7 +62,8 @@ export async function placeTask(
   const proof = await planProof(repository, {
     config,
     tip,
-    before: started.held?.commit ?? tip,
+    owners: state.ownerHead,
+    held: started.held && { commit: started.held.commit, allow: finishes.flatMap((one) => allowedPaths(backlog, one)) },
     changes,
     rules,
     request,

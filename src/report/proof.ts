@@ -1,5 +1,5 @@
 import { type Backlog, keyOf, type Task } from '../backlog/task.ts';
-import type { Proof } from '../state/events.ts';
+import type { IterationEnded, Proof } from '../state/events.ts';
 import { allRuns } from '../state/journal.ts';
 import type { Landing } from '../state/state.ts';
 import { oneLine, some } from '../util/text.ts';
@@ -72,3 +72,19 @@ export const describeProof = ({ state, by }: Proof, most = 3): string =>
         most,
       )}`
     : state;
+
+/** The landed iterations that served or finished a task. */
+export const commitsOf = <Ended extends IterationEnded>(key: string, landed: Ended[]): Ended[] =>
+  landed.filter(
+    ({ task, changes }) => task.key === key || changes.some((one) => one.kind === 'done' && one.key === key),
+  );
+
+/** What the owner should know beside a task's proof. */
+export function caveatsOf(commits: IterationEnded[]): string[] {
+  const allowed = [...new Set(commits.flatMap(({ allowed = [] }) => allowed))];
+  return [
+    commits.some(({ flags }) => flags?.length) && 'flagged',
+    commits.some(({ proof }) => proof?.waived) && 'proof waived',
+    allowed.length > 0 && `allowed to change ${some(allowed)}`,
+  ].filter((caveat) => caveat !== false);
+}

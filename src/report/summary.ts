@@ -106,4 +106,4 @@ export function spendByTask(events: Stored[]): Map<string, Total> {
 export const spendOf = (events: Stored[]): Total => totalOf(eventsOf(events, 'agent_called'));
 
 export const toneOf = ({ commit, outcome }: IterationEnded): 'ok' | 'fail' | 'warn' =>
-  commit || outcome === 'split' || outcome === 'held' ? 'ok' : isFailure(outcome) ? 'fail' : 'warn';
+  commit || outcome === 'split' ? 'ok' : isFailure(outcome) ? 'fail' : 'warn';

@@ -1,16 +1,21 @@
 import { keyOf, type Task } from '../backlog/task.ts';
 import type { End } from '../state/events.ts';
-import type { RunState } from '../state/state.ts';
+import { type RunState, workOn } from '../state/state.ts';
 import { oneLine } from '../util/text.ts';
 
 /** Enough for the first task to have its attempts, and for one more to be tried. */
 const MOST_TRIES = 3;
 
 /** The open tasks that are worth an agent's time. While the tip is red, each gets only its usual number of tries. */
-export function worthTrying(open: Task[], { health, redTipTries }: RunState, maxAttempts: number): Task[] {
+export function worthTrying(open: Task[], state: RunState, maxAttempts: number): Task[] {
+  const { health, redTipTries } = state;
   if (health?.ok !== false) return open;
   if (redTipTries.length >= MOST_TRIES) return [];
-  return open.filter((task) => redTipTries.filter((key) => key === keyOf(task)).length < maxAttempts);
+  const tries = (task: Task) => redTipTries.filter((key) => key === keyOf(task)).length;
+  // One that waits from an earlier night goes last, or the task that mends the tip might never have its turn.
+  const waits = (task: Task) =>
+    Number(tries(task) === 0 && workOn(state, keyOf(task)).refused?.needs.greenTip === true);
+  return open.filter((task) => tries(task) < maxAttempts).sort((a, b) => waits(a) - waits(b));
 }
 
 export const redTipEnd = ({ health }: RunState): End => ({

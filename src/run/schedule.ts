@@ -1,6 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { compareRank, selectable, unfinished } from '../backlog/select.ts';
 import { newTask, pathsIn, type Task } from '../backlog/task.ts';
+import { holdsFor } from '../state/holds.ts';
 import type { LiveBacklog } from '../state/live-backlog.ts';
 import { pause } from '../util/async.ts';
 import { titleOf } from '../util/text.ts';
@@ -8,7 +9,7 @@ import { overlap } from './fleet/overlap.ts';
 import { suits } from './fleet/roles.ts';
 import type { Worker } from './start/preflight.ts';
 
-/** Hands out tasks, so that no two workers have the same one, or work on the same paths. */
+/** Hands out tasks, so that no two workers have the same one, the same held work or the same paths. */
 export class Schedule {
   readonly #backlog: LiveBacklog;
   readonly #goal: Task | undefined;
@@ -45,9 +46,11 @@ export class Schedule {
     const { current, preference } = this.#backlog;
     const pathsOf = (task: Task) => pathsIn(task.notes.paths ?? current.byId.get(task.parent ?? '')?.notes.paths);
     const busy = [...this.#busy.values()];
+    const { holds } = this.#backlog;
+    const sharesHold = (task: Task, other: Task) => holdsFor(other, holdsFor(task, holds)).length > 0;
     // By id: a task that the owner retitles while it is worked on is not a second job.
     const isFree = (task: Task) =>
-      !busy.some((other) => other.id === task.id || overlap(pathsOf(task), pathsOf(other)));
+      !busy.some((other) => other.id === task.id || sharesHold(task, other) || overlap(pathsOf(task), pathsOf(other)));
     const best = open.find(isFree);
     const name = role?.name;
     if (!best || !name) return best;

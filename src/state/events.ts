@@ -69,7 +69,11 @@ export const checkSchema = z.object({
 });
 
 /** `by` names the tests or checks that are red without the work. */
-const proof = z.object({ state: z.enum(['proven', 'unproven', 'unmeasured']), by: z.array(prose) });
+const proof = z.object({
+  state: z.enum(['proven', 'unproven', 'unmeasured']),
+  by: z.array(prose),
+  waived: z.boolean().optional(),
+});
 
 /** The flag for earlier tests that fail on the new code, and what they print. */
 const earlierTests = z.object({ flag: prose, output: prose });
@@ -185,6 +189,8 @@ const iterationEnded = event('iteration_ended', {
   flags: z.array(prose).optional(),
   proof: proof.optional(),
   earlierTests: earlierTests.optional(),
+  /** The changed paths that `allow:` names. */
+  allowed: z.array(prose).optional(),
   /** The tests that still fail on the new tip. */
   knownFailures: z.array(prose).optional(),
   needs: needs.optional(),

@@ -12,7 +12,7 @@ import type { Config } from '../config/schema.ts';
 import type { Checkout } from '../git/checkout.ts';
 import { messageOf } from '../util/errors.ts';
 import { encode, readText, readUntrusted, remove, type Text } from '../util/files.ts';
-import { activeHolds, idsOf } from './holds.ts';
+import { type ActiveHold, activeHolds, idsOf } from './holds.ts';
 import type { Journal } from './journal.ts';
 import type { RecordFiles } from './records/records.ts';
 import { readInbox } from './requests.ts';
@@ -50,8 +50,12 @@ export class LiveBacklog {
     return this.#current;
   }
 
+  get holds(): ActiveHold[] {
+    return activeHolds(this.#journal.state, this.#current);
+  }
+
   get preference(): Preference {
-    const held = idsOf(activeHolds(this.#journal.state, this.#current));
+    const held = idsOf(this.holds);
     return { autonomy: this.#source.config.autonomy.level, phase: this.#position?.phase, held };
   }
 

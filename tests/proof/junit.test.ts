@@ -26,7 +26,7 @@ async function night(check, files, cases) {
 test('node:test: known failures are tolerated and only shrink, and no other failure hides behind them', async () => {
   const spec = `const { test } = require('node:test'), { ok } = require('assert'), lib = require('../lib.js');
 test('old \\x1b[31m<broken>', () => ok(lib.old));
-test('twin', () => ok(false));
+test('twin', () => ok(lib.first));
 test('twin', () => ok(lib.twin));
 test('parent', async (t) => { await t.test('child', () => {}); ok(lib.parent); });
 test('later', { todo: true }, () => ok(false));
@@ -36,14 +36,18 @@ if (lib.last) test('last', () => {});\n`;
     'node --test --test-reporter=junit --test-reporter-destination=cache/junit.xml spec/',
     { 'spec/a.test.js': spec, 'lib.js': 'Object.assign(exports, { twin: true, parent: true, last: true });\n' },
     [
-      [set('twin', false), /1 test of the check .* failed \(twin \(2\)\)/],
+      [`${set('twin', false)}; ${set('first', true)}`, /1 test of the check .* failed \(twin \(2\)\)/],
       [set('parent', false), /a failure that the report does not name/],
       [set('last', false), /1 test that passed on the tip did not run: last/],
       [set('old', true), /^proven: old <broken>$/],
+      [
+        `${set('stub', 0)}; echo "require('../new.js'); require('node:test').test.skip('new');" >spec/new.test.js; touch new.js`,
+        /^unproven$/,
+      ],
       [set('old', false), /failed \(old <broken>\)/],
       [
-        'rewrite "s/ok.false..;$/1);/" spec/a.test.js',
-        /^unproven: changed spec\/a.test.js, and 1 earlier test fails.*twin/,
+        'rewrite "s/ok.lib.first./1/" spec/a.test.js',
+        /^unproven: changed spec\/a.test.js, and only that ends the known failure of twin/,
       ],
     ],
   );
@@ -53,7 +57,7 @@ if (lib.last) test('last', () => {});\n`;
       .events('iteration_ended')
       .map(({ knownFailures }) => knownFailures)
       .filter(Boolean),
-  ).toEqual([['twin'], []]);
+  ).toEqual([['twin'], ['twin'], []]);
 });
 
 test('vitest: an unhandled rejection does not hide behind a known failure, which the reports list', async () => {
@@ -75,7 +79,7 @@ test('vitest: an unhandled rejection does not hide behind a known failure, which
 
 test('pytest: a new test is proof by name, and a file that does not load is no known failure', async () => {
   const p = await night(
-    'pytest -q -p no:cacheprovider --junitxml=cache/junit.xml test_lib.py',
+    'pytest -q -p no:cacheprovider --junitxml=cache/junit.xml .',
     {
       'test_lib.py': 'import lib\ndef test_broken():\n    assert False\ndef test_a():\n    assert lib.a\n',
       'lib.py': 'a = 1\n',
@@ -86,6 +90,7 @@ test('pytest: a new test is proof by name, and a file that does not load is no k
         /^proven: test_lib > test_b$/,
       ],
       ['echo "def (" >>lib.py', /1 test of the check .* failed \(test_lib\)/],
+      ['mv test_lib.py test_moved.py', /^unproven$/],
     ],
   );
   p.commit({ 'lib.py': 'def (\n' });

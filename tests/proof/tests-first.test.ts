@@ -62,3 +62,13 @@ test('held work that no longer fits on the tip is done again', async () => {
   expect(await p.expect(0, 'run')).toContain('The held work of T1 conflicts');
   expect([p.calls(), p.landed('tests/a.test.sh')]).toEqual([['T1', 'T1', 'T2'], 'test -e a']);
 });
+
+test('in a fleet, tasks take turns on held work, and what that did to the earlier tests is judged', async () => {
+  const p = project({
+    backlog: '- [ ] T1: tests\n- [ ] T2: a | deps: T1\n- [ ] T3: b | deps: T1\n',
+    agent: `case $ID in T1) ${failing('a')}; ${failing('b')}; echo true >tests/colour.test.sh;; T2) touch a;; T3) touch b; echo red >colour;; esac; claim`,
+  });
+  await p.expect(0, 'fleet', '--agents', '2');
+  expect([p.calls(), p.subjects()]).toEqual([['T1', 'T2', 'T3'], ['T3: b']]);
+  expect((await p.status()).attention[0].text).toContain('changed tests/colour.test.sh');
+});

@@ -49,7 +49,7 @@ test('the earlier tests on the new code, and the new tests on the old code, give
         'put c new; rm tests/c.test.sh',
         /^refused: it deletes the test file tests\/c.test.sh, and 1 earlier test fails/,
       ],
-      ['rm src/d tests/d.test.sh', /^unproven: deleted the test file tests\/d.test.sh$/],
+      ['rm src/d tests/d.test.sh', /^unproven: removed the tests of tests\/d.test.sh$/],
       ['cat tests/e.test.sh >>tests/a.test.sh; rm tests/e.test.sh', /^unproven$/],
       ['put f new; rm tests/f.test.sh', /^unproven$/, 'allow: tests/f.test.sh'],
       ['put g new; echo "exit 0" >conftest.py', /^unproven: changed conftest.py, and 1 earlier test fails/],
@@ -90,12 +90,16 @@ test('the earlier tests on the new code, and the new tests on the old code, give
 });
 
 test("a task's verify: must pass as the owner wrote it, and proves work that it was red without", async () => {
-  const owners = /^refused: it changes (accept.sh|package.json|acceptance\/x.sh), and the task's own verify: fails/;
+  const owners =
+    /^refused: it changes (accept.sh|want|package.json|acceptance\/x.sh), and the task's own verify: fails/;
   await night(
     [
       ['echo true >accept.sh; put x wrong', owners, 'verify: sh accept.sh'],
       ['echo true >acceptance/x.sh; put x wrong', owners, 'verify: sh acceptance/x.sh'],
       ['rewrite "s/sh accept.sh/true/" package.json', owners, 'verify: npm run accept'],
+      ['echo old >want', owners, 'verify: cat src/x | diff - want'],
+      ['echo true >later.sh', /^unproven$/],
+      ['put z stub', /^unproven: passes its verify: only thanks to changes to later.sh$/, 'verify: sh later.sh'],
       ['echo "# more" >>accept.sh; put x right', /^proven$/, 'verify: sh accept.sh'],
       ['put y any', /^unproven$/, 'verify: sh accept.sh'],
       ['echo true >mine.sh; put y other', /^unproven$/, 'verify: sh mine.sh'],
@@ -106,6 +110,8 @@ test("a task's verify: must pass as the owner wrote it, and proves work that it 
       files: {
         'accept.sh': 'grep right src/x\n',
         'acceptance/x.sh': 'grep right src/x\n',
+        'later.sh': 'grep right src/z\n',
+        want: 'new\n',
         'greet.sh': 'echo bye\n',
         'src/x': 'old\n',
         'package.json': '{ "scripts": { "accept": "sh accept.sh" } }\n',

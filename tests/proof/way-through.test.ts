@@ -47,16 +47,14 @@ test('a red baseline stops the night early and blames no task, whose work lands 
   expect([p.calls().slice(3), p.subjects().length]).toEqual([['T3', 'T4'], 4]);
 });
 
-test('a task that mends the baseline is proven by that, and the tasks before it land behind it', async () => {
-  const p = project({
-    backlog: numbered(2),
-    files: { colour: 'red\n' },
-    agent: '[ $ID = T2 ] && echo green >colour; solve',
-  });
+test('on a second red night untried tasks go first, and one that mends the tip is proven by that', async () => {
+  const agent = '[ $ID = T3 ] && echo green >colour; solve';
+  const p = project({ backlog: numbered(3), files: { colour: 'red\n' }, agent });
+  await p.expect(1, 'run');
   await p.expect(0, 'run');
   expect([p.calls(), p.subjects()]).toEqual([
-    ['T1', 'T1', 'T2'],
-    ['T2: make T2', 'T1: make T1'],
+    ['T1', 'T1', 'T2', 'T3'],
+    ['T3: make T3', 'T1: make T1', 'T2: make T2'],
   ]);
-  expect((await p.status()).tasks.map(({ proof }) => proof)).toEqual(['unproven', 'proven']);
+  expect((await p.status()).tasks.map(({ proof }) => proof)).toEqual(['unproven', 'unproven', 'proven']);
 });

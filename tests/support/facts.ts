@@ -40,6 +40,7 @@ export const proofFacts = (more = {}) => ({
   ownersFiles: [],
   gone: [],
   goneHeld: [],
+  unexempt: ['src/a.js'],
   skipped: [],
   flagsWithoutRun: [],
   newTests: ['a.test.js'],

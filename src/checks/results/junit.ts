@@ -24,6 +24,9 @@ interface Element {
 
 export const UNNAMED = 'a failure that the report does not name';
 
+/** A test's name without its file, class and suites. */
+export const ownName = (name: string): string => name.split(' > ').at(-1) ?? '';
+
 const parser = new XMLParser({
   ignoreAttributes: false,
   alwaysCreateTextNode: true,

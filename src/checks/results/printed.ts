@@ -16,6 +16,9 @@ const FAILING = [
 const MOST_NAMES = 50;
 const EXCERPT_CHARS = 2000;
 
+export const withoutInternals = (output: string): string =>
+  output.replace(/^.*[ (]node:(internal|async_hooks).*\n/gm, '');
+
 /** The failing tests that a command prints, and its output from the first of them on. They inform, and prove nothing. */
 export class PrintedFailures {
   readonly #names = new Set<string>();
@@ -35,7 +38,7 @@ export class PrintedFailures {
     return [...this.#names].map((name) => oneLine(scrub(name.replaceAll(`${worktree}/`, '')), 200));
   }
 
-  get excerpt(): string {
-    return clip(scrub(this.#excerpt), EXCERPT_CHARS).trimEnd();
+  excerpt(worktree: string): string {
+    return clip(scrub(withoutInternals(this.#excerpt).replaceAll(`${worktree}/`, '')), EXCERPT_CHARS).trimEnd();
   }
 }

@@ -12,11 +12,12 @@ const RUNNERS: [runs: RegExp, how: string, report?: string][] = [
   ],
   [
     /\b(node|tsx)\b.* --test\b/,
-    'put `--test-reporter=junit --test-reporter-destination=junit.xml` right after `--test`',
+    'put `--test-reporter=spec --test-reporter-destination=stdout --test-reporter=junit --test-reporter-destination=junit.xml` right after `--test`',
     'junit.xml',
   ],
   [/\bmocha\b/, `give mocha \`--reporter xunit --reporter-option output=${REPORT}\``],
   [/\bpytest\b/, `give pytest \`--junitxml=${REPORT}\``],
+  [/\bunittest\b/, `run those tests with \`pytest --junitxml=${REPORT}\``],
   [/\bgo test\b/, `run \`gotestsum --junitfile ${REPORT}\` in place of \`go test\``],
   [
     /\bcargo\b/,
@@ -36,10 +37,11 @@ export function detectJunit(project: Project, checks: string[]): { how: string; 
   const text = [...checks, ...tests].join('\n');
   const [, how = 'have your test runner write a JUnit report', report = REPORT] =
     RUNNERS.find(([runs]) => runs.test(text)) ?? [];
-  return { how, report };
+  const isInScript = tests.length > 0 && !RUNNERS.some(([runs]) => runs.test(checks.join('\n')));
+  return { how: isInScript ? `${how} in package.json, commit that` : how, report };
 }
 
 export function junitAdvice(project: Project, checks: string[]): string {
   const { how, report } = detectJunit(project, checks);
-  return `${how}, and set [verify] junit = ["${report}"] and known_failures = true.`;
+  return `${how}, have git ignore the report, and set [verify] junit = ["${report}"] and known_failures = true.`;
 }

@@ -1,4 +1,5 @@
 import type { CheckReport, Failure } from '../../checks/job.ts';
+import { ownName } from '../../checks/results/junit.ts';
 import type { EarlierTests } from '../../state/events.ts';
 import { count, oneLine, some } from '../../util/text.ts';
 import type { Facts, Refusal, RunWanted } from '../facts.ts';
@@ -10,6 +11,8 @@ export interface EarlierVerdict {
   kind: 'judged';
   /** `pass` also if the candidate left them as they were. */
   result: 'pass' | 'fail' | 'unmeasured';
+  /** What fails is the very thing that would prove the work: the owner's `verify:`, or held tests. */
+  disproves?: boolean;
   flags: string[];
   failing?: EarlierTests;
 }
@@ -26,14 +29,18 @@ export function judgeEarlierTests(
   if (missing) return missing;
   if (proof.mode === 'off' || gaveNoAnswer(earlier)) return judgeWithoutRun(proof, earlier?.failure);
   const failure = earlier && failureOf(earlier, report, proof);
-  const gone = proof.gone.map(({ what }) => what.replace(/^(\w+)s/, '$1d'));
-  if (!failure) return { kind: 'judged', result: 'pass', flags: gone.length ? [some(gone, 1)] : [] };
+  const gone = proof.gone.map(({ path }) => path);
+  if (!failure)
+    return { kind: 'judged', result: 'pass', flags: gone.length ? [`removed the tests of ${some(gone)}`] : [] };
 
   const output = failure.excerpt || failure.output;
   const refusal = refuseViolations(violationsOnRed(proof, failure));
   if (refusal) return { ...refusal, output };
-  const flag = `changed ${some(proof.altered)}, and ${describe(failure)}`;
-  return { kind: 'judged', result: 'fail', flags: [flag], failing: { flag, output } };
+  const flag = failure.ofTask
+    ? `passes its verify: only thanks to changes to ${some(proof.altered)}`
+    : `changed ${some(proof.altered)}, and ${describe(failure)}`;
+  const disproves = failure.ofTask || proof.editsHeldTests;
+  return { kind: 'judged', result: 'fail', disproves, flags: [flag], failing: { flag, output } };
 }
 
 export const gaveNoAnswer = (report: CheckReport | undefined): boolean => {
@@ -61,14 +68,18 @@ function judgeWithoutRun(proof: ProofFacts, failure: Failure | undefined): Earli
   return refuseViolations(refuseWithoutRun(proof)) ?? { kind: 'judged', result: 'unmeasured', flags };
 }
 
-const COVERAGE = /coverage.*(threshold|not (met|reached))|fail[-_]under/i;
+const TOO_LITTLE_COVERAGE = /coverage.*(not meet|not (been )?(met|reached)|less than fail.under)/i;
+const TEST_FAILED = /\b[1-9]\d* fail|\bfail [1-9]|Assert/;
 
 function failureOf({ failure, tests }: CheckReport, report: CheckReport, proof: ProofFacts): Failure | undefined {
+  const { tests: named = [], output = '' } = failure ?? {};
   // New code without its new tests is bound to be less covered.
-  const lacksCoverage = failure && !failure.tests?.length && !proof.alteredConfig && COVERAGE.test(failure.output);
+  const lacksCoverage =
+    TOO_LITTLE_COVERAGE.test(output) && !TEST_FAILED.test(output) && !named.length && !proof.alteredConfig;
   if (failure) return lacksCoverage ? undefined : failure;
   // A known failure fails no check, but one that went away only through a change of the tests is not mended.
-  const hidden = tests?.failed.filter((name) => !report.tests?.failed.includes(name)) ?? [];
+  const stillFailing = new Set(report.tests?.failed.map(ownName));
+  const hidden = tests?.failed.filter((name) => !stillFailing.has(ownName(name))) ?? [];
   return hidden.length ? { stage: 'check', reason: '', output: '', tests: hidden } : undefined;
 }
 
@@ -83,7 +94,8 @@ function violationsOnRed({ ownersFiles, gone, skipped }: ProofFacts, failure: Fa
   ];
 }
 
-function describe({ tests = [], command = '' }: Failure): string {
+function describe({ tests = [], command }: Failure): string {
+  if (!command) return `only that ends the known failure of ${oneLine(some(tests), 300)}`;
   if (tests.length === 0) return `the earlier tests fail \`${oneLine(command, 100)}\` on the new code`;
   return `${count(tests.length, 'earlier test fails', 'earlier tests fail')} on the new code: ${oneLine(some(tests), 300)}`;
 }
@@ -94,7 +106,7 @@ function refuseMissingTests(
   proof: ProofFacts,
   report: CheckReport,
 ): Refusal | undefined {
-  if (proof.hasExempt) return undefined;
+  if (proof.altersExempt || proof.unexempt.length === 0) return undefined;
   const absentFrom = ({ tests }: CheckReport, names: string[]) => {
     const ran = new Set([...(tests?.passed ?? []), ...(tests?.failed ?? [])]);
     return names.filter((name) => !ran.has(name));
@@ -107,13 +119,12 @@ function refuseMissingTests(
   const missing = (proof.altered.length ? stillAbsent : absent).filter((name) => !isNamedIn(removed, name));
   if (missing.length === 0) return undefined;
   const reason = `${count(missing.length, 'test')} that passed on the tip did not run: ${oneLine(some(missing), 300)}`;
-  const allow = [...proof.code, ...proof.newTests, ...changes.map(({ path }) => path)].slice(0, 1);
-  return { kind: 'refused', reason, output: missing.slice(0, 40).join('\n'), needs: { allow } };
+  return { kind: 'refused', reason, output: missing.slice(0, 40).join('\n'), needs: { allow: proof.unexempt } };
 }
 
 /** Source declares tests too: a doctest, or an entry of a table that the tests go through. */
 function isNamedIn(text: string, test: string): boolean {
-  const own = test.split(' > ').at(-1) ?? '';
+  const own = ownName(test);
   const word = /\[(.+)\]$/.exec(own)?.[1] ?? /(?:::|\.)(\w+)$/.exec(own)?.[1];
   return word !== undefined && text.split(/[^\w-]+/).includes(word);
 }

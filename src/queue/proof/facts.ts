@@ -1,7 +1,7 @@
 import type { ExtraRun } from '../facts.ts';
 import type { Finding } from '../rules/test-edits.ts';
 
-/** What a candidate's diff says about its tests. But for `hasExempt` and `altersExempt`, it leaves out what `allow:` names. */
+/** What a candidate's diff says about its tests. But for `altersExempt`, it leaves out what `allow:` names. */
 export interface ProofFacts {
   mode: 'report' | 'require' | 'off';
   waived: boolean;
@@ -10,8 +10,10 @@ export interface ProofFacts {
   /** The tests and runner config that it changed or removed. */
   altered: string[];
   alteredConfig: boolean;
-  /** It changes a path that `allow:` names; and such a path is a test, or a script of the checks. */
-  hasExempt: boolean;
+  editsHeldTests: boolean;
+  /** All that it changes but docs. */
+  unexempt: string[];
+  /** It changes a test, or a script of the checks, that `allow:` names. */
   altersExempt: boolean;
   /** What it changed of the files that the task's `verify:` names, each with the command that runs the owner's version. */
   ownersFiles: { path: string; command: string }[];
@@ -22,6 +24,7 @@ export interface ProofFacts {
   flagsWithoutRun: string[];
   /** The tests that it adds or changes. */
   newTests: string[];
+  assertsNothing: boolean;
   /** A new Rust file holds its own tests, which the old code cannot be given. */
   hasTestsInNewCode: boolean;
   /** The code that it changes, without docs and lists of dependencies. */

@@ -15,9 +15,11 @@ import { listsDependencies, withEarlierTests, withNewTests } from './trees.ts';
 export interface PlanRequest {
   config: Config;
   tip: string;
-  /** The tip, or the held work that the candidate builds on. */
-  before: string;
-  /** What the candidate changes since `before`. */
+  /** The owner's commit, which has the files of a `verify:` as they wrote them. */
+  owners: string;
+  /** The held work that the candidate builds on, if any, and the paths that its tasks may change. */
+  held?: { commit: string; allow: string[] };
+  /** What the candidate itself changes. */
   changes: FileChange[];
   rules: Facts['rules'];
   /** The checks of the candidate itself. */
@@ -36,21 +38,23 @@ export async function planProof(
   repository: Repository,
   given: PlanRequest,
 ): Promise<{ facts: ProofFacts; jobs: Jobs }> {
-  const { config, tip, before, changes, rules, request } = given;
+  const { config, tip, held, changes, rules, request } = given;
   const { commit, snapshot } = request;
+  const whole = held ? await repository.diff(tip, commit) : changes;
+  const versions = { owners: given.owners, tip, commit, snapshot, changes: whole, projectScripts: rules.scripts };
   const checks: TaskCheck[] = [];
-  for (const command of request.taskCommands)
-    checks.push(
-      await readTaskCheck(repository, command, { before, commit, snapshot, changes, projectScripts: rules.scripts }),
-    );
+  for (const command of request.taskCommands) checks.push(await readTaskCheck(repository, command, versions));
   const isNamed = (path: string) => checks.some((check) => check.names(path));
   const isWork = ({ path }: FileChange) => !isRecordPath(path, config.loop.plan_file) || isNamed(path);
-  const own = await partsOf(repository, { before, commit, changes: changes.filter(isWork), isNamed });
-  const withHeld =
-    before === tip
-      ? own
-      : await partsOf(repository, { before: tip, commit, changes: await repository.diff(tip, commit), isNamed });
-  const plan = new Plan(repository, given, { checks, own, withHeld });
+  const withHeld = await partsOf(repository, { before: tip, commit, changes: whole.filter(isWork), isNamed });
+  const own = held
+    ? await partsOf(repository, { before: held.commit, commit, changes: changes.filter(isWork), isNamed })
+    : withHeld;
+  // One run must do. Held tests that the candidate has edited matter more than what their own task did to the tip's.
+  const heldPaths = held ? await repository.changedPaths(tip, held.commit) : [];
+  const editsHeld = own.some((part) => isTests(part) && heldPaths.includes(part.change.oldPath));
+  const since = held && editsHeld ? { before: held.commit, compared: own } : { before: tip, compared: withHeld };
+  const plan = new Plan(repository, given, { checks, own, withHeld, ...since });
   const jobs = await plan.jobs();
   return { facts: plan.facts(Object.keys(jobs) as ExtraRun[]), jobs };
 }
@@ -60,6 +64,9 @@ interface Read {
   own: Part[];
   /** All that would land: the candidate's own parts, and those of held work. */
   withHeld: Part[];
+  /** The commit that has the earlier tests, and what differs from it. */
+  before: string;
+  compared: Part[];
 }
 
 const changesOf = (parts: Part[]) => [...new Set(parts.map(({ change }) => change))];
@@ -71,35 +78,44 @@ const altersTests = (part: Part): boolean =>
 
 const isCode = (part: Part) => part.kind === 'code' && !listsDependencies(part);
 
+/** What a linter dislikes about new tests on old code proves nothing. */
+const isLinter = (command: string): boolean =>
+  /lint|(?<!-)\b(fmt|format|prettier|biome|ruff|flake8|clippy|vet|knip)\b/.test(command) && !/test|spec|&&/.test(command);
+
 class Plan {
   readonly #repository: Repository;
   readonly #given: PlanRequest;
   readonly #read: Read;
-  /** The candidate's own parts that `allow:` does not exempt. */
+  /** The compared parts that `allow:` does not exempt. */
   readonly #judged: Part[];
 
   constructor(repository: Repository, given: PlanRequest, read: Read) {
     this.#repository = repository;
     this.#given = given;
     this.#read = read;
-    const isAllowed = matcher(given.rules.allow);
-    this.#judged = read.own.filter(({ change }) => !isAllowed(change.oldPath));
+    const isAllowed = matcher([...given.rules.allow, ...(read.compared === read.own ? [] : (given.held?.allow ?? []))]);
+    this.#judged = read.compared.filter(({ change }) => !isAllowed(change.oldPath));
   }
 
   facts(runs: ExtraRun[]): ProofFacts {
-    const { config, rules, waived } = this.#given;
-    const { own, withHeld, checks } = this.#read;
+    const { config, rules, waived, tip } = this.#given;
+    const { own, withHeld, compared, checks, before } = this.#read;
     const judged = changesOf(this.#judged);
-    const gone = goneTests(judged, changesOf(own));
+    const gone = goneTests(judged, changesOf(compared));
     const changedSettings = this.#judged.filter(({ kind, mixed }) => mixed && kind === 'config');
     return {
       mode: this.#isOn ? config.verify.proof : 'off',
       waived,
       runs,
-      altered: pathsOf(this.#judged.filter(altersTests)),
+      altered: [
+        ...new Set([...pathsOf(this.#judged.filter(altersTests)), ...checks.flatMap((check) => this.#drifted(check))]),
+      ],
+      editsHeldTests: before !== tip,
       alteredConfig: this.#judged.some(({ kind }) => kind === 'config'),
-      hasExempt: this.#judged.length < own.length,
-      altersExempt: own.some((part) => !this.#judged.includes(part) && (altersTests(part) || this.#isScript(part))),
+      unexempt: pathsOf(this.#judged.filter(({ kind }) => kind !== 'docs')),
+      altersExempt: compared.some(
+        (part) => !this.#judged.includes(part) && (altersTests(part) || this.#isScript(part)),
+      ),
       ownersFiles: checks.flatMap((check) =>
         this.#ownersFiles(check).map((path) => ({ path, command: asOwnerWroteIt(check) })),
       ),
@@ -111,6 +127,7 @@ class Plan {
         ...pathsOf(changedSettings).map((path) => `changed the test settings in ${path}`),
       ],
       newTests: this.#newTests.map(({ change }) => change.path),
+      assertsNothing: assertsNothing(changesOf(this.#newTests)),
       hasTestsInNewCode: own.some(
         ({ kind, change }) =>
           kind === 'code' && change.kind === 'added' && change.added.some((line) => line.includes('#[test]')),
@@ -130,15 +147,14 @@ class Plan {
   }
 
   get #newTests(): Part[] {
-    const tests = this.#read.withHeld.filter(({ kind, change }) => kind === 'test' && change.added.length > 0);
-    return assertsNothing(changesOf(tests)) ? [] : tests;
+    return this.#read.withHeld.filter(({ kind, change }) => kind === 'test' && change.added.length > 0);
   }
 
   /** Failing tests alone may wait for their code, and so may code that is only a part of what held tests need. */
   get #mayBeHeld(): boolean {
-    const { isAwaited, before, tip } = this.#given;
+    const { isAwaited, held } = this.#given;
     const { own } = this.#read;
-    return isAwaited && (before !== tip || (own.some(({ kind }) => kind === 'test') && !own.some(isCode)));
+    return isAwaited && (held !== undefined || (own.some(({ kind }) => kind === 'test') && !own.some(isCode)));
   }
 
   #isScript({ change }: Part): boolean {
@@ -156,15 +172,27 @@ class Plan {
     return pathsOf(existing).filter((path) => names(path) || changesScript(path));
   }
 
+  #drifted({ drifted }: TaskCheck): string[] {
+    return drifted.filter((path) => !matcher(this.#given.rules.allow)(path));
+  }
+
   async #earlierTests(): Promise<[ExtraRun, CheckJob][]> {
-    const { before, request } = this.#given;
+    const { owners, request } = this.#given;
+    const { before, compared } = this.#read;
     const isAltered = this.#judged.some(altersTests);
     const checks = this.#read.checks.filter(
-      (check) => this.#ownersFiles(check).length || (isAltered && check.isOwners),
+      (check) => this.#ownersFiles(check).length || this.#drifted(check).length || (isAltered && check.isOwners),
     );
     if (!isAltered && checks.length === 0) return [];
-    const parts = { all: this.#read.own, judged: this.#judged };
-    const commit = await withEarlierTests(this.#repository, { before, commit: request.commit, ...parts, checks });
+    const parts = { all: compared, judged: this.#judged };
+    const earlier = await withEarlierTests(this.#repository, { before, commit: request.commit, ...parts, checks });
+    const files = await this.#repository.versionsIn(
+      owners,
+      checks.flatMap((check) => this.#drifted(check)),
+    );
+    const commit = files.size
+      ? await this.#repository.commit({ parents: [earlier], message: "the owner's tests", files })
+      : earlier;
     const commands = isAltered ? request.commands : [];
     const taskCommands = checks.map(asOwnerWroteIt);
     return [await this.#job('earlier-tests', { commit, commands, taskCommands, records: request.snapshot })];
@@ -176,9 +204,9 @@ class Plan {
     const hasNewTests = this.#newTests.length > 0 && withHeld.some(isCode);
     const hasChecks = request.taskCommands.length > 0 && !withHeld.every(isTests);
     if (!hasNewTests && !hasChecks) return [];
-    const parts = this.#newTests.length ? withHeld : [];
-    const commit = await withNewTests(this.#repository, tip, request.commit, parts);
-    const [run, job] = await this.#job('old-code', { commit, commands: hasNewTests ? request.commands : [] });
+    const commit = await withNewTests(this.#repository, tip, request.commit, this.#newTests.length ? withHeld : []);
+    const commands = hasNewTests ? request.commands.filter((command) => !isLinter(command)) : [];
+    const [run, job] = await this.#job('old-code', { commit, commands });
     // Red is the answer that is hoped for.
     return [[run, { ...job, retries: 0 }]];
   }

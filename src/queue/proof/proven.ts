@@ -23,9 +23,10 @@ export function judgeProof(
 ): { kind: 'judged'; proof: Proof } | Refusal | RunWanted {
   const found = measure(facts, proof, green);
   if (!found) return { kind: 'check', run: 'old-code' };
-  const isOwed = proof.mode === 'require' && !proof.waived && proof.code.length > 0;
-  if (!isOwed || found.state !== 'unproven') return { kind: 'judged', proof: found };
-  const lack = proof.newTests.length ? 'its tests pass without that change too' : 'no test shows what that does';
+  const isOwed = proof.mode === 'require' && proof.code.length > 0 && found.state === 'unproven';
+  if (!isOwed) return { kind: 'judged', proof: found };
+  if (proof.waived) return { kind: 'judged', proof: { ...found, waived: true } };
+  const lack = proof.newTests.length ? 'its tests do not show what that does' : 'no test shows what that does';
   const reason = `it changes ${some(proof.code)}, and ${lack}. Add a test that fails without the change`;
   return { kind: 'refused', reason, needs: { waiver: true } };
 }
@@ -33,6 +34,7 @@ export function judgeProof(
 /** Undefined while the run on the old code is still to be made. */
 function measure({ baseline, reports }: Facts, proof: ProofFacts, green: Green): Proof | undefined {
   if (green.earlier.result === 'unmeasured') return UNMEASURED;
+  if (green.earlier.disproves) return UNPROVEN;
   const mended = green.earlier.result === 'pass' && !proof.altersExempt ? mendedBy(baseline, green.report) : [];
   if (mended.length) return provenBy(mended);
   // On a red tip the old code fails whatever the new tests are.
@@ -40,7 +42,7 @@ function measure({ baseline, reports }: Facts, proof: ProofFacts, green: Green):
   const otherwise = proof.hasTestsInNewCode ? UNMEASURED : UNPROVEN;
   if (!proof.runs.includes('old-code')) return otherwise;
   const old = reports['old-code'];
-  return old && (old.failure ? fromRed(old, proof) : otherwise);
+  return old && (old.failure ? fromRed(old, green.report, proof) : otherwise);
 }
 
 /** What was red on the tip, and is green now. */
@@ -50,11 +52,15 @@ function mendedBy({ failure, tests }: CheckReport, report: CheckReport): string[
   return failure.tests?.length ? failure.tests : [failure.command];
 }
 
-function fromRed(old: CheckReport, { newTests }: ProofFacts): Proof {
+function fromRed(old: CheckReport, now: CheckReport, { newTests, assertsNothing }: ProofFacts): Proof {
   if (gaveNoAnswer(old)) return UNMEASURED;
   const { tests = [], ofTask, command = '' } = old.failure ?? {};
-  if (tests.length) return provenBy(tests);
+  // A file that does not load is reported like a test, and shows only that it imports something new.
+  const isTest = (name: string) =>
+    now.tests && !ofTask ? now.tests.passed.includes(name) : !newTests.some((path) => name.endsWith(path));
+  if (tests.some(isTest)) return provenBy(tests.filter(isTest));
+  if (assertsNothing) return UNPROVEN;
   if (ofTask) return provenBy([command]);
   // The report says that every test passed, so it was a linter or the like that failed.
-  return old.tests ? UNPROVEN : provenBy(newTests);
+  return old.tests && tests.length === 0 ? UNPROVEN : provenBy(newTests);
 }

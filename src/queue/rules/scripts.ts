@@ -16,8 +16,10 @@ export interface CheckScripts {
   folders: Set<string>;
   /** The paths and globs that they hand to a program which may run them. */
   operands: Set<string>;
-  /** Those of `files` that are given arguments, or whose output is looked at. They may be the product. */
+  /** Those of `files` that may be the product: their output is looked at, or they are programs that get arguments. */
   examined: Set<string>;
+  /** The files that a program's output is compared with. */
+  expected: Set<string>;
 }
 
 export interface Files {
@@ -33,6 +35,7 @@ export const noScripts = (): CheckScripts => ({
   folders: new Set(),
   operands: new Set(),
   examined: new Set(),
+  expected: new Set(),
 });
 
 /** A commit's files, with those under .kelix/ taken from the owner's snapshot. */
@@ -99,14 +102,15 @@ class ScriptFinder {
   }
 
   async #searchCommand(invocation: Invocation, scope: Scope, isExamined: boolean): Promise<void> {
-    const { programs, folders, operands, examined } = this.found;
+    const { programs, folders, operands, examined, expected } = this.found;
     const folder = folderOf(invocation, scope);
     const program = programOf(invocation);
     programs.add(program);
     folders.add(folder);
     for (const word of pathsGivenTo(invocation)) operands.add(resolvePath(word, scope));
+    for (const word of comparedWithOutput(invocation)) expected.add(resolvePath(word, scope));
     for (const { word, asShell } of filesRunBy(invocation)) {
-      if (isExamined || invocation.argv.at(-1) !== word) examined.add(resolvePath(word, scope));
+      if (isExamined || (!asShell && invocation.argv.at(-1) !== word)) examined.add(resolvePath(word, scope));
       await this.#searchFile(resolvePath(word, scope), asShell, scope);
     }
     for (const script of packageScriptsRunBy(invocation, folder, scope.cwd)) await this.#searchPackage(script, scope);
@@ -187,6 +191,11 @@ function pathsGivenTo(invocation: Invocation): string[] {
     .filter((word) => !word.startsWith('-') && (!hasOwnWords || /[/.]/.test(word)))
     .map((word) => word.replace(/::.*|\/\.\.\.$/, ''));
 }
+
+const comparedWithOutput = (invocation: Invocation): string[] =>
+  /^(diff|cmp)$/.test(programOf(invocation)) && invocation.piped.length + invocation.substituted.length > 0
+    ? operandsOf(invocation)
+    : [];
 
 /** The program itself if it is given by a relative path, and the script that it interprets. */
 function filesRunBy(invocation: Invocation): { word: string; asShell: boolean }[] {

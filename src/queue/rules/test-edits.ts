@@ -103,19 +103,23 @@ export function flagsWithoutRun(changes: FileChange[]): string[] {
   });
 }
 
-/** In JavaScript and Python, a test that asserts nothing is still red on the old code if it imports something new. */
+const ASSERTION =
+  /assert|expect|should|check|verif|raise|throw|reject|equal|match|snapshot|fail|\bok\b|\bt\.\w|self\./i;
+const TRIVIAL = /^\s*assert(\.ok)?[ (]+(true|1)\b\W*$|expect\(true\)\.toBe(Truthy|\(true\))/i;
+const NO_CODE = /^\s*(import|from|#|\/\/|$)|require\(/;
+
+/** Whether new JavaScript or Python tests only import, assert nothing, or are all switched off. */
 export function assertsNothing(changes: FileChange[]): boolean {
+  if (changes.length === 0 || !changes.every(({ path }) => /\.([cm]?[jt]sx?|py)$/.test(path))) return false;
   const lines = changes
-    .flatMap(({ added }) => added)
-    .filter((line) => !/^\s*(import|from|#|\/\/)|require\(/.test(line));
-  const asserts =
-    /assert|expect|should|check|verif|raise|throw|reject|equal|match|snapshot|fail|\bok\b|\bt\.\w|self\./i;
-  const isTrivial = /^\s*assert(\.ok)?[ (]+(true|1)\b\W*$|expect\(true\)\.toBe(Truthy|\(true\))/i;
-  // A test's own name asserts nothing, whatever it says.
-  const bodies = lines.map((line) => line.replace(DECLARATION, '')).filter((line) => !isTrivial.test(line));
-  return (
-    changes.every(({ path }) => /\.([cm]?[jt]sx?|py)$/.test(path)) &&
-    testsIn(lines).length > 0 &&
-    !bodies.some((line) => asserts.test(line))
+    .flatMap(({ added }) => added.map((line) => line.slice(0, 2000)))
+    .filter((line) => !NO_CODE.test(line));
+  const tests = testsIn(lines).length;
+  if (tests === 0) return lines.length === 0;
+  const switchedOff = lines.filter(
+    (line) => MARKERS.some((marker) => marker.test(line)) && !/(skip|run)If|\.only/i.test(line),
   );
+  // A test's own name asserts nothing, whatever it says.
+  const bodies = lines.map((line) => line.replace(DECLARATION, '')).filter((line) => !TRIVIAL.test(line));
+  return switchedOff.length >= tests || !bodies.some((line) => ASSERTION.test(line));
 }

@@ -4,6 +4,7 @@ import { describeCost, describeSpend, tokensOf } from '../../state/ledger.ts';
 import { commandFor } from '../../state/way-through.ts';
 import { count, duration, short, tail } from '../../util/text.ts';
 import type { Diff } from '../diffs.ts';
+import { caveatsOf } from '../proof.ts';
 import type { TaskStory } from '../story.ts';
 import { describeCheck } from '../story.ts';
 import { describeOutcome } from '../summary.ts';
@@ -48,7 +49,7 @@ function iterationItem(ended: IterationEnded, diff: Diff | undefined, denials: D
 ${rationale && html`<p class="quote"><span class="muted">The agent said:</span> ${rationale}</p>`}
 ${checks.map((check) => html`<p class="check ${toneOfCheck(check)}"><code>${check.command}</code> ${describeCheck(check)}</p>`)}
 ${[...flags, ...denials.map(({ command }) => `denied: ${command}`)].map((text) => html`<p class="check warn">${text}</p>`)}
-${earlierTests?.output && html`<pre>${earlierTests.output}</pre>`}${way && html`<p>The way through: <code class="command">${way}</code></p>`}
+${caveatsOf([{ ...ended, flags: [] }]).map((text) => html`<p class="check warn">${text}</p>`)}${earlierTests?.output && html`<pre>${earlierTests.output}</pre>`}${way && html`<p>The way through: <code class="command">${way}</code></p>`}
 ${output && html`<pre>${tail(output, 2000)}</pre>`}${diff && diffBlock(diff)}${commit && diff?.cut && html`<p class="muted">The rest: <code>git show ${short(commit)}</code></p>`}</li>`;
 }
 

@@ -1,7 +1,7 @@
 import { describeCost, describeSpend } from '../../state/ledger.ts';
-import { indent, short, some } from '../../util/text.ts';
+import { gist, indent, short, some } from '../../util/text.ts';
 import { type Attention, needsAttention } from '../attention.ts';
-import { describeProof } from '../proof.ts';
+import { caveatsOf, commitsOf, describeProof } from '../proof.ts';
 import { headline, storiesOf, untouched } from '../story.ts';
 import { describeEffort, landings, spendOf } from '../summary.ts';
 import type { RunView, View } from '../view.ts';
@@ -24,7 +24,7 @@ function within(rows: string[], room: number): { shown: string[]; more: string[]
 
 function describeItem({ kind, text, output, next }: Attention): string {
   const way = next && kind !== 'flag' && !next.includes('…') ? next : undefined;
-  const blocks = [output, way].flatMap((block) => (block ? indent(codeBlock(block)) : []));
+  const blocks = [output && gist(output, 8), way].flatMap((block) => (block ? indent(codeBlock(block)) : []));
   return [`- **${kind}:** ${literal(text, 1000)}`, ...blocks].join('\n');
 }
 
@@ -34,9 +34,7 @@ export function reportMarkdown(view: View, run: RunView): string {
   const stories = storiesOf(view);
   const attention = within(needsAttention(view).map(describeItem), ROOM.attention);
   const rows = stories.map(({ id, title, key, status: outcome, proof, iterations, spend }) => {
-    const landed = landings(events).filter(
-      (one) => one.task.key === key || one.changes.some((change) => change.kind === 'done' && change.key === key),
-    );
+    const landed = commitsOf(key, landings(events));
     const checks = landed
       .at(-1)
       ?.checks?.map(({ command }) => literal(command, 60))
@@ -47,7 +45,7 @@ export function reportMarkdown(view: View, run: RunView): string {
     return [
       literal(`${id}: ${title}`),
       outcome,
-      proof ? literal(describeProof(proof)) : '',
+      proof ? literal([describeProof(proof), ...caveatsOf(landed)].join('; ')) : '',
       commits,
       checks ?? '',
       String(iterations.length),

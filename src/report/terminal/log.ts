@@ -3,7 +3,7 @@ import { join, relative } from 'node:path';
 import { numbered } from '../../config/paths.ts';
 import { Checkout } from '../../git/checkout.ts';
 import { EXTRA_RUNS } from '../../queue/facts.ts';
-import { eventsOf } from '../../state/events.ts';
+import { eventsOf, type IterationEnded } from '../../state/events.ts';
 import { allRuns, requireRun } from '../../state/journal.ts';
 import { commandFor } from '../../state/way-through.ts';
 import { gist, indent } from '../../util/text.ts';
@@ -17,8 +17,11 @@ export async function readLog(root: string, task: string | undefined, runId: str
   const runs = task && !runId ? [...allRuns(root)].reverse() : [requireRun(root, runId)];
   const kept = runs.length ? await keptAttempts(await Checkout.open(root)) : undefined;
   return runs.flatMap(({ state, events, folder }) => {
+    const isOn = (one: IterationEnded) => one.task.id.toLowerCase() === task?.toLowerCase();
+    // Held work lands in another task's iteration.
+    const keys = new Set(eventsOf(events, 'iteration_ended').flatMap((one) => (isOn(one) ? one.task.key : [])));
     const ended = eventsOf(events, 'iteration_ended').filter(
-      (one) => !task || one.task.id.toLowerCase() === task.toLowerCase(),
+      (one) => !task || isOn(one) || one.changes.some((change) => change.kind === 'done' && keys.has(change.key)),
     );
     return ended.map((event) => ({
       run: state.id,

@@ -15,8 +15,10 @@ const NARRATORS: { [Type in Stored['type']]?: (event: EventOf<Type>) => Row[] } 
   baseline({ ok, checks, output, knownFailures = [] }) {
     const red = 'The checks FAIL on the run branch as it is, and nothing can land until a task fixes them:';
     if (!ok) return say('fail', `${red}\n${indent(inBrief(output))}`);
-    const known = knownFailures.length ? `, but for ${count(knownFailures.length, 'known failure')}` : '';
-    return checks.length ? say('ok', `${count(checks.length, 'check')} green on a clean checkout${known}`) : [];
+    const known = knownFailures.length ? `, apart from ${count(knownFailures.length, 'known failure')}` : '';
+    return checks.length
+      ? say('ok', `${count(checks.length, 'check')} ${known ? 'passed' : 'green'} on a clean checkout${known}`)
+      : [];
   },
   canary: ({ warning }) => (warning ? say('warn', warning) : []),
   waiting: ({ worker, until, at, reason }) =>

@@ -7,7 +7,7 @@ import { count, duration, gist, grouped, indent, oneLine, some } from '../../uti
 import { clockTime } from '../../util/time.ts';
 import { type Attention, needsAttention } from '../attention.ts';
 import { baseReports, describeBase } from '../bases.ts';
-import { byProof, describeProof, proofOf, standingLandings } from '../proof.ts';
+import { byProof, caveatsOf, commitsOf, describeProof, proofOf, standingLandings } from '../proof.ts';
 import { describeCounts, describeEffort, landings, nextSteps, spendByTask, spendOf } from '../summary.ts';
 import type { RunView, View } from '../view.ts';
 
@@ -165,6 +165,7 @@ function doneRows(view: View, events: Stored[]): Row[] {
   const { backlog, run } = view;
   const spend = spendByTask(run?.events ?? []);
   const landed = standingLandings(view);
+  const commits = landings(run?.events ?? []);
   const done = new Map(backlog.tasks.filter(({ status }) => status === 'done').map((task) => [keyOf(task), task]));
   const finished = landings(events)
     .flatMap(({ changes }) => changes)
@@ -174,7 +175,11 @@ function doneRows(view: View, events: Stored[]): Row[] {
     .sort((a, b) => byProof(a.proof, b.proof))
     .map(({ task, proof }) => {
       const total = spend.get(keyOf(task));
-      const facts = [describeProof(proof), ...(total && tokensOf(total) !== null ? [describeSpend(total)] : [])];
+      const facts = [
+        describeProof(proof),
+        ...caveatsOf(commitsOf(keyOf(task), commits)),
+        ...(total && tokensOf(total) !== null ? [describeSpend(total)] : []),
+      ];
       return row('ok', `${task.id}: ${task.title} (${facts.join('; ')})`);
     });
 }

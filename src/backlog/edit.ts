@@ -10,6 +10,7 @@ export interface Edit {
   diagnosis?: string;
   /** Added to its notes. */
   details?: string;
+  revise?: string;
   allow?: string;
   proof?: string;
   /** New tasks to put right below it. */
@@ -41,7 +42,9 @@ function lastKeptLine(lines: string[], task: Task): number {
 function rowsToAdd({ lines }: Backlog, edit: Edit): string[] {
   const { task, after = [] } = edit;
   const indent = ' '.repeat(indentOf(lines[task.line] ?? ''));
-  const notes = (['details', 'diagnosis', 'allow', 'proof'] as const).flatMap((key) => noteLines(key, edit[key]));
+  const notes = (['details', 'diagnosis', 'revise', 'allow', 'proof'] as const).flatMap((key) =>
+    noteLines(key, edit[key]),
+  );
   const rows = [...notes, ...after.flatMap(taskLines)];
   return rows.map((row) => indent + row);
 }

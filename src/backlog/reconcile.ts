@@ -1,6 +1,6 @@
 import { clip, oneLine } from '../util/text.ts';
 import { cleanId, cleanTitle, freeId } from './edit.ts';
-import { type Backlog, keyOf, type NewTask, newTask, type Task } from './task.ts';
+import { type Backlog, DROPPED, keyOf, type NewTask, newTask, type Task } from './task.ts';
 
 /** All that an agent may say through the backlog. Every other edit is dropped. */
 export interface AgentEdits {
@@ -63,7 +63,8 @@ export function readAgentEdits(given: Backlog, left: Backlog, task: NewTask): Ag
   }
   const blocked =
     own?.status === 'blocked' && !own.broken
-      ? oneLine(own.notes.diagnosis ?? '', 2000) || 'The agent gave no diagnosis.'
+      ? oneLine(own.notes.diagnosis ?? '', 2000).replace(DROPPED, 'The agent says: $&') ||
+        'The agent gave no diagnosis.'
       : undefined;
   return { claimed: own?.status === 'done' && subtasks.length === 0, blocked, subtasks, proposed };
 }

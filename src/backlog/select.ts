@@ -1,4 +1,4 @@
-import type { Backlog, Task } from './task.ts';
+import { type Backlog, isDropped, type Task } from './task.ts';
 
 export interface Preference {
   autonomy: 'normal' | 'high';
@@ -39,7 +39,12 @@ const isWanted = (task: Task, { autonomy }: Preference): boolean =>
 
 /** The tasks that keep a backlog from being finished. */
 export const unfinished = (backlog: Backlog, preference: Preference): Task[] =>
-  backlog.tasks.filter((task) => task.status === 'blocked' || isWanted(task, preference));
+  backlog.tasks.filter(
+    (task) => !isGivenUp(task, backlog) && (task.status === 'blocked' || isWanted(task, preference)),
+  );
+
+const isGivenUp = (task: Task, { byId }: Backlog): boolean =>
+  [task, byId.get(task.parent ?? '')].some((one) => one && isDropped(one));
 
 /** The parent that is finished when this task is, and the held tasks that land with it. */
 export function parentFinishedBy(

@@ -3,7 +3,7 @@ import { hash } from '../util/text.ts';
 export const STATUSES = ['ready', 'proposed', 'blocked', 'done'] as const;
 export type Status = (typeof STATUSES)[number];
 
-export const NOTE_KEYS = ['rationale', 'details', 'diagnosis', 'verify', 'allow', 'proof', 'paths'] as const;
+export const NOTE_KEYS = ['rationale', 'details', 'diagnosis', 'revise', 'verify', 'allow', 'proof', 'paths'] as const;
 export type NoteKey = (typeof NOTE_KEYS)[number];
 
 export interface NewTask {
@@ -86,6 +86,12 @@ export const checksOf = (task: NewTask | undefined): string[] =>
     .map((note) => note.trim().replace(/^(?:`{3,}\w*\n(.*)\n`{3,}|`([^`]+)`)$/s, '$1$2'))
     .filter(Boolean)
     .map((script) => (script.includes('\n') ? `set -e\n${script}` : script));
+
+/** Starts the diagnosis of a task that the owner has dropped. It is blocked, but asks nothing of them. */
+export const DROPPED = 'Dropped by the owner';
+
+export const isDropped = ({ status, notes }: NewTask): boolean =>
+  status === 'blocked' && Boolean(notes.diagnosis?.startsWith(DROPPED));
 
 /** Starts the rationale of a task whose words are not the owner's own. */
 export const IMPORTED = 'imported from ';

@@ -55,7 +55,6 @@ export const checkReportSchema = z.object({
 export type CheckJob = z.infer<typeof checkJobSchema>;
 export type CheckReport = z.infer<typeof checkReportSchema>;
 export type Failure = z.infer<typeof failureSchema>;
-export type TestResults = z.infer<typeof resultsSchema>;
 
 export interface CheckRequest
   extends Pick<CheckJob, 'commit' | 'commands' | 'log'>,

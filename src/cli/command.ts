@@ -35,6 +35,10 @@ export function define<Options>(
   });
 }
 
+export const RUN_ID = ['--run-id <id>', "the run (default: this branch's)"] as const;
+
+export const REMOTE = ['--remote <name>', 'the remote (default: the one that your branch is pushed to)'] as const;
+
 /** The flags that lift a rule of the gate for one task. */
 export function addGrants(command: Command): void {
   command

@@ -1,7 +1,7 @@
 import { loadView, type RunView } from '../report/view.ts';
 import { expireBases } from '../run/prime/primer.ts';
 import { preflight } from '../run/start/preflight.ts';
-import { newestRun, openJournal } from '../state/journal.ts';
+import { openJournal } from '../state/journal.ts';
 import { withLock } from '../state/lock.ts';
 import { type PrimeRequest, postPrimeRequest } from '../state/requests.ts';
 import { runNight } from './night.ts';
@@ -37,6 +37,6 @@ async function primeNow(
   const settings = await preflight(root, { prime: true, goal: primed?.state.goal });
   if (request && primed) postPrimeRequest(primed.folder, request);
   await runNight({ ...settings, maxIterations: 0 }, 'prime');
-  const state = newestRun(root)?.state;
+  const state = (await loadView(root, primed?.state.id)).run?.state;
   return state?.bases.size && state.end?.status === 'max_iterations' && state.primings >= least ? 0 : 1;
 }

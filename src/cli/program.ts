@@ -20,8 +20,10 @@ import { addPolicy } from './commands/more/policy.ts';
 import { addPrime } from './commands/more/prime.ts';
 import { addWatch } from './commands/more/watch.ts';
 import { addClean } from './commands/morning/clean.ts';
+import { addDrop } from './commands/morning/drop.ts';
 import { addLog } from './commands/morning/log.ts';
 import { addMerge } from './commands/morning/merge.ts';
+import { addPr } from './commands/morning/pr.ts';
 import { addReport } from './commands/morning/report.ts';
 import { addRetry } from './commands/morning/retry.ts';
 import { addInit } from './commands/night/init.ts';
@@ -31,7 +33,7 @@ import { addStop } from './commands/night/stop.ts';
 
 const GROUPS: Record<string, ((program: Command) => void)[]> = {
   'Every night:': [addInit, addRun, addStatus, addStop],
-  'In the morning:': [addReport, addLog, addMerge, addRetry, addClean],
+  'In the morning:': [addReport, addLog, addRetry, addDrop, addMerge, addPr, addClean],
   'Getting work in:': [addAdd, addPlan, addPromote, addImport, addSync, addLint],
   'Learning:': [addMemory, addSkills, addPrompt, addDiagnose, addPropose, addMetrics],
   'More:': [addFleet, addPrime, addWatch, addDoctor, addPolicy, addMcp, addDemo],

@@ -3,7 +3,7 @@ import { execa } from 'execa';
 import { reportPage } from '../report/html/page.ts';
 import { reportMarkdown } from '../report/markdown/pull-request.ts';
 import { loadView } from '../report/view.ts';
-import { requireRun } from '../state/journal.ts';
+import { requireRun } from '../state/choose-run.ts';
 import { KelixError } from '../util/errors.ts';
 import { findExecutable, writeAtomic } from '../util/files.ts';
 import { printRaw, say, warn } from './terminal/output.ts';
@@ -15,7 +15,7 @@ export interface ReportOptions {
 }
 
 export async function report(root: string, { runId, open, markdown }: ReportOptions): Promise<void> {
-  const view = await loadView(root, requireRun(root, runId));
+  const view = await loadView(root, await requireRun(root, runId, 'work'));
   const { run } = view;
   if (!run) throw new KelixError(`${root} is no longer a git repository, so the run's commits cannot be read.`);
   if (markdown) return printRaw(reportMarkdown(view, run));

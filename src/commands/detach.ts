@@ -2,7 +2,7 @@ import { closeSync, openSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { selfCommand } from '../process/self.ts';
-import { makeRunFolder, newestRun } from '../state/journal.ts';
+import { makeRunFolder } from '../state/journal.ts';
 import { liveRunner, requireUnlocked } from '../state/lock.ts';
 import { readStop } from '../state/requests.ts';
 import { pause } from '../util/async.ts';
@@ -28,7 +28,7 @@ export async function startDetached(root: string, args: string[], cwd = root): P
   } finally {
     child.unref();
   }
-  const runId = newestRun(root)?.state.id;
+  const runId = /(?<=run-)\d{8}-\d{6}-\d{3}/.exec(readIfThere(log) ?? '')?.[0];
   if (child.exitCode === 0 && runId) return { runId, log };
   throw new KelixError((readIfThere(log) ?? '').replace(/^error: /, '').trim(), child.exitCode === 2 ? 2 : 1);
 }

@@ -10,6 +10,7 @@ import { runChecks } from '../checks/run-checks.ts';
 import { serversInCheckout } from '../checks/servers.ts';
 import { configFile, loadConfig } from '../config/load.ts';
 import { Checkout, requireRecentGit } from '../git/checkout.ts';
+import { signsCommits } from '../git/committer.ts';
 import { loadTemplate } from '../prompt/template.ts';
 import { runCanary } from '../queue/canary.ts';
 import { checkCheckout } from '../run/start/check-checkout.ts';
@@ -20,6 +21,7 @@ import { KelixError } from '../util/errors.ts';
 import { count, some } from '../util/text.ts';
 import { lintProject } from './backlog/lint.ts';
 import { type ScratchRequest, withScratchCopy } from './scratch-copy.ts';
+import { signingProblem } from './signing.ts';
 
 export interface Examination {
   name: string;
@@ -66,6 +68,7 @@ export async function* examine(root: string, live: boolean, signal: AbortSignal)
   });
   for (const agent of agents) if (agent.account) yield { name: 'payment', ...payment(agent) };
   if (git.level === 'fail') return;
+  if (signsCommits(await Checkout.open(root))) yield await check('signing', () => checkSigning(root));
   const checkout = await check('checkout', async () => {
     const notices = await checkCheckout(await Checkout.open(root), request.config, agents);
     return notices.length ? warn(notices.join('\n')) : ok('a run can start from it');
@@ -90,6 +93,15 @@ async function checkGit(root: string): Promise<Result> {
     : warn(
         `${version}, with no identity. Set user.name and user.email with \`git config\`, or commits are made as Kelix.`,
       );
+}
+
+async function checkSigning(root: string): Promise<Result> {
+  const problem = await signingProblem(await Checkout.open(root));
+  return problem
+    ? warn(
+        `${problem}, so a night's commits may be unsigned. Keep it unlocked in ssh-agent or gpg-agent for the night, or give this repository a key without a passphrase.`,
+      )
+    : ok('your key signs without a person');
 }
 
 function checkBacklog(root: string): Result {

@@ -182,6 +182,18 @@ export const configSchema = z.strictObject({
   }),
   git: table({
     branch_prefix: text('kelix/', 'Put before the names of the branches that Kelix makes.'),
+    message: z
+      .string()
+      .regex(
+        /^(task|agent|([^{]|\{(id|title)\})*\{(id|title)\}([^{]|\{(id|title)\})*)$/,
+        'must be "task", "agent" or a template with {id} or {title}, such as "feat: {title}"',
+      )
+      .default('task')
+      .describe('What a commit says above its trailers: `task`, `agent`, or a template with `{id}` and `{title}`.'),
+    forge_url: z
+      .url('must be a web address, such as "https://git.example.com"')
+      .optional()
+      .describe("The address of your Gitea or Forgejo, if the remote's does not give it."),
     isolation: z
       .enum(['worktree', 'branch', 'none'])
       .default('worktree')

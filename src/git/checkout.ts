@@ -92,6 +92,27 @@ export class Checkout extends Repository {
     return (await this.git(['for-each-ref', '--format=%(worktreepath)', `refs/heads/${branch}`])).text !== '';
   }
 
+  /** This checkout and those linked to it. `detachedAt` is the commit of one that is on no branch. */
+  async worktrees(): Promise<{ path: string; detachedAt?: string }[]> {
+    const { text } = await this.git(['worktree', 'list', '--porcelain', '-z']);
+    return text
+      .split('\0\0')
+      .filter(Boolean)
+      .map((entry) => {
+        const [path = '', head = '', kind] = entry.split('\0');
+        return {
+          path: path.replace('worktree ', ''),
+          detachedAt: kind === 'detached' ? head.replace('HEAD ', '') : undefined,
+        };
+      });
+  }
+
+  /** Whether a branch besides this one holds a commit. */
+  async isOnAnotherBranch(commit: string, besides: string): Promise<boolean> {
+    const { text } = await this.git(['branch', '--format=%(refname)', '--contains', commit], { accept: [129] });
+    return text.split('\n').some((ref) => ref.startsWith('refs/') && ref !== `refs/heads/${besides}`);
+  }
+
   /** Changed, staged and untracked files. */
   async uncommitted(): Promise<string[]> {
     const status = ['--no-optional-locks', 'status', '--porcelain', '-z', '--no-renames', '--untracked-files=all'];

@@ -11,6 +11,7 @@ export interface GitOptions {
   settings?: string[];
   /** Exit codes that are answers, not failures. */
   accept?: number[];
+  timeoutMs?: number;
 }
 
 export interface GitResult {
@@ -48,7 +49,7 @@ const NO_PROMPTS = { GIT_TERMINAL_PROMPT: '0', GIT_OPTIONAL_LOCKS: '0', LC_ALL: 
 /** Runs git plumbing with hooks and prompts off. */
 export async function runGit(
   args: string[],
-  { cwd = '.', env = {}, input, settings = [], accept = [] }: GitOptions = {},
+  { cwd = '.', env = {}, input, settings = [], accept = [], timeoutMs }: GitOptions = {},
 ): Promise<GitResult> {
   const flags = [...SETTINGS, ...settings.flatMap((setting) => ['-c', setting])];
   const result = await execa('git', [...flags, ...args.map((arg) => arg.replaceAll('\0', ''))], {
@@ -62,9 +63,11 @@ export async function runGit(
     // So that Ctrl-C reaches the runner alone, which may want to finish its iteration.
     detached: true,
     reject: false,
+    timeout: timeoutMs,
   });
   const { exitCode: code } = result;
   if (result.isMaxBuffer) throw new GitOutputTooLarge(`git ${args[0]} printed over ${MAX_GIT_OUTPUT / MB} MB`, 1);
+  if (result.timedOut) throw new KelixError(`git ${args[0]} gave no answer in ${(timeoutMs ?? 0) / 1000} s`, 1);
   if (code === undefined) {
     requireGit();
     throw new KelixError(`git ${args[0]} failed: ${result.signal ?? result.originalMessage}`, 1);

@@ -7,3 +7,8 @@ export const attemptsRef = (runId: string): string => `refs/kelix/attempts/${run
 
 /** Only runs of format 1 have one. */
 export const snapshotRef = (runId: string): string => `refs/kelix/snapshots/${runId}`;
+
+export const droppedRef = (runId: string): string => `refs/kelix/dropped/${runId}`;
+
+/** What `kelix pr` has pushed. */
+export const pushedRef = (runId: string): string => `refs/kelix/pushed/${runId}`;

@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { isKelixPath, PATHS, RUNTIME_RULES } from '../config/paths.ts';
-import { readIfThere, remove, writeFile } from '../util/files.ts';
+import { MB, readIfThere, readUntrusted, remove, writeFile } from '../util/files.ts';
 import { hash } from '../util/text.ts';
 import { Checkout } from './checkout.ts';
 import { SUBMODULE_MODE } from './diff.ts';
@@ -82,6 +82,11 @@ export class Worktree {
       if (inner.tree !== tree || inner.editedSubmodules.length) editedSubmodules.push(fromRoot(path));
     }
     return { tree: (await this.#git(['write-tree'])).text, editedSubmodules };
+  }
+
+  /** The message of the agent's last commit. It is read as a file, since git would obey the agent's settings. */
+  get commitMessage(): string | undefined {
+    return readUntrusted(this.#gitDir, 'COMMIT_EDITMSG', MB)?.slice(0, 8000);
   }
 
   /** Everything that git does not track, ignored or not, from the top. A folder stands for all that is in it. */

@@ -4,7 +4,7 @@ import type { Config } from '../config/schema.ts';
 import { activeHolds, holdsFor } from '../state/holds.ts';
 import type { RunState, TaskWork } from '../state/state.ts';
 import { workOn } from '../state/state.ts';
-import { oneLine, some, tail } from '../util/text.ts';
+import { clip, oneLine, short, some, tail } from '../util/text.ts';
 import { fill, loadTemplate, type Slot } from './template.ts';
 
 export interface Assignment {
@@ -20,6 +20,8 @@ export interface Assignment {
   isProofWaived: boolean;
   /** The tests that may go on failing. */
   knownFailures: string[];
+  /** For a revision: the commits that the task has landed. */
+  earlier?: { commits: string[]; diff: string };
   /** What the checks print, while they fail on the tip. */
   redTip?: string;
 }
@@ -62,9 +64,12 @@ export function assignmentFor(
 export const taskSlot = (assignment: Assignment, config: Config): Slot => ({
   text: describeTask(assignment, config),
   cap: assignment.isGoal ? GOAL_CAP : TASK_CAP,
-  trusted:
-    assignment.task.by === 'owner' && !assignment.task.parent && !assignment.task.notes.rationale?.startsWith(IMPORTED),
+  trusted: isOwners(assignment.task),
 });
+
+/** A revision may quote a review comment. */
+const isOwners = ({ by, parent, notes }: NewTask): boolean =>
+  by === 'owner' && !parent && !notes.rationale?.startsWith(IMPORTED) && !notes.revise;
 
 export function iterationPrompt(
   template: string,
@@ -80,11 +85,12 @@ export function iterationPrompt(
   });
 }
 
-function describeTask(assignment: Assignment, { loop, verify }: Config): string {
+function describeTask(assignment: Assignment, { loop, verify, git }: Config): string {
   const { task, parent, isGoal, work, commands } = assignment;
   const checks = [
     ...verify.services.map(({ command }) => `service (start it yourself before the checks): ${command}`),
     ...[...commands, ...checksOf(task)].map((command) => `check: ${command}`),
+    ...(git.message === 'agent' ? ['commit: once, with the message that your change should land with'] : []),
     ...(verify.proof === 'require' && !assignment.isProofWaived ? ['proof: required'] : []),
   ];
   if (isGoal) return ['kind: goal', ...checks, `goal: ${task.notes.details}`].join('\n');
@@ -105,6 +111,8 @@ function describeTask(assignment: Assignment, { loop, verify }: Config): string 
   return [
     ...lines,
     ...checks,
+    task.notes.revise &&
+      `revise (the task was done before; make whichever of these changes are not made yet, and tick it again): ${tail(task.notes.revise, 4000)}`,
     details && `details: ${details}`,
     parent?.notes.details && `details of the whole: ${parent.notes.details}`,
   ]
@@ -112,7 +120,7 @@ function describeTask(assignment: Assignment, { loop, verify }: Config): string 
     .join('\n');
 }
 
-function describeFeedback({ work, redTip, held, knownFailures }: Assignment): string {
+function describeFeedback({ work, redTip, held, knownFailures, earlier }: Assignment): string {
   const parts = work.failures.toReversed().map(({ iteration, outcome, reason, output }, index) => {
     const room = index === 0 ? 4000 : 1200;
     const shown =
@@ -142,6 +150,10 @@ function describeFeedback({ work, redTip, held, knownFailures }: Assignment): st
   if (redTip)
     parts.push(
       `The checks already fail on the commit that you start from, and nothing lands until they pass. Mend that too if it is small. If not, do your task and tick it: the work is kept until they pass. They print:\n${tail(redTip, parts.length ? 1200 : 4200)}`,
+    );
+  if (earlier)
+    parts.push(
+      `What the task has landed so far (\`git show ${earlier.commits.map(short).join(' ')}\` has all of it):\n${clip(earlier.diff, parts.length ? 1500 : 7000)}`,
     );
   return parts.join('\n\n');
 }

@@ -1,26 +1,46 @@
+import type { Backlog } from '../backlog/task.ts';
 import { isRecordPath } from '../config/paths.ts';
+import { adviceToResolve } from '../git/advice.ts';
+import { Committer } from '../git/committer.ts';
 import { parkedRef } from '../git/refs.ts';
 import type { RunRepository } from '../git/run-repository.ts';
 import { readOwnerMove } from '../state/branch/owner-move.ts';
+import type { RunEvent } from '../state/events.ts';
 import type { Journal } from '../state/journal.ts';
 import type { Records } from '../state/records/records.ts';
 import { KelixError } from '../util/errors.ts';
-import { some } from '../util/text.ts';
+import { short, some } from '../util/text.ts';
+import { movedLandings, type OwnCommit, ownCommits } from './own-commits.ts';
+import type { Restacker } from './restack.ts';
 import { commitsBetween } from './tripwire.ts';
 
 export class BranchDeleted extends KelixError {}
+
+export const committerFor = (repository: RunRepository, journal: Journal): Committer =>
+  new Committer(repository, (message) => journal.emit({ type: 'warning', message, lasting: true }));
+
+interface Parts {
+  repository: RunRepository;
+  journal: Journal;
+  planFile: string;
+  committer: Committer;
+}
+
+type Rewrite = Omit<Extract<RunEvent, { type: 'tip_moved' }>, 'type'>;
 
 /** Keeps the run's tip and its branch in the owner's repository in step. */
 export class RunBranch {
   readonly #repository: RunRepository;
   readonly #journal: Journal;
   readonly #planFile: string;
+  readonly #committer: Committer;
   #parked: string | undefined;
 
-  constructor(repository: RunRepository, journal: Journal, planFile: string) {
+  constructor({ repository, journal, planFile, committer }: Parts) {
     this.#repository = repository;
     this.#journal = journal;
     this.#planFile = planFile;
+    this.#committer = committer;
   }
 
   async hasMoved(): Promise<boolean> {
@@ -69,7 +89,7 @@ export class RunBranch {
   }
 
   /** Takes in the owner's new commits on the branch that the run started from. */
-  async takeInBase(): Promise<void> {
+  async takeInBase(restacker: Restacker, backlog: Backlog): Promise<void> {
     const { branch, baseBranch, ownerHead, published, tip } = this.#journal.state;
     const head = await this.#repository.source.head();
     if (head === ownerHead) return;
@@ -82,20 +102,66 @@ export class RunBranch {
     const moved = { type: 'tip_moved', why: 'took in your new commits', owner: { head } } as const;
     if (tip === ownerHead && (!published || (await this.#repository.isAncestor(tip, head))))
       return this.#journal.emit({ ...moved, commit: head });
-    const merged = await this.#repository.mergeOnto(tip, head, ownerHead);
+    if (!(await this.#repository.isAncestor(ownerHead, head))) return this.rebase(head, restacker, backlog);
+    const merged = await this.#repository.merge(tip, head);
     const { code, records } = this.#split(merged.conflicts);
     if (code.length)
       throw new KelixError(
-        `your new commits conflict with the run's work in ${some(code)}. Resolve that with \`git switch ${branch} && git merge ${baseBranch ?? head}\`, switch back and run again; or start over with \`kelix run --fresh\`.`,
+        `your new commits conflict with the run's work in ${some(code)}. ${adviceToResolve(this.#repository.source, branch, `git merge ${baseBranch ?? head}`)} Or start over with \`kelix run --fresh\`.`,
         1,
       );
-    const isIn = (await this.#repository.isAncestor(head, tip)) && (await this.#repository.isAncestor(ownerHead, head));
+    const isIn = await this.#repository.isAncestor(head, tip);
     const files = await this.#repository.versionsIn(head, records);
     const message = "kelix: take in the owner's new commits";
     const commit = isIn
       ? tip
-      : await this.#repository.commit({ tree: merged.tree, parents: [tip, head], message, files });
+      : await this.#committer.commit({ tree: merged.tree, parents: [tip, head], message, files });
     this.#journal.emit({ ...moved, commit, recordsLost: records.length > 0 });
+  }
+
+  /** The owner has amended or removed a commit that the run builds on. A merge would bring that back. */
+  async rebase(head: string, restacker: Restacker, backlog: Backlog): Promise<void> {
+    const { state } = this.#journal;
+    const { branch, baseBranch, ownerHead } = state;
+    await this.requireMovable();
+    const commits = await ownCommits(this.#repository, state, backlog);
+    const picks: OwnCommit[] = [];
+    for (const one of commits) {
+      const takesInOwner = one.merges[0] && (await this.#repository.isAncestor(one.merges[0], ownerHead));
+      if (!one.isRecords && !takesInOwner) picks.push({ ...one, merges: [] });
+    }
+    const stack = await restacker.onto(head, picks);
+    if ('misfit' in stack) {
+      const advice = adviceToResolve(
+        this.#repository.source,
+        branch,
+        `git rebase --onto ${baseBranch ?? head} ${short(ownerHead)}`,
+      );
+      throw new KelixError(
+        `you have rewritten commits that the run builds on, and its commit ${short(stack.misfit)} no longer fits: ${stack.reason}. Nothing was changed. ${advice}`,
+        1,
+      );
+    }
+    const why = 'was put onto your rewritten commits';
+    await this.rewrite({ commit: stack.tip, why, owner: { head }, moved: movedLandings(commits, stack.moved) });
+  }
+
+  async requireMovable(): Promise<void> {
+    const { branch } = this.#journal.state;
+    if (await this.#repository.source.isCheckedOut(branch))
+      throw new KelixError(
+        `${branch} is checked out, so its commits cannot be replaced. Switch to another branch first.`,
+        1,
+      );
+  }
+
+  /** Puts the branch onto commits that do not descend from it. The records are left out, to land anew. */
+  async rewrite(event: Rewrite): Promise<void> {
+    const { id, branch, published = '' } = this.#journal.state;
+    await this.#repository.publish(event.commit, `+${parkedRef(id)}`);
+    const input = `update refs/heads/${branch} ${event.commit} ${published}`.trim();
+    await this.#repository.source.git(['update-ref', '--stdin'], { input: `${input}\ndelete ${parkedRef(id)}\n` });
+    this.#journal.emit({ type: 'tip_moved', ...event, adopted: event.commit, recordsLost: true });
   }
 
   /** Moves the branch forward to the tip. While the owner has it checked out, the tip is parked beside it. */
@@ -146,7 +212,7 @@ export class RunBranch {
     }
     const files = await this.#repository.versionsIn(tip, records);
     const message = `kelix: take in the owner's commits on ${branch}`;
-    return this.#repository.commit({ tree, parents: [tip, theirs], message, files });
+    return this.#committer.commit({ tree, parents: [tip, theirs], message, files });
   }
 
   /** A conflict in the records stops nothing, since the night's end writes them anew. */

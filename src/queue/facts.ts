@@ -36,7 +36,8 @@ export interface Evidence {
   other: boolean;
 }
 
-export type Review = { kind: 'approved' } | { kind: 'refused' | 'interrupted'; reason: string; output?: string };
+export type Review =
+  { kind: 'approved'; remarks?: string } | { kind: 'refused' | 'interrupted'; reason: string; output?: string };
 
 export interface Refusal {
   kind: 'refused' | 'empty' | 'conflict' | 'interrupted' | 'held';
@@ -59,6 +60,7 @@ export interface Approval {
   earlierTests?: EarlierTests;
   /** The changed paths that `allow:` names. */
   allowed: string[];
+  remarks?: string;
 }
 
 export interface RunWanted {

@@ -1,10 +1,13 @@
 import { join } from 'node:path';
+import type { Backlog } from '../backlog/task.ts';
 import { explainFailure } from '../checks/causes.ts';
 import { type CheckJob, type CheckReport, checkJobFor } from '../checks/job.ts';
 import { runChecks } from '../checks/run-checks.ts';
 import { serversInCheckout } from '../checks/servers.ts';
 import type { Workspace } from '../checks/workspace.ts';
+import { isKelixPath } from '../config/paths.ts';
 import type { Config } from '../config/schema.ts';
+import type { Committer } from '../git/committer.ts';
 import { assignmentFor, taskSlot } from '../prompt/iteration.ts';
 import type { Halt } from '../state/halt.ts';
 import type { Journal } from '../state/journal.ts';
@@ -18,12 +21,14 @@ import type { Approval, Refusal, Review } from './facts.ts';
 import { holdsUnder } from './finishes.ts';
 import { changesOnLanding } from './outcome.ts';
 import { placeRecords, placeTask } from './place.ts';
+import { Restacker } from './restack.ts';
 import { review } from './review.ts';
 import type { Placement } from './step.ts';
 import { endOf, type Submission, type TaskSubmission } from './submission.ts';
 
 interface Parts {
   workspace: Workspace;
+  committer: Committer;
   journal: Journal;
   backlog: LiveBacklog;
   records: Records;
@@ -57,6 +62,7 @@ export class Gate {
       config,
       commands,
       snapshot: records.snapshot,
+      committer: this.#parts.committer,
       baseline: await this.#baselineFor(submission, tip),
     };
     const { repository } = workspace;
@@ -71,6 +77,13 @@ export class Gate {
     if (this.#baseline?.commit === tip) return this.#baseline.report;
     const isNeeded = commands.length > 0 && (kind === 'task' || config.verify.known_failures);
     return isNeeded ? this.checkTip() : { checks: [] };
+  }
+
+  /** Only before any candidate is being checked, since they share the worktree. */
+  forRestacking(): [Restacker, Backlog] {
+    const { workspace, halt, committer, commands, records, backlog } = this.#parts;
+    const execution = { workspace, signal: halt.now };
+    return [new Restacker({ execution, committer, commands, snapshot: records.snapshot }), backlog.current];
   }
 
   /** `worker` is whose work it is, if anyone's. */
@@ -145,7 +158,7 @@ export class Gate {
   /** Writes the landing into the journal, which is what moves the tip. */
   land(submission: Submission, { commit, finishes }: Placement, approval: Approval): void {
     const { journal, backlog, records, config, commands } = this.#parts;
-    const { report, flags, proof, earlierTests, allowed } = approval;
+    const { report, flags, proof, earlierTests, allowed, remarks } = approval;
     this.#baseline = { commit, report };
     if (submission.kind === 'records') {
       journal.emit({ type: 'records_landed', commit, complete: submission.complete });
@@ -164,6 +177,11 @@ export class Gate {
       flags: [...holdsUnder(submission, journal.state, backlog.current).flatMap((hold) => hold.flags), ...flags],
       proof,
       earlierTests,
+      remarks,
+      added: candidate.changes
+        .filter(({ kind, path }) => kind === 'added' && !isKelixPath(path))
+        .slice(0, 100)
+        .map(({ path }) => path),
       allowed: allowed.slice(0, 50),
       knownFailures: report.tests?.failed,
       changes: changesOnLanding(situation, finishes),

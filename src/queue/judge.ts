@@ -23,7 +23,15 @@ export function judge(facts: Facts): Verdict {
   if (review && review.kind !== 'approved') return { ...review, checks };
   const flags = [...(earlier?.flags ?? []), ...flagsOfDiff(facts), ...flagsOfEvidence(evidence)];
   const allowed = facts.changes.map(({ oldPath }) => oldPath).filter(matcher(facts.rules.allow));
-  return { kind: 'land', report, flags, proof: proven?.proof, earlierTests: earlier?.failing, allowed };
+  return {
+    kind: 'land',
+    report,
+    flags,
+    proof: proven?.proof,
+    earlierTests: earlier?.failing,
+    allowed,
+    remarks: review?.remarks,
+  };
 }
 
 const withChecks = (verdict: Refusal | RunWanted, { checks }: CheckReport) =>

@@ -2,10 +2,11 @@ import { allowedPaths, type Backlog, checksOf, isProofWaived, keyOf } from '../b
 import { type CheckReport, checkJobFor } from '../checks/job.ts';
 import { numbered } from '../config/paths.ts';
 import type { Config } from '../config/schema.ts';
+import type { Committer } from '../git/committer.ts';
 import type { Repository } from '../git/repository.ts';
 import { hasEarlierStep } from '../state/branch/history.ts';
 import { recordsMessage, taskMessage } from '../state/branch/trailers.ts';
-import { hasCode, type RunState } from '../state/state.ts';
+import { hasCode, type RunState, workOn } from '../state/state.ts';
 import { some } from '../util/text.ts';
 import type { Evidence, Facts, Refusal } from './facts.ts';
 import { finishedBy } from './finishes.ts';
@@ -25,6 +26,7 @@ export interface Target {
   /** The owner's commit with their .kelix files. */
   snapshot: string;
   baseline: CheckReport;
+  committer: Committer;
 }
 
 const DIFF_CHARS = 12_000;
@@ -47,14 +49,16 @@ export async function placeTask(
   }
   const { finishes, ownChecks, taskCommands, isAwaited } = finishedBy(submission, state, backlog);
   const message = taskMessage({
-    run: state.id,
+    run: state,
     project: repository.prefix,
+    setting: config.git.message,
+    agents: submission.message,
     iteration: started.iteration,
     task,
     checks: [...commands, ...taskCommands],
     finishes,
   });
-  const commit = await repository.commit({ tree, parents: [tip], message });
+  const commit = await target.committer.commit({ tree, parents: [tip], message });
   const rules = await readRules(repository, submission, { ...target, commit });
   const log = `verify-${numbered(started.iteration)}.log`;
   const request = { commit, commands, taskCommands, log, snapshot, records: candidate.tree, baseline };
@@ -89,14 +93,13 @@ export async function placeTask(
 export async function placeRecords(
   repository: Repository,
   { source, paths, complete }: RecordsSubmission,
-  { tip, state, config, commands, snapshot, baseline }: Target,
+  { tip, state, config, commands, snapshot, baseline, committer }: Target,
 ): Promise<Placement> {
   const message = recordsMessage(
-    { run: state.id, project: repository.prefix },
-    commands,
+    { run: state, project: repository.prefix, setting: config.git.message, checks: commands },
     complete || paths.includes(config.loop.plan_file),
   );
-  const commit = await repository.commit({
+  const commit = await committer.commit({
     parents: [tip],
     message,
     files: await repository.versionsIn(source, paths),
@@ -138,10 +141,12 @@ async function evidenceOf(
   { tip, state, backlog }: Target,
 ): Promise<Evidence> {
   const subtasks = backlog.tasks.filter(({ parent }) => parent === task.id);
+  // An earlier attempt's files are no new step, but a tick offers them again.
+  const own = { ticked: edits.claimed, changedCode: candidate.changedCode && (candidate.touched || edits.claimed) };
+  // What was there before a revision was asked for does not show that it was made.
+  if (task.notes.revise) return { ...own, landedBefore: workOn(state, keyOf(task)).steps > 0, other: false };
   return {
-    ticked: edits.claimed,
-    // An earlier attempt's files are no new step, but a tick offers them again.
-    changedCode: candidate.changedCode && (candidate.touched || edits.claimed),
+    ...own,
     landedBefore:
       hasCode(state, keyOf(task)) ||
       subtasks.some(({ status }) => status === 'done') ||

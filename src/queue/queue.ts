@@ -54,7 +54,7 @@ export class Queue {
   takeInOwner({ base = false } = {}): Promise<void> {
     return this.#turn(async () => {
       await this.#lookAtBranch();
-      if (base) await this.#parts.branch.takeInBase();
+      if (base) await this.#parts.branch.takeInBase(...this.#parts.gate.forRestacking());
       await this.#feed({ type: 'ownerMoved', tip: this.#parts.journal.state.tip });
       await this.#parts.branch.publish();
     });

@@ -54,7 +54,16 @@ export async function review(calls: AgentCalls, halt: Halt, request: ReviewReque
     if (trouble && halt.end) return { kind: 'interrupted', reason: 'stopped before the review had finished' };
     said = trouble ?? work.answer.final.trim();
     const verdict = trouble ? undefined : verdictIn(said);
-    if (verdict === 'approve') return { kind: 'approved' };
+    if (verdict === 'approve')
+      return {
+        kind: 'approved',
+        remarks: tail(
+          scrub(said)
+            .replace(/^.*VERDICT.*$/gim, '')
+            .trim(),
+          1500,
+        ),
+      };
     if (verdict === 'reject')
       return { kind: 'refused', reason: 'the review rejected it', output: tail(scrub(said), 4000) };
   }

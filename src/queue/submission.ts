@@ -17,7 +17,9 @@ export interface TaskSubmission {
   edits: AgentEdits;
   hasMail: boolean;
   /** What the journal keeps of how the agent ended. */
-  ending: Pick<IterationEnded, 'reason' | 'rationale' | 'agentExit' | 'sentinel'>;
+  ending: Pick<IterationEnded, 'reason' | 'rationale' | 'closing' | 'agentExit' | 'sentinel'>;
+  /** The message of the agent's own commit. */
+  message?: string;
   /** Who reviews it, if anyone does. */
   reviewers?: [Agent, ...Agent[]];
 }

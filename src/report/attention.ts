@@ -1,5 +1,5 @@
 import { errorsIn } from '../backlog/lint.ts';
-import { keyOf, type Task } from '../backlog/task.ts';
+import { isDropped, keyOf, type Task } from '../backlog/task.ts';
 import { parkedRef } from '../git/refs.ts';
 import { eventsOf } from '../state/events.ts';
 import { workOn } from '../state/state.ts';
@@ -43,7 +43,8 @@ export function needsAttention(view: View): Attention[] {
 }
 
 /** A task that only the owner can help on: it is blocked, or a rule that they can lift refused its attempt. */
-function blockedItem({ run, backlog }: View, task: Task): Attention | undefined {
+function blockedItem({ backlogRun: run, backlog }: View, task: Task): Attention | undefined {
+  if (isDropped(task)) return undefined;
   const { id, status, broken, notes } = task;
   const work = workOn(run?.mergeState === 'open' ? run.state : undefined, keyOf(task));
   const way = work.refused && commandFor(id, unmet(work.refused.needs, backlog, task));
@@ -55,9 +56,9 @@ function blockedItem({ run, backlog }: View, task: Task): Attention | undefined 
   return { kind: 'warning', task: id, text: `${id} was refused: ${work.refused?.reason}`, next: way };
 }
 
-function fromRun({ events, session, state }: RunView): Attention[] {
+function fromRun({ events, session, state, offBranch }: RunView): Attention[] {
   const iterations = eventsOf(events, 'iteration_ended');
-  const landed = iterations.filter(({ commit }) => commit);
+  const landed = iterations.filter(({ commit, iteration }) => commit && !offBranch.includes(iteration));
   const unverified = landed.filter(({ verified }) => !verified).length;
   const flaky = [...eventsOf(events, 'baseline'), ...iterations].flatMap(({ checks = [] }) =>
     checks.filter((check) => check.flaky).map(({ command }) => command),

@@ -3,13 +3,13 @@ import type { IterationEnded, Proof } from '../state/events.ts';
 import { allRuns } from '../state/journal.ts';
 import type { Landing } from '../state/state.ts';
 import { oneLine, some } from '../util/text.ts';
-import type { View } from './view.ts';
+import type { RunView, View } from './view.ts';
 
 const UNMEASURED: Proof = { state: 'unmeasured', by: [] };
 const ORDER = ['unproven', 'unmeasured', 'proven'];
 
 /** The run's commits that are on its branch. */
-export const standingLandings = ({ run }: View): Landing[] =>
+export const standingLandings = (run: RunView | undefined): Landing[] =>
   run && run.mergeState !== 'discarded'
     ? [...run.state.landings].flatMap(([iteration, landing]) => (run.offBranch.includes(iteration) ? [] : landing))
     : [];
@@ -42,7 +42,7 @@ function combined(proofs: Proof[], how: 'any' | 'all'): Proof {
 
 /** The proof of each done task. For one that an earlier run finished, it comes from that run's journal. */
 export function proofsOfDone(view: View): Map<Task, Proof> {
-  const { root, run, backlog } = view;
+  const { root, backlogRun: run, backlog } = view;
   const unknown = new Map(backlog.tasks.filter(({ status }) => status === 'done').map((task) => [keyOf(task), task]));
   const proofs = new Map([...unknown.values()].map((task) => [task, UNMEASURED]));
   const take = (landings: Landing[]) => {
@@ -52,7 +52,7 @@ export function proofsOfDone(view: View): Map<Task, Proof> {
       unknown.delete(key);
     }
   };
-  take(standingLandings(view));
+  take(standingLandings(run));
   for (const { state } of unknown.size ? allRuns(root) : []) {
     if (state.id !== run?.state.id && state.mergedAs)
       take([...state.landings.values()].filter(({ onBranch }) => onBranch));

@@ -1,10 +1,10 @@
 import type { Task } from '../backlog/task.ts';
-import { keyOf } from '../backlog/task.ts';
+import { isDropped, keyOf } from '../backlog/task.ts';
 import type { Checkout } from '../git/checkout.ts';
 import type { Check, EventOf, IterationEnded, Proof } from '../state/events.ts';
 import { eventsOf } from '../state/events.ts';
 import type { Total } from '../state/ledger.ts';
-import { count, duration } from '../util/text.ts';
+import { count, duration, shellQuote } from '../util/text.ts';
 import { byProof, proofOf, standingLandings } from './proof.ts';
 import { spendByTask } from './summary.ts';
 import type { View } from './view.ts';
@@ -19,20 +19,39 @@ export interface TaskStory {
   /** Set if it is done. */
   proof?: Proof;
   diagnosis?: string;
+  details?: string;
+  /** The owner's answers to its questions, and the revisions that were asked for. */
+  answers?: string[];
+  /** Those that drop it and revise it. */
+  commands?: string[];
   iterations: EventOf<'iteration_ended'>[];
   spend?: Total;
 }
 
 /** Unfinished work first, then unproven work, and otherwise in the order in which the run took them up. */
 export function storiesOf(view: View): TaskStory[] {
-  const landed = standingLandings(view);
+  const landed = standingLandings(view.run);
   const held = new Set(view.holds.flatMap(({ tasks }) => tasks.map(keyOf)));
   return storiesInOrder(view)
     .map((story): TaskStory => {
       if (story.status === 'done') return { ...story, proof: proofOf(story.key, landed, view.backlog) };
       return held.has(story.key) ? { ...story, status: 'held' } : story;
     })
+    .map((story) => ({ ...story, ...aboutTask(view, story) }))
     .sort((a, b) => byProof(a.proof, b.proof));
+}
+
+function aboutTask({ run, backlog, runFlag }: View, { key, id, status }: TaskStory): Partial<TaskStory> {
+  const { notes } = backlog.tasks.find((task) => keyOf(task) === key) ?? {};
+  const changes = eventsOf(run?.events ?? [], 'tasks_changed').flatMap((event) => event.changes);
+  const answers = changes.flatMap((change) => (change.kind === 'reopened' && change.key === key && change.note) || []);
+  const task = shellQuote(id);
+  const isDecidable = status === 'done' && run?.mergeState === 'open' && !run.state.goal;
+  return {
+    details: run?.state.goal ?? notes?.details,
+    answers: [...answers, ...(notes?.revise?.split('\n\n') ?? [])],
+    commands: isDecidable ? [`kelix drop ${task}${runFlag}`, `kelix retry ${task}${runFlag} --note "…"`] : [],
+  };
 }
 
 function storiesInOrder({ run, backlog }: View): TaskStory[] {
@@ -41,6 +60,7 @@ function storiesInOrder({ run, backlog }: View): TaskStory[] {
   const undone = new Set(run.hasRecords ? backlog.tasks.filter(({ status }) => status !== 'done').map(keyOf) : []);
   // A commit that the owner picked outlasts its run.
   const kept = new Set(backlog.tasks.filter(({ status }) => status === 'done').map(keyOf));
+  const dropped = new Set(backlog.tasks.filter(isDropped).map(keyOf));
   const spend = spendByTask(events);
   const stories = new Map<string, TaskStory>();
   for (const ended of eventsOf(events, 'iteration_ended')) {
@@ -63,7 +83,8 @@ function storiesInOrder({ run, backlog }: View): TaskStory[] {
   }
   const isGone = (key: string, { status, iterations }: TaskStory) =>
     (mergeState === 'discarded' && !kept.has(key) && iterations.some(({ commit }) => commit)) ||
-    (undone.has(key) && status !== 'blocked' && iterations.at(-1)?.outcome === 'done');
+    dropped.has(key) ||
+    (undone.has(key) && status !== 'blocked' && run.offBranch.includes(iterations.at(-1)?.iteration ?? 0));
   return [...stories].map(([key, story]) => (isGone(key, story) ? { ...story, status: 'dropped' } : story));
 }
 

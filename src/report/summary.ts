@@ -1,6 +1,6 @@
 import { errorsIn } from '../backlog/lint.ts';
 import { selectable } from '../backlog/select.ts';
-import { STATUSES, type Status } from '../backlog/task.ts';
+import { isDropped, STATUSES, type Status } from '../backlog/task.ts';
 import { type EventOf, eventsOf, type IterationEnded, isFailure, type Stored } from '../state/events.ts';
 import { idsOf } from '../state/holds.ts';
 import { type Total, totalOf } from '../state/ledger.ts';
@@ -23,8 +23,11 @@ function taskCounts({ backlog }: View): Record<Status, number> {
 
 export function describeCounts(view: View): string {
   const counts = taskCounts(view);
+  const dropped = view.backlog.tasks.filter(isDropped).length;
+  counts.blocked -= dropped;
   const present = (['done', ...STATUSES.slice(0, 3)] as const).filter((status) => counts[status]);
-  return present.map((status) => `${grouped(counts[status])} ${status}`).join(', ') || 'none';
+  const parts = present.map((status) => `${grouped(counts[status])} ${status}`);
+  return [...parts, ...(dropped ? [`${grouped(dropped)} dropped`] : [])].join(', ') || 'none';
 }
 
 /** What came of an iteration, in one line. */
@@ -70,7 +73,10 @@ export function nextSteps(view: View): [command: string, purpose: string][] {
       ['kelix watch', 'follow the run'],
       ['kelix stop', 'end it after this iteration'],
     ];
-  const steps = run ? morningSteps(run) : [];
+  const steps = (run ? morningSteps(run) : []).map(([command, purpose]): [string, string] => [
+    command + view.runFlag,
+    purpose,
+  ]);
   if (proposed) steps.push(['kelix promote <task>', 'accept a proposed task']);
   if (view.stopped) steps.push(['kelix stop --clear', 'lift the kill switch']);
   const isPrimed = run?.mergeState === 'open' && run.state.bases.size > 0;
@@ -81,7 +87,7 @@ export function nextSteps(view: View): [command: string, purpose: string][] {
   )
     steps.push([
       isPrimed ? 'kelix run --prime' : 'kelix run',
-      run?.mergeState === 'open' ? 'go on with this run' : 'work through the backlog',
+      run?.mergeState === 'open' && !run.state.goal ? 'go on with this run' : 'work through the backlog',
     ]);
   return steps;
 }
@@ -91,7 +97,11 @@ function morningSteps({ mergeState, hasRecords, state, events }: RunView): [stri
   const steps: [string, string][] = state.lastIteration
     ? [['kelix report --open', 'see what happened, with the diffs']]
     : [];
-  if (landings(events).length) steps.push(['kelix merge', `take the work into ${state.baseBranch ?? 'your checkout'}`]);
+  if (landings(events).length)
+    steps.push(
+      ['kelix merge', `take the work into ${state.baseBranch ?? 'your checkout'}`],
+      ['kelix pr', eventsOf(events, 'pushed').length ? 'update what you have pushed' : 'or open a pull request'],
+    );
   return steps;
 }
 

@@ -10,11 +10,13 @@ import { Checkout, gitDirOf } from '../git/checkout.ts';
 import { filesWithRun, type MemoryFiles } from '../memory/files.ts';
 import { correctionsOf, finishedInHistory, undelivered } from '../state/branch/history.ts';
 import { type MergeState, mergeStateOf } from '../state/branch/merge-state.ts';
+import { Runs } from '../state/choose-run.ts';
 import { eventsOf, type RunStatus, type Stored } from '../state/events.ts';
 import { type ActiveHold, activeHolds } from '../state/holds.ts';
-import { newestRun, type RunRecord } from '../state/journal.ts';
+import type { RunRecord } from '../state/journal.ts';
 import { liveRunner } from '../state/lock.ts';
 import { readInbox, readStop } from '../state/requests.ts';
+import type { RunState } from '../state/state.ts';
 import { messageOf } from '../util/errors.ts';
 import { readUntrusted } from '../util/files.ts';
 import { clockTime } from '../util/time.ts';
@@ -40,6 +42,14 @@ export interface View {
   planFile: string;
   backlog: Backlog;
   run?: RunView;
+  /** The run whose outcomes lie over the backlog. It is `run`, unless that has a goal. */
+  backlogRun?: RunView;
+  /** The other runs whose work is neither merged nor discarded. */
+  otherRuns: RunRecord[];
+  /** What a command needs to mean `run`. Empty if no other is open. */
+  runFlag: string;
+  /** The keys of the tasks that only the owner's history shows as done. */
+  finishedInHistory: Set<string>;
   position?: Position;
   /** The open run's work that waits for a task that depends on it. */
   holds: ActiveHold[];
@@ -48,14 +58,17 @@ export interface View {
   problems: string[];
 }
 
-/** `ended` is for the runner itself, which still holds the lock when it writes its reports. */
-export async function loadView(root: string, record = newestRun(root), ended = false): Promise<View> {
+/** `named` is a run or its id. `ended` is for the runner itself, which still holds the lock when it writes its reports. */
+export async function loadView(root: string, named?: RunRecord | string, ended = false): Promise<View> {
   const own = viewOfFiles(root);
-  const view = gitDirOf(root) ? await withRun(own, await Checkout.open(root), record, ended) : own;
+  const view = gitDirOf(root) ? await withRuns(own, await Checkout.open(root), named, ended) : own;
   const roadmap = parseRoadmap(readUntrusted(root, PATHS.roadmap) ?? '');
-  const holds = activeHolds(view.run?.mergeState === 'open' ? view.run.state : undefined, view.backlog);
+  const holds = activeHolds(openState(view.backlogRun), view.backlog);
   return { ...view, holds, position: positionOf(roadmap, view.backlog, phaseIn(readUntrusted(root, PATHS.state))) };
 }
+
+const openState = (run: RunView | undefined): RunState | undefined =>
+  run?.mergeState === 'open' ? run.state : undefined;
 
 /** What the owner's files and their newest run know together. */
 export const memoryOf = ({ root, run, planFile }: View): Promise<MemoryFiles> =>
@@ -73,14 +86,44 @@ function viewOfFiles(root: string): View {
   };
   const planFile = attempt(() => loadConfig(root).loop.plan_file) ?? PATHS.backlog;
   const backlog = attempt(() => readBacklog(root, planFile)) ?? parseBacklog('');
-  return { root, planFile, problems, backlog, holds: [], stopped: readStop(root) !== undefined };
+  return {
+    root,
+    planFile,
+    problems,
+    backlog,
+    holds: [],
+    otherRuns: [],
+    runFlag: '',
+    finishedInHistory: new Set(),
+    stopped: readStop(root) !== undefined,
+  };
 }
 
-async function withRun(view: View, checkout: Checkout, record: RunRecord | undefined, ended: boolean): Promise<View> {
-  const { root, planFile } = view;
-  const backlog = overlay(view.backlog, noOutcomes(), await finishedInHistory(checkout));
-  if (!record) return { ...view, backlog };
-  const { state, events } = record;
+async function withRuns(
+  view: View,
+  checkout: Checkout,
+  named: RunRecord | string | undefined,
+  ended: boolean,
+): Promise<View> {
+  const runs = await Runs.of(checkout, view.planFile);
+  const record = typeof named === 'string' ? runs.named(named) : (named ?? (await runs.current()));
+  const finished = await finishedInHistory(checkout);
+  const backlog = overlay(view.backlog, noOutcomes(), finished);
+  const plain = { ...view, backlog, finishedInHistory: new Set(finished.map(({ key }) => key)) };
+  if (!record) return plain;
+  const shown = await withRun(plain, checkout, record, ended);
+  const forBacklog = record.state.goal === undefined ? undefined : await runs.forBacklog();
+  const withTasks = forBacklog ? await withRun(shown, checkout, forBacklog, ended) : shown;
+  const { id } = record.state;
+  const otherRuns = (await runs.open()).filter(({ state }) => state.id !== id);
+  const runFlag = otherRuns.length ? ` --run-id ${id}` : '';
+  return { ...withTasks, run: shown.run, backlogRun: withTasks.run, otherRuns, runFlag };
+}
+
+async function withRun(view: View, checkout: Checkout, record: RunRecord, ended: boolean): Promise<View> {
+  const { root, planFile, backlog } = view;
+  const { state } = record;
+  const events = record.events.map((event) => withNewestCommit(event, state));
   const mergeState = await mergeStateOf(checkout, state, planFile);
   const live = !ended && liveRunner(root)?.runId === state.id;
   const { offBranch, changes } = await correctionsOf(checkout, state, { planFile, live });
@@ -88,6 +131,7 @@ async function withRun(view: View, checkout: Checkout, record: RunRecord | undef
   const pending = mergeState === 'merged' ? await undelivered(checkout, state, planFile) : changes;
   const run = {
     ...record,
+    events,
     ...statusOf(record, live),
     mergeState,
     hasRecords: mergeState !== 'discarded' && pending !== undefined,
@@ -104,6 +148,12 @@ async function withRun(view: View, checkout: Checkout, record: RunRecord | undef
   if (!run.hasRecords) return { ...view, run, backlog };
   const requested = readInbox(record.folder).map(({ change }) => change);
   return { ...view, run, backlog: overlay(backlog, state.outcomes, [...(pending ?? []), ...requested]) };
+}
+
+/** Kelix makes a commit anew when it drops a task before it. */
+function withNewestCommit(event: Stored, { landings }: RunState): Stored {
+  const landing = event.type === 'iteration_ended' && landings.get(event.iteration);
+  return landing ? { ...event, commit: landing.commit } : event;
 }
 
 function statusOf({ state }: RunRecord, live: boolean): Pick<RunView, 'status' | 'reason'> {

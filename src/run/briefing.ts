@@ -7,8 +7,9 @@ import type { RunRepository } from '../git/run-repository.ts';
 import { filesAt } from '../memory/files.ts';
 import { Recall } from '../memory/recall.ts';
 import { type Context, gatherContext } from '../prompt/context.ts';
-import { assignmentFor, iterationPrompt } from '../prompt/iteration.ts';
+import { type Assignment, assignmentFor, iterationPrompt } from '../prompt/iteration.ts';
 import { scrub } from '../secrets/secrets.ts';
+import { commitsOfTask } from '../state/branch/history.ts';
 import type { IterationStarted } from '../state/events.ts';
 import type { Journal } from '../state/journal.ts';
 import type { LiveBacklog } from '../state/live-backlog.ts';
@@ -28,6 +29,7 @@ export interface Brief {
   started: IterationStarted & { head: string };
   context: Context;
   files: StartingFiles;
+  earlier: Assignment['earlier'];
 }
 
 interface Parts {
@@ -85,6 +87,7 @@ export class Briefing {
       worker,
       context,
       files,
+      earlier: task.notes.revise ? await earlierWork(repository, tip, task) : undefined,
       started: {
         type: 'iteration_started',
         iteration,
@@ -139,7 +142,7 @@ export class Briefing {
     };
   }
 
-  #prompt({ task, worker, files, context }: Brief, notes: string): string {
+  #prompt({ task, worker, files, context, earlier }: Brief, notes: string): string {
     const { settings, journal, backlog } = this.#parts;
     const assignment = assignmentFor(task, backlog.current, journal.state, settings.commands);
     const work = { ...assignment.work, carry: files.resumed };
@@ -147,8 +150,17 @@ export class Briefing {
     return iterationPrompt(
       settings.template,
       settings.config,
-      { ...assignment, work, role: worker.role?.prompt },
+      { ...assignment, work, earlier, role: worker.role?.prompt },
       slots,
     );
   }
+}
+
+async function earlierWork(repository: RunRepository, tip: string, task: Task): Promise<Assignment['earlier']> {
+  const commits = (await commitsOfTask(repository, tip, task))
+    .slice(0, 10)
+    .map(({ id }) => id)
+    .reverse();
+  const patches = await Promise.all(commits.map((commit) => repository.patch(commit)));
+  return commits.length ? { commits, diff: patches.join('\n') } : undefined;
 }

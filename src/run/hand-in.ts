@@ -10,10 +10,11 @@ import { changesWithoutLanding } from '../queue/outcome.ts';
 import type { Queue } from '../queue/queue.ts';
 import { endOf, type TaskSubmission } from '../queue/submission.ts';
 import type { Tripwire } from '../queue/tripwire.ts';
-import { type IterationEnded, type IterationStarted, isCutShort, type Outcome } from '../state/events.ts';
+import { scrub } from '../secrets/secrets.ts';
+import { type Attempt, type IterationEnded, type IterationStarted, isCutShort, type Outcome } from '../state/events.ts';
 import type { Journal } from '../state/journal.ts';
 import type { LiveBacklog } from '../state/live-backlog.ts';
-import { count, lastLines } from '../util/text.ts';
+import { count, lastLines, plain, tail } from '../util/text.ts';
 import type { Work } from '../worker/job.ts';
 import { keepAttempt } from './attempt.ts';
 import type { Worker } from './start/preflight.ts';
@@ -37,6 +38,8 @@ interface Finished {
   work: Work;
   edits: AgentEdits;
   sentinel: boolean;
+  /** The earlier attempt that it began with. */
+  resumed?: Attempt;
 }
 
 type Failure = Pick<IterationEnded, 'outcome' | 'reason' | 'output' | 'checks' | 'needs'> &
@@ -75,6 +78,7 @@ export class HandIn {
     work,
     edits,
     sentinel,
+    resumed,
     task: given,
   }: Finished): Promise<TaskSubmission> {
     const { config, repository, backlog } = this.#parts;
@@ -93,7 +97,14 @@ export class HandIn {
       candidate: await candidateOf(repository, { started, work, allow, planFile: config.loop.plan_file }),
       edits,
       hasMail: work.mail.length > 0,
-      ending: { reason, rationale: answer?.rationale, agentExit: answer?.exitCode, sentinel: sentinel || undefined },
+      ending: {
+        reason,
+        rationale: answer?.rationale,
+        closing: answer ? closingWords(answer) : resumed?.closing,
+        agentExit: answer?.exitCode,
+        sentinel: sentinel || undefined,
+      },
+      message: work.message ?? resumed?.message,
       reviewers: config.review.enabled ? worker.agents : undefined,
     };
   }
@@ -116,13 +127,23 @@ export class HandIn {
     journal.emit({
       ...endOf(submission),
       ...failure,
-      attempt: kept ? { ...kept, finished } : undefined,
+      attempt: kept
+        ? { ...kept, finished, closing: submission.ending.closing, message: submission.message }
+        : undefined,
       hold: held && holdOf(submission, held, journal.state, backlog.current),
       changes: changesWithoutLanding(situation, failure),
     });
     return { outcome, landed: false };
   }
 }
+
+const closingWords = ({ final }: Answer): string | undefined =>
+  tail(
+    scrub(plain(final))
+      .replace(/^(RATIONALE:.*|KELIX COMPLETE)$/gm, '')
+      .trim(),
+    1500,
+  ) || undefined;
 
 /** Why the work is not for the gate, if it is not. A tick goes there however the agent ended, unless it was stopped. */
 function failureBeforeGate({ answer, failure }: Work, { claimed }: AgentEdits): Failure | undefined {

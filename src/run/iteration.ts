@@ -61,7 +61,10 @@ export class Iterations {
       ? { work: noWork(started.tree), edits: finished }
       : await this.#callAgent(brief, sharers);
     const sentinel = saysComplete(work.answer?.final ?? '');
-    return { ...(await handIn.submit({ started, began, task, worker, work, edits, sentinel })), sentinel };
+    return {
+      ...(await handIn.submit({ started, began, task, worker, work, edits, sentinel, resumed: brief.files.resumed })),
+      sentinel,
+    };
   }
 
   async #callAgent(brief: Brief, sharers: number): Promise<{ work: Work & { answer: Answer }; edits: AgentEdits }> {

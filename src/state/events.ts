@@ -102,6 +102,9 @@ const attempt = z.object({
   restore: z.array(name),
   /** The notes and skills that came with it. */
   records: records.optional(),
+  /** The agent's closing words, and the message of its own commit. */
+  closing: prose.optional(),
+  message: prose.optional(),
   /** What the agent said of it, if it may go to the gate again without another agent call. */
   finished: z
     .object({
@@ -178,6 +181,11 @@ const iterationEnded = event('iteration_ended', {
   /** The end of the failing output, or the diff that conflicted. */
   output: prose.optional(),
   rationale: prose.optional(),
+  /** The end of the agent's last message, and of the reviewer's. */
+  closing: prose.optional(),
+  remarks: prose.optional(),
+  /** The files that its commit adds. */
+  added: z.array(prose).optional(),
   agentExit: z.number().optional(),
   sentinel: z.boolean().optional(),
   /** The new tip, if the candidate landed. */
@@ -253,6 +261,8 @@ export const eventSchema = z.discriminatedUnion('type', [
     adopted: name.optional(),
     /** Every iteration whose commit is no longer on the branch. */
     offBranch: z.array(z.number()).optional(),
+    /** The commits that Kelix has made anew on another parent. */
+    moved: z.array(z.object({ iteration: z.number(), commit: name })).optional(),
     /** The tip may no longer hold the records as they last landed. */
     recordsLost: z.boolean().optional(),
   }),
@@ -268,6 +278,12 @@ export const eventSchema = z.discriminatedUnion('type', [
   event('session_ended', end.shape),
   // What follows, up to the night's end, was recorded after its runner had died.
   event('recovering', {}),
+  // `task` is the key of the one task that the branch is for, and `iterations` are the commits that it has of its own.
+  event('pushed', { branch: name, base: name, commit: name, task: name.optional(), iterations: z.array(z.number()) }),
+  event('pull_opened', { branch: name, number: z.number(), url: name }),
+  // A review comment became a revision of the task with this key.
+  event('comment_taken', { id: name, branch: name, url: name, task: name }),
+  event('comment_answered', { id: name }),
   // `byHand` is a merge with git alone, which brings no records that are not on the branch.
   event('merged', { commit: name, byHand: z.boolean().optional() }),
 ]);

@@ -1,9 +1,9 @@
 import fs from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import * as z from 'zod';
 import { PATHS, runFolder } from '../config/paths.ts';
 import { KelixError } from '../util/errors.ts';
-import { endsMidLine, keepOutOfGit, namesIn, parseJson, readIfThere } from '../util/files.ts';
+import { endsMidLine, keepOutOfGit, namesIn, parseJson, readIfThere, writeFile } from '../util/files.ts';
 import { timeStamp } from '../util/time.ts';
 import { type EventOf, eventSchema, FORMAT, type RunEvent, type Stored } from './events.ts';
 import { fold, initialState, type RunState } from './state.ts';
@@ -60,18 +60,7 @@ export function* allRuns(root: string): Generator<RunRecord> {
 
 export const newestRun = (root: string): RunRecord | undefined => allRuns(root).next().value ?? undefined;
 
-export function requireRun(root: string, id: string | undefined): RunRecord {
-  const run = id ? runIds(root).includes(id) && readRun(root, id) : newestRun(root);
-  if (run) return run;
-  throw new KelixError(
-    id
-      ? `there is no run ${id} in ${PATHS.runs}. \`kelix status\` names the newest.`
-      : 'there is no run yet. Start one with `kelix run`.',
-    id ? 2 : 1,
-  );
-}
-
-const runIds = (root: string): string[] =>
+export const runIds = (root: string): string[] =>
   namesIn(join(root, PATHS.runs)).filter((name) => /^\d{8}-\d{6}-\d{3}$/.test(name));
 
 /** The time in UTC, or just after the newest id if the clock has gone back. */
@@ -108,6 +97,7 @@ export const stamp = (event: RunEvent): Stored => ({ v: FORMAT, at: Date.now(), 
 export function openJournal({ folder, state }: Pick<RunRecord, 'folder' | 'state'>, listener?: Listener): Journal {
   const file = journalFile(folder);
   let torn = endsMidLine(file);
+  const written = [readIfThere(file) ?? ''];
   const listeners = listener ? [listener] : [];
   return {
     folder,
@@ -116,10 +106,16 @@ export function openJournal({ folder, state }: Pick<RunRecord, 'folder' | 'state
     emit(event) {
       const stored = stamp(event);
       if (event.type !== 'activity') {
-        const start = torn ? '\n' : '';
+        const line = `${torn ? '\n' : ''}${JSON.stringify(stored)}\n`;
+        // A `git clean -fdx` in the middle of a night takes the file away.
+        if (!fs.existsSync(file)) {
+          keepOutOfGit(dirname(folder), ['*']);
+          writeFile(file, written.join(''));
+        }
         torn = true;
         // What an iteration achieved must outlast a power cut; the rest can be worked out again.
-        fs.appendFileSync(file, `${start}${JSON.stringify(stored)}\n`, { flush: event.type.endsWith('_ended') });
+        fs.appendFileSync(file, line, { flush: event.type.endsWith('_ended') });
+        written.push(line);
         torn = false;
       }
       fold(state, stored);

@@ -12,6 +12,7 @@ import type { Config } from '../config/schema.ts';
 import type { Checkout } from '../git/checkout.ts';
 import { messageOf } from '../util/errors.ts';
 import { encode, readText, readUntrusted, remove, type Text } from '../util/files.ts';
+import { normalised } from '../util/text.ts';
 import { type ActiveHold, activeHolds, idsOf } from './holds.ts';
 import type { Journal } from './journal.ts';
 import type { RecordFiles } from './records/records.ts';
@@ -87,7 +88,9 @@ export class LiveBacklog {
     const file = config.loop.plan_file;
     let problem: string | undefined;
     try {
-      problem = this.#take(this.#owners, readText(join(checkout.root, file)));
+      const read = readText(join(checkout.root, file));
+      const isStashed = read && read.text !== this.#owners.text && (await this.#isStashed(this.#owners, read));
+      problem = isStashed ? 'your edits to it are in the stash' : this.#take(this.#owners, read);
     } catch (error) {
       problem = messageOf(error);
     }
@@ -97,6 +100,16 @@ export class LiveBacklog {
         message: `${file}: ${problem}. The run goes on with its last good version.`,
       });
     this.#warned = problem ?? '';
+  }
+
+  /** `git stash` puts the committed backlog back, which is no wish to remove the tasks that were added since. */
+  async #isStashed(before: Backlog, now: Text): Promise<boolean> {
+    const { checkout, config } = this.#source;
+    const [stashed, committed] = await Promise.all(
+      ['refs/stash', 'HEAD'].map((at) => checkout.read(at, config.loop.plan_file)),
+    );
+    const same = (a: string | undefined, b: string) => a !== undefined && normalised(a) === normalised(b);
+    return same(stashed, before.text) && same(committed, now.text);
   }
 
   /** Says why not, if the new version cannot be used. */

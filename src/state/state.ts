@@ -220,7 +220,9 @@ function outdatesRecords(event: Stored): boolean {
   return hasLanded || recordsLost === true || changes.length + records.length > 0;
 }
 
-function foldTipMoved(state: RunState, { commit, owner, adopted, offBranch }: EventOf<'tip_moved'>): void {
+function foldTipMoved(state: RunState, event: EventOf<'tip_moved'>): void {
+  const { commit, owner, adopted, offBranch, moved = [] } = event;
+  for (const one of moved) Object.assign(state.landings.get(one.iteration) ?? {}, { commit: one.commit });
   state.tip = commit;
   state.ownerHead = owner?.head ?? state.ownerHead;
   state.format1Snapshot &&= owner?.snapshot ?? state.format1Snapshot;

@@ -38,6 +38,8 @@ export const workSchema = z.object({
   tree: z.string(),
   editedSubmodules: z.array(z.string()),
   mail: z.array(z.string()),
+  /** The message of its last commit. */
+  message: z.string().optional(),
   failure: z
     .discriminatedUnion('kind', [
       z.object({ kind: z.literal('setup'), command: z.string(), output: z.string() }),

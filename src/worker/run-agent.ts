@@ -62,7 +62,7 @@ function startAgent(job: Job, { workspace, signal, onProgress }: Execution): Pro
 async function takeFiles(job: Job, workspace: Workspace): Promise<Work> {
   const { worktree } = workspace.open(job.worktree);
   try {
-    return { ...(await worktree.snapshot()), mail: readOutbox(worktree.path) };
+    return { ...(await worktree.snapshot()), mail: readOutbox(worktree.path), message: worktree.commitMessage };
   } catch (error) {
     if (!(error instanceof GitFailed)) throw error;
     workspace.discard(job.worktree);

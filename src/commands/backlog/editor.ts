@@ -24,12 +24,12 @@ export interface BacklogEditor {
 }
 
 /** One command at a time, or two that start together would lose an edit. */
-export const editOwnersBacklog = <T>(root: string, work: (editor: BacklogEditor) => T): Promise<T> =>
-  whileHolding(join(stateFolder(root), 'backlog-lock'), async () => work(await openEditor(root)));
+export const editOwnersBacklog = <T>(root: string, work: (editor: BacklogEditor) => T, runId?: string): Promise<T> =>
+  whileHolding(join(stateFolder(root), 'backlog-lock'), async () => work(await openEditor(root, runId)));
 
-async function openEditor(root: string): Promise<BacklogEditor> {
+async function openEditor(root: string, runId: string | undefined): Promise<BacklogEditor> {
   const file = loadConfig(root).loop.plan_file;
-  const view = await loadView(root);
+  const view = await loadView(root, runId);
   const owners = readBacklog(root, file) ?? { ...parseBacklog('# Backlog\n'), encoding: 'utf8' };
   const change = (edits: Edit[], added: NewTask[] = [], heading?: string) => {
     if (edits.length + added.length === 0) return;

@@ -8,6 +8,7 @@ import { workOn } from '../../state/state.ts';
 import { commandFor, unmet } from '../../state/way-through.ts';
 import { KelixError } from '../../util/errors.ts';
 import { type BacklogEditor, editOwnersBacklog } from './editor.ts';
+import { reviseTask } from './revise.ts';
 
 /** What the owner grants one task. */
 export interface Grants {
@@ -17,6 +18,7 @@ export interface Grants {
 
 export interface Retry extends Grants {
   note?: string;
+  runId?: string;
 }
 
 type Granted = Pick<NewTask['notes'], 'allow' | 'proof'>;
@@ -29,26 +31,33 @@ export function notesFor({ allow = [], waiveProof }: Grants): Granted {
 }
 
 /** Unblocks a task, and hands its next attempt the owner's answer, or lifts a rule for it. */
-export async function retryTask(root: string, id: string, { note, ...grants }: Retry): Promise<string> {
+export async function retryTask(root: string, id: string, { note, runId, ...grants }: Retry): Promise<string> {
   const granted = notesFor(grants);
-  return editOwnersBacklog(root, (editor) => {
-    const { view } = editor;
-    const task = requireTask(view, id);
-    const grantsSomething = Boolean(granted.allow || granted.proof);
-    requireRetriable(view, task, grantsSomething);
-    const isAnswered = editTask(editor, task, granted, note);
-    const forRun = isAnswered ? undefined : note && scrub(note);
-    if (view.run?.hasRecords) postChange(view.run.folder, { kind: 'reopened', key: keyOf(task), note: forRun });
-    const who = view.run?.live ? 'The live run' : '`kelix run`';
-    const next = grantsSomething && !note ? whatFollows(view, task, granted) : undefined;
-    return `${task.id} is ready again. ${who} ${next ?? 'takes it up.'}`;
-  });
+  return editOwnersBacklog(root, (editor) => retry(editor, requireTask(editor.view, id), granted, note?.trim()), runId);
+}
+
+function retry(editor: BacklogEditor, task: Task, granted: Granted, note: string | undefined): string {
+  const { view } = editor;
+  const run = view.backlogRun;
+  const who = run?.live ? 'The live run' : '`kelix run`';
+  if (note && (task.status === 'done' || (task.status === 'ready' && task.notes.revise))) {
+    reviseTask(editor, task, { ...granted, revise: note });
+    return `${task.id} is open for a revision. ${who} gives an agent your note and the earlier diff.`;
+  }
+  const grantsSomething = Boolean(granted.allow || granted.proof);
+  requireRetriable(view, task, grantsSomething);
+  const isAnswered = editTask(editor, task, granted, note);
+  const forRun = isAnswered ? undefined : note && scrub(note);
+  if (run?.hasRecords) postChange(run.folder, { kind: 'reopened', key: keyOf(task), note: forRun });
+  const next = grantsSomething && !note ? whatFollows(view, task, granted) : undefined;
+  return `${task.id} is ready again. ${who} ${next ?? 'takes it up.'}`;
 }
 
 function requireRetriable({ holds }: View, task: Task, grantsSomething: boolean): void {
   const isHeld = holds.some(({ tasks }) => tasks.includes(task));
   if (task.status === 'blocked' || isHeld || (grantsSomething && task.status !== 'done')) return;
-  throw new KelixError(`${task.id} is ${task.status}, not blocked, so there is nothing to retry.`);
+  const otherwise = task.status === 'done' ? ' To ask for a change, add --note "…".' : '';
+  throw new KelixError(`${task.id} is ${task.status}, not blocked, so there is nothing to retry.${otherwise}`);
 }
 
 /** Returns whether the answer went into the owner's file. */
@@ -68,7 +77,7 @@ function editTask({ owners, change }: BacklogEditor, task: Task, granted: Grante
   return false;
 }
 
-function whatFollows({ run, backlog }: View, task: Task, { allow, proof }: Granted): string | undefined {
+function whatFollows({ backlogRun: run, backlog }: View, task: Task, { allow, proof }: Granted): string | undefined {
   const { needs } = workOn(run?.mergeState === 'open' ? run.state : undefined, keyOf(task)).refused ?? {};
   if (!needs || needs.greenTip) return undefined;
   const notes = { ...task.notes, allow: [task.notes.allow, allow].join('\n'), proof: proof ?? task.notes.proof };

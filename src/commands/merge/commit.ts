@@ -1,6 +1,6 @@
-import { isKelixPath, isRecordPath } from '../../config/paths.ts';
-import type { Checkout } from '../../git/checkout.ts';
-import { parkedRef } from '../../git/refs.ts';
+import { isRecordPath } from '../../config/paths.ts';
+import { adviceToResolve } from '../../git/advice.ts';
+import type { Committer } from '../../git/committer.ts';
 import type { RunRepository } from '../../git/run-repository.ts';
 import { readCommits } from '../../state/branch/trailers.ts';
 import type { RecordFiles, Records } from '../../state/records/records.ts';
@@ -18,16 +18,29 @@ interface MergeRequest {
   /** The owner's files as the merge leaves them. */
   files: RecordFiles;
   commitsRecords: boolean;
+  committer: Committer;
 }
+
+const MERGE_REF = 'refs/kelix/merging';
 
 /** Makes the commit that the owner's branch moves to. No branch moves. */
 export async function mergeCommit(repository: RunRepository, request: MergeRequest): Promise<string> {
   const { state, head, planFile, squash, records, files, commitsRecords } = request;
   const { tip } = state;
-  const { tree, conflicts } = await repository.mergeOnto(tip, head, state.ownerHead);
+  const { tree, conflicts } = await repository.merge(tip, head);
   const isRecord = (path: string) => isRecordPath(path, planFile);
   const inCode = conflicts.filter((path) => !isRecord(path));
-  if (inCode.length) throw await conflictError(repository.source, inCode, request);
+  if (inCode.length) {
+    const advice = adviceToResolve(
+      repository.source,
+      state.branch,
+      `git merge ${(await repository.source.branch()) ?? head}`,
+    );
+    throw new KelixError(
+      `${state.branch} conflicts with your commits in ${some(inCode)}. Nothing was changed. ${advice}`,
+      1,
+    );
+  }
   // An uncommitted edit to a file that the run has no version of stays uncommitted.
   const ofRun = new Set([
     ...(await repository.changedPaths(head, tree)).filter(isRecord),
@@ -43,44 +56,23 @@ export async function mergeCommit(repository: RunRepository, request: MergeReque
   const isFastForward =
     !squash && (await repository.isAncestor(head, tip)) && (await repository.changedPaths(tip, draft)).length === 0;
   if (isFastForward) return tip;
-  await repository.publish(draft, `+${parkedRef(state.id)}`);
-  const commit = await commitAsOwner(repository.source, `${draft}^{tree}`, request);
-  await repository.source.git(['update-ref', '-d', parkedRef(state.id)]);
+  const message = await mergeMessage(repository, request);
+  const parents = squash ? [head] : [head, tip];
+  const commit = await request.committer.commit({ tree: await repository.treeOf(draft), parents, message });
+  // Through a ref of its own, since the parked one may hold the run's newest work.
+  await repository.publish(commit, `+${MERGE_REF}`);
+  await repository.source.git(['update-ref', '-d', MERGE_REF]);
   return commit;
 }
 
-async function conflictError(
-  checkout: Checkout,
-  paths: string[],
-  { state: { branch }, squash }: MergeRequest,
-): Promise<KelixError> {
-  const hasUncommitted = (await checkout.uncommitted()).some(isKelixPath);
-  const first = hasUncommitted ? 'git add .kelix && git commit -m "Add Kelix\'s files" -- .kelix && ' : '';
-  return new KelixError(
-    `${branch} conflicts with your commits in ${some(paths)}. Nothing was changed. Resolve it with \`${first}git merge ${squash ? '--squash ' : ''}${branch}\`.`,
-    1,
-  );
-}
-
-/** With the owner's identity, and signed if they sign. */
-async function commitAsOwner(checkout: Checkout, tree: string, request: MergeRequest): Promise<string> {
-  const { state, head, squash } = request;
-  const { name, email } = checkout.author;
-  const sign = /^(true|yes|on|1)$/i.test(checkout.settings.get('commit.gpgsign') ?? '') ? ['-S'] : [];
-  const parents = (squash ? [head] : [head, state.tip]).flatMap((parent) => ['-p', parent]);
-  const { text } = await checkout.git(['commit-tree', ...sign, ...parents, tree], {
-    input: await mergeMessage(checkout, request),
-    settings: checkout.hasIdentity ? [] : [`user.name=${name}`, `user.email=${email}`],
-  });
-  return text;
-}
-
 async function mergeMessage(
-  checkout: Checkout,
+  repository: RunRepository,
   { state: { id, branch, tip }, head, squash }: MergeRequest,
 ): Promise<string> {
-  const commits = await readCommits(checkout, ['--no-merges', `${head}..${tip}`, '--']);
-  const subjects = commits.reverse().flatMap(({ subject }) => (subject.startsWith('kelix: ') ? [] : `- ${subject}`));
+  const commits = await readCommits(repository, ['--no-merges', `${head}..${tip}`, '--']);
+  const subjects = commits
+    .reverse()
+    .flatMap(({ subject, isRecords }) => (isRecords || subject.startsWith('kelix: ') ? [] : `- ${subject}`));
   const title = squash ? `Kelix run ${id}: ${count(subjects.length, 'change')}` : `Merge branch '${branch}'`;
-  return `${title}\n\n${subjects.join('\n')}\n\nKelix-Run: ${id}\n`;
+  return `${title}\n\n${subjects.join('\n')}\n\nKelix-Run: ${id}`;
 }

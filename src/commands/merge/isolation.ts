@@ -4,6 +4,7 @@ import { openRunRepository } from '../../git/layout.ts';
 import type { Journal } from '../../state/journal.ts';
 import { Records } from '../../state/records/records.ts';
 import { KelixError } from '../../util/errors.ts';
+import { takeUpRun } from '../morning/open-run.ts';
 import { filesForOwner, mergeRun } from './merge.ts';
 import { moveCheckout } from './move-checkout.ts';
 
@@ -16,7 +17,7 @@ export async function handOver(checkout: Checkout, config: Config, journal: Jour
     const head = await checkout.head();
     if (head !== state.ownerHead || (await checkout.branch()) !== state.baseBranch)
       throw new KelixError('it has moved since the run began');
-    if (isolation === 'none') return void (await mergeRun(checkout, config, journal, false));
+    if (isolation === 'none') return void (await mergeRun(await takeUpRun(checkout, config, journal), false));
     const records = await Records.read(await openRunRepository(checkout, state.id), journal);
     const files = filesForOwner(checkout, config, journal, records);
     const command = ['switch', '--no-overwrite-ignore', state.branch];

@@ -3,12 +3,11 @@ import { readRoadmap } from '../../backlog/roadmap.ts';
 import type { Config } from '../../config/schema.ts';
 import type { Checkout } from '../../git/checkout.ts';
 import { openRunRepository } from '../../git/layout.ts';
-import { RunBranch } from '../../queue/branch.ts';
-import { upgradeRun } from '../../run/start/open.ts';
 import { undelivered } from '../../state/branch/history.ts';
 import type { Journal } from '../../state/journal.ts';
 import { LiveBacklog } from '../../state/live-backlog.ts';
 import { type RecordFiles, Records } from '../../state/records/records.ts';
+import type { OpenRun } from '../morning/open-run.ts';
 import { mergeCommit } from './commit.ts';
 import { moveCheckout, writeRecordFiles } from './move-checkout.ts';
 
@@ -20,15 +19,10 @@ export interface Merged {
 }
 
 /** Brings a run's work into the branch that is checked out, and its records into the owner's files. */
-export async function mergeRun(checkout: Checkout, config: Config, journal: Journal, squash: boolean): Promise<Merged> {
+export async function mergeRun(run: OpenRun, squash: boolean): Promise<Merged> {
+  const { checkout, config, journal, repository, records, committer } = run;
   const { state } = journal;
   const planFile = config.loop.plan_file;
-  await upgradeRun(checkout, journal, planFile);
-  const repository = await openRunRepository(checkout, state.id);
-  const records = await Records.read(repository, journal);
-  const branch = new RunBranch(repository, journal, planFile);
-  await branch.takeInMove(records);
-  await branch.publish();
   const hasCommits = state.tip !== state.ownerHead;
   if (!hasCommits)
     return state.recordsLeftOut === 'no' ? { uncommitted: [] } : deliverRecords(checkout, config, journal);
@@ -45,6 +39,7 @@ export async function mergeRun(checkout: Checkout, config: Config, journal: Jour
     records,
     files,
     commitsRecords,
+    committer,
   });
   const command = ['merge', '--ff-only', '--no-overwrite-ignore', '--no-autostash', commit];
   const written = await moveCheckout(checkout, { head, commit, planFile, files, command });

@@ -1,7 +1,6 @@
-import { execa } from 'execa';
 import { KelixError } from '../../util/errors.ts';
 import { findExecutable, parseJson } from '../../util/files.ts';
-import { oneLine } from '../../util/text.ts';
+import { runGh } from '../gh.ts';
 import type { Tracker } from './sync.ts';
 
 const MOST_ISSUES = 5000;
@@ -10,16 +9,7 @@ const MOST_ISSUES = 5000;
 export function github(root: string, { label, repo }: { label: string; repo?: string }): Tracker {
   if (!findExecutable('gh'))
     throw new KelixError("gh was not found. Install GitHub's CLI, and log in with `gh auth login`.");
-  const gh = async (args: string[], input = '') => {
-    const { failed, stdout, stderr } = await execa('gh', ['issue', ...args], {
-      cwd: root,
-      input,
-      reject: false,
-      timeout: 120_000,
-    });
-    if (failed) throw new KelixError(`gh issue ${args[0]} failed: ${oneLine(stderr) || 'it gave no reason'}`, 1);
-    return stdout;
-  };
+  const gh = (args: string[], input?: string) => runGh(root, ['issue', ...args], input);
   return {
     name: 'github',
     async issues() {

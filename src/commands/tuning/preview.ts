@@ -18,7 +18,7 @@ export async function previewPrompt(
 ): Promise<{ prompt: string; task: string } & Pick<Context, 'items' | 'warnings'>> {
   const config = loadConfig(root);
   const view = await loadView(root);
-  const { backlog, run, position } = view;
+  const { backlog, backlogRun: run, position } = view;
   const task = id
     ? requireTask(view, id)
     : selectable(backlog, { autonomy: config.autonomy.level, phase: position?.phase, held: idsOf(view.holds) })[0];

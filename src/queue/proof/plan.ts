@@ -80,7 +80,8 @@ const isCode = (part: Part) => part.kind === 'code' && !listsDependencies(part);
 
 /** What a linter dislikes about new tests on old code proves nothing. */
 const isLinter = (command: string): boolean =>
-  /lint|(?<!-)\b(fmt|format|prettier|biome|ruff|flake8|clippy|vet|knip)\b/.test(command) && !/test|spec|&&/.test(command);
+  /lint|(?<!-)\b(fmt|format|prettier|biome|ruff|flake8|clippy|vet|knip)\b/.test(command) &&
+  !/test|spec|&&/.test(command);
 
 class Plan {
   readonly #repository: Repository;

@@ -2,7 +2,7 @@ import { numbered } from '../../config/paths.ts';
 import type { Check, Denied, IterationEnded } from '../../state/events.ts';
 import { describeCost, describeSpend, tokensOf } from '../../state/ledger.ts';
 import { commandFor } from '../../state/way-through.ts';
-import { count, duration, short, tail } from '../../util/text.ts';
+import { clip, count, duration, short, tail } from '../../util/text.ts';
 import type { Diff } from '../diffs.ts';
 import { caveatsOf } from '../proof.ts';
 import type { TaskStory } from '../story.ts';
@@ -14,7 +14,7 @@ const TONES = { done: 'good', blocked: 'bad', held: 'warn', open: 'warn', droppe
 const SIGNS: Record<string, string> = { '+': 'add', '-': 'del', '@': 'hunk', f: 'file' };
 
 export function taskCard(
-  { id, title, status, diagnosis, proof, iterations, spend }: TaskStory,
+  { id, title, status, diagnosis, details, answers = [], commands = [], proof, iterations, spend }: TaskStory,
   diffs: Map<string, Diff>,
   denials: Denied[],
 ): Markup {
@@ -29,7 +29,7 @@ export function taskCard(
   ];
   const flagged = iterations.some(({ commit, flags, verified }) => commit && (flags?.length || !verified));
   return html`<details class="task"><summary><span class="pill ${TONES[status]}">${status}</span><span class="name"><b>${id}</b> ${title}${flagged && html` <span class="pill warn">look</span>`}</span><span class="facts">${facts}</span></summary>
-${diagnosis && html`<p class="quote">${diagnosis}</p>`}
+${quote('The task:', details)}${answers.map((answer) => quote('You asked or answered:', answer))}${diagnosis && html`<p class="quote">${prose(diagnosis)}</p>`}
 ${proof?.state === 'proven' && html`<p class="check good">Red without this work, and green with it: ${proof.by.map((name) => html`<code>${name}</code> `)}</p>`}
 <ol>${iterations.map((ended) =>
     iterationItem(
@@ -38,20 +38,36 @@ ${proof?.state === 'proven' && html`<p class="check good">Red without this work,
       denials.filter(({ iteration }) => iteration === ended.iteration),
     ),
   )}</ol>
-${spend && tokensOf(spend) !== null && html`<p class="muted">In all: ${describeSpend(spend)}</p>`}</details>`;
+${spend && tokensOf(spend) !== null && html`<p class="muted">In all: ${describeSpend(spend)}</p>`}
+${commands.map((command, at) => html`<p><span class="muted">${at ? 'To revise it:' : 'To drop it:'}</span> <code class="command">${command}</code></p>`)}</details>`;
 }
 
 function iterationItem(ended: IterationEnded, diff: Diff | undefined, denials: Denied[]): Markup {
-  const { iteration, worker, rationale, output, checks = [], flags = [], attempt, commit, earlierTests } = ended;
+  const {
+    iteration,
+    worker,
+    rationale,
+    output,
+    checks = [],
+    flags = [],
+    added = [],
+    attempt,
+    commit,
+    earlierTests,
+  } = ended;
   const way = commandFor(ended.task.id, ended.needs);
   return html`<li id="i${iteration}" class="${classOf(ended)}"><p><b>#${iteration}</b> ${prose(describeOutcome(ended))}</p>
 <p class="muted">${worker !== 'solo' && `${worker} · `}${duration(ended.durationMs)} · <a href="iter-${numbered(iteration)}.log">transcript</a>${attempt?.ref && html` · <code>git show ${attempt.ref}</code>`}</p>
-${rationale && html`<p class="quote"><span class="muted">The agent said:</span> ${rationale}</p>`}
+${quote('The agent planned:', rationale)}${quote('The agent said:', ended.closing)}${quote('The reviewer said:', ended.remarks)}
+${added.length > 0 && html`<p><span class="muted">New files:</span> ${added.map((path) => html`<code>${path}</code> `)}</p>`}
 ${checks.map((check) => html`<p class="check ${toneOfCheck(check)}"><code>${check.command}</code> ${describeCheck(check)}</p>`)}
 ${[...flags, ...denials.map(({ command }) => `denied: ${command}`)].map((text) => html`<p class="check warn">${text}</p>`)}
 ${caveatsOf([{ ...ended, flags: [] }]).map((text) => html`<p class="check warn">${text}</p>`)}${earlierTests?.output && html`<pre>${earlierTests.output}</pre>`}${way && html`<p>The way through: <code class="command">${way}</code></p>`}
 ${output && html`<pre>${tail(output, 2000)}</pre>`}${diff && diffBlock(diff)}${commit && diff?.cut && html`<p class="muted">The rest: <code>git show ${short(commit)}</code></p>`}</li>`;
 }
+
+const quote = (label: string, text: string | undefined) =>
+  text && html`<p class="quote"><span class="muted">${label}</span> ${clip(text, 4000)}</p>`;
 
 function toneOfCheck({ exitCode, flaky, knownFailures }: Check): string {
   if (flaky || knownFailures) return 'warn';

@@ -2,13 +2,14 @@ import { describeCost, describeSpend } from '../../state/ledger.ts';
 import { gist, indent, short, some } from '../../util/text.ts';
 import { type Attention, needsAttention } from '../attention.ts';
 import { caveatsOf, commitsOf, describeProof } from '../proof.ts';
-import { headline, storiesOf, untouched } from '../story.ts';
+import { headline, storiesOf, type TaskStory, untouched } from '../story.ts';
 import { describeEffort, landings, spendOf } from '../summary.ts';
 import type { RunView, View } from '../view.ts';
+import { tellStory } from './story.ts';
 import { codeBlock, literal, part, table } from './syntax.ts';
 
 /** GitHub refuses a body of over 65,536 characters. */
-const ROOM = { attention: 20_000, tasks: 35_000, known: 5000 };
+const ROOM = { attention: 15_000, tasks: 20_000, stories: 22_000, known: 4000 };
 
 function within(rows: string[], room: number): { shown: string[]; more: string[] } {
   let used = 0;
@@ -60,6 +61,10 @@ export function reportMarkdown(view: View, run: RunView): string {
     state.knownFailures.map((name) => `- ${literal(name)}`),
     ROOM.known,
   );
+  const told = within(
+    stories.map((story) => `### ${literal(`${story.id}: ${story.title}`)}\n\n${tellStory(story, run)}`),
+    ROOM.stories,
+  );
   const waiting = untouched(view, stories).map(({ id }) => id);
   const blocks = [
     `# Kelix: ${headline(stories)}`,
@@ -80,8 +85,34 @@ export function reportMarkdown(view: View, run: RunView): string {
     ),
     ...tasks.more,
     ...(waiting.length ? [`Not started: ${literal(some(waiting, 20))}.`] : []),
+    ...part('Task by task', told.shown, '\n\n'),
+    ...told.more,
     ...part('Known failures', known.shown),
     ...known.more,
+  ];
+  return `${blocks.join('\n\n')}\n`;
+}
+
+/** The body of a pull request for one task. `stories` are its own, and those of the tasks that land with it. */
+export function taskMarkdown(view: View, run: RunView, stories: TaskStory[]): string {
+  const items = needsAttention(view).filter(({ task }) => stories.some(({ id }) => id === task));
+  const told = stories.map((story) => {
+    const proof =
+      story.proof &&
+      literal(
+        [describeProof(story.proof, 10), ...caveatsOf(commitsOf(story.key, landings(run.events)))].join('; '),
+        1000,
+      );
+    return [
+      `## ${literal(`${story.id}: ${story.title}`)}`,
+      `**Outcome:** ${story.status}${proof ? `, ${proof}` : ''}.`,
+      tellStory(story, run),
+    ].join('\n\n');
+  });
+  const blocks = [
+    ...part('Needs you', within(items.map(describeItem), ROOM.attention).shown),
+    ...within(told, ROOM.stories + ROOM.tasks).shown,
+    `From Kelix run ${run.state.id}. The head of this branch has passed the project's checks on a clean checkout.`,
   ];
   return `${blocks.join('\n\n')}\n`;
 }

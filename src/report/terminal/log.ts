@@ -3,8 +3,9 @@ import { join, relative } from 'node:path';
 import { numbered } from '../../config/paths.ts';
 import { Checkout } from '../../git/checkout.ts';
 import { EXTRA_RUNS } from '../../queue/facts.ts';
+import { requireRun } from '../../state/choose-run.ts';
 import { eventsOf, type IterationEnded } from '../../state/events.ts';
-import { allRuns, requireRun } from '../../state/journal.ts';
+import { allRuns } from '../../state/journal.ts';
 import { commandFor } from '../../state/way-through.ts';
 import { gist, indent } from '../../util/text.ts';
 import { describeProof } from '../proof.ts';
@@ -14,7 +15,7 @@ import type { Row } from './status-text.ts';
 
 /** The iterations of one task, in whichever runs it had any; without a task, those of the newest run. */
 export async function readLog(root: string, task: string | undefined, runId: string | undefined) {
-  const runs = task && !runId ? [...allRuns(root)].reverse() : [requireRun(root, runId)];
+  const runs = task && !runId ? [...allRuns(root)].reverse() : [await requireRun(root, runId)];
   const kept = runs.length ? await keptAttempts(await Checkout.open(root)) : undefined;
   return runs.flatMap(({ state, events, folder }) => {
     const isOn = (one: IterationEnded) => one.task.id.toLowerCase() === task?.toLowerCase();

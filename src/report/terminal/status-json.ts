@@ -1,4 +1,4 @@
-import { keyOf } from '../../backlog/task.ts';
+import { isDropped, keyOf } from '../../backlog/task.ts';
 import { eventsOf } from '../../state/events.ts';
 import { idsOf } from '../../state/holds.ts';
 import { type Total, tokensOf } from '../../state/ledger.ts';
@@ -11,13 +11,13 @@ import type { View } from '../view.ts';
 /** What `kelix status --json` prints. Fields may be added, never removed or changed. */
 export function statusJson(view: View) {
   const { run, backlog } = view;
-  const landed = standingLandings(view);
+  const landed = standingLandings(view.backlogRun);
   const commits = new Map(
     landed.flatMap(({ task, finishes, commit }) => [task.key, ...finishes].map((key) => [key, commit])),
   );
   const proofs = proofsOfDone(view);
   const held = idsOf(view.holds);
-  const spend = spendByTask(run?.events ?? []);
+  const spend = spendByTask(view.backlogRun?.events ?? []);
   return {
     run: run
       ? {
@@ -37,6 +37,9 @@ export function statusJson(view: View) {
           })),
         }
       : null,
+    open_runs: [...(run?.mergeState === 'open' && run.state.landings.size ? [run] : []), ...view.otherRuns].map(
+      ({ state }) => ({ id: state.id, branch: state.branch, base_branch: state.baseBranch, goal: state.goal ?? null }),
+    ),
     stop: view.stopped,
     phase: view.position ?? null,
     attention: needsAttention(view),
@@ -52,6 +55,7 @@ export function statusJson(view: View) {
       commit: commits.get(keyOf(task)) ?? null,
       proof: proofs.get(task)?.state ?? null,
       proven_by: proofs.get(task)?.by ?? [],
+      dropped: isDropped(task),
       held: held.has(task.id),
       ...spendJson(spend.get(keyOf(task))),
     })),

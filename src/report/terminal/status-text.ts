@@ -1,9 +1,9 @@
 import { selectable } from '../../backlog/select.ts';
-import { keyOf, type Task } from '../../backlog/task.ts';
+import { isDropped, keyOf, type Task } from '../../backlog/task.ts';
 import { eventsOf, type IterationStarted, type Stored } from '../../state/events.ts';
 import { idsOf } from '../../state/holds.ts';
 import { describeSpend, tokensOf } from '../../state/ledger.ts';
-import { count, duration, gist, grouped, indent, oneLine, some } from '../../util/text.ts';
+import { count, duration, gist, grouped, indent, oneLine, some, titleOf } from '../../util/text.ts';
 import { clockTime } from '../../util/time.ts';
 import { type Attention, needsAttention } from '../attention.ts';
 import { baseReports, describeBase } from '../bases.ts';
@@ -41,6 +41,7 @@ export function statusRows(view: View): Row[] {
     ...phaseRows(view),
     ...taskRows(view),
     ...(run?.mergeState === 'open' ? knownFailureRows(run) : []),
+    ...otherRunRows(view),
     ...nextRows(view),
   ];
 }
@@ -54,6 +55,7 @@ export function receiptRows(view: View, run: RunView, files: string[]): Row[] {
     ...attentionRows(needsAttention(view).filter(({ kind }) => kind !== 'warning')),
     ...section(`Tasks: ${describeCounts(view)}`, limited(doneRows(view, run.session), MOST_TASKS, 'more done')),
     ...knownFailureRows(run),
+    ...otherRunRows(view),
     ...nextRows(view),
   ];
 }
@@ -68,6 +70,7 @@ function runRows(run: RunView): Row[] {
     ...(spendOf(events).calls ? [row('plain', `  ${describeSpend(spendOf(events)).replace('cost', 'Cost')}`)] : []),
     ...(mergeState === 'open' ? baseReports(run) : []).map((base) => row('plain', `  ${describeBase(base)}`)),
     ...(state.published ? [row('plain', `  Branch ${state.branch}${branchNote}`)] : []),
+    ...[...new Set(eventsOf(events, 'pull_opened').map(({ url }) => url))].map((url) => row('plain', `  ${url}`)),
   ];
 }
 
@@ -128,7 +131,7 @@ function phaseRows({ position }: View): Row[] {
 }
 
 function taskRows(view: View): Row[] {
-  const { backlog, run } = view;
+  const { backlog, backlogRun: run } = view;
   if (backlog.tasks.length === 0) return section('Tasks: none', [row('plain', `  Add some to ${view.planFile}.`)]);
   const next = new Set(
     selectable(backlog, { autonomy: 'normal', phase: view.position?.phase, held: idsOf(view.holds) }),
@@ -148,12 +151,18 @@ function taskRows(view: View): Row[] {
     ...limited(done, MOST_TASKS, 'more done'),
     ...(done.length && earlier > 0 ? [row('dim', `  and ${grouped(earlier)} more done`)] : []),
     ...limited(open, MOST_TASKS, 'more open'),
+    ...limited(
+      backlog.tasks.filter(isDropped).map(({ id, title }) => row('dim', `  ${id}: ${title} (dropped)`)),
+      MOST_TASKS,
+      'more dropped',
+    ),
   ];
   return [row('plain', ''), row('heading', `Tasks: ${describeCounts(view)}`), ...rows];
 }
 
 function describeWait(task: Task, { backlog, holds }: View): string {
   if (task.status === 'proposed') return ' (proposed)';
+  if (task.notes.revise) return ' (to be revised)';
   const hold = holds.find(({ tasks }) => tasks.includes(task));
   if (hold) return ` (held: it lands with ${some(hold.awaited.map(({ id }) => id))})`;
   const waits = task.deps.filter((dep) => backlog.byId.get(dep)?.status !== 'done' && !idsOf(holds).has(dep));
@@ -162,9 +171,9 @@ function describeWait(task: Task, { backlog, holds }: View): string {
 
 /** The tasks that these events finished, with the unproven ones first. */
 function doneRows(view: View, events: Stored[]): Row[] {
-  const { backlog, run } = view;
+  const { backlog, backlogRun: run } = view;
   const spend = spendByTask(run?.events ?? []);
-  const landed = standingLandings(view);
+  const landed = standingLandings(run);
   const commits = landings(run?.events ?? []);
   const done = new Map(backlog.tasks.filter(({ status }) => status === 'done').map((task) => [keyOf(task), task]));
   const finished = landings(events)
@@ -182,6 +191,15 @@ function doneRows(view: View, events: Stored[]): Row[] {
       ];
       return row('ok', `${task.id}: ${task.title} (${facts.join('; ')})`);
     });
+}
+
+function otherRunRows({ otherRuns }: View): Row[] {
+  const rows = otherRuns.map(({ state: { id, baseBranch, goal, landings } }) => {
+    const commits = count([...landings.values()].filter(({ onBranch }) => onBranch).length, 'commit');
+    const what = goal === undefined ? 'the backlog' : `the goal "${titleOf(goal, 50)}"`;
+    return row('info', `${id}: ${commits} from ${baseBranch ?? 'a detached HEAD'}, for ${what}`);
+  });
+  return section('Other open runs (name one with --run-id)', limited(rows, 5, 'more in `kelix status --json`'));
 }
 
 function knownFailureRows({ state }: RunView): Row[] {

@@ -1,6 +1,6 @@
 import { Workspace } from '../../checks/workspace.ts';
 import { openRunRepository, processOwner } from '../../git/layout.ts';
-import { RunBranch } from '../../queue/branch.ts';
+import { committerFor, RunBranch } from '../../queue/branch.ts';
 import { Gate } from '../../queue/gate.ts';
 import { Queue } from '../../queue/queue.ts';
 import { Tripwire } from '../../queue/tripwire.ts';
@@ -33,9 +33,11 @@ export async function assemble(settings: Settings, journal: Journal, halt: Halt,
   const workspace = await Workspace.open(repository, { config, sandbox, owner: processOwner(root) }, journal.folder);
   const calls = new AgentCalls({ workspace, config, spending, halt, emit: journal.emit });
 
-  const branch = new RunBranch(repository, journal, config.loop.plan_file);
+  const committer = committerFor(repository, journal);
+  const branch = new RunBranch({ repository, journal, planFile: config.loop.plan_file, committer });
   const gate = new Gate({
     workspace,
+    committer,
     journal,
     backlog,
     records,

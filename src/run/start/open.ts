@@ -6,39 +6,63 @@ import { endTree } from '../../process/tree.ts';
 import { scrub } from '../../secrets/secrets.ts';
 import { undelivered } from '../../state/branch/history.ts';
 import { mergeStateOf } from '../../state/branch/merge-state.ts';
-import { type Journal, type Listener, newestRun, newRunId, openJournal, startJournal } from '../../state/journal.ts';
+import { Runs } from '../../state/choose-run.ts';
+import {
+  allRuns,
+  type Journal,
+  type Listener,
+  newestRun,
+  newRunId,
+  openJournal,
+  startJournal,
+} from '../../state/journal.ts';
 import { storeEdit } from '../../state/records/edits.ts';
 import { editsOfRun } from '../../state/records/records.ts';
 import { readInbox } from '../../state/requests.ts';
-import type { RunState } from '../../state/state.ts';
+import { KelixError } from '../../util/errors.ts';
 import type { Settings } from './preflight.ts';
 import { recover } from './recover.ts';
 
-/** Cleans up after the last runner, then continues the newest run or starts a new one. */
+/** Cleans up after the last runner, then continues this branch's run toward the same goal, or starts a new one. */
 export async function openRun(
   settings: Settings,
   listener: Listener,
 ): Promise<{ journal: Journal; continued: boolean }> {
-  const { checkout, config, goal, fresh } = settings;
-  const { root } = checkout;
+  const { checkout, config, goal, fresh, runId } = settings;
   const planFile = config.loop.plan_file;
-  await endTree({ mark: processOwner(root) });
-  const newest = newestRun(root);
-  const last = newest && withEpisodes(settings, openJournal(newest, listener));
-  if (!last) return { journal: await startRun(settings, listener), continued: false };
-
-  const mergeState = await mergeStateOf(checkout, last.state, planFile);
-  if (!last.state.end) await recover(checkout, last, planFile, mergeState === 'open');
-  const isHere = await startedHere(checkout, last.state);
-  if (!fresh && mergeState === 'open' && isHere && last.state.goal === (goal && scrub(goal))) {
-    await upgradeRun(checkout, last, planFile);
-    return { journal: last, continued: true };
+  const runs = await Runs.of(checkout, planFile);
+  await recoverRuns(settings, listener);
+  const record = runId ? runs.named(runId) : await runs.lastFor(goal && scrub(goal));
+  const isOpen = record && (await mergeStateOf(checkout, record.state, planFile)) === 'open';
+  if (record && isOpen && !fresh && (await runs.startedHere(record.state))) {
+    const journal = withEpisodes(settings, openJournal(record, listener));
+    await upgradeRun(checkout, journal, planFile);
+    return { journal, continued: true };
   }
+  if (runId)
+    throw new KelixError(
+      `run ${runId} is not open, or started from another branch. \`kelix status\` lists the open ones.`,
+    );
+  const earlier = [newestRun(checkout.root), record].filter((run) => run !== undefined);
   const journal = await startRun(settings, listener);
-  const isMergedHere =
-    mergeState === 'merged' && (isHere || (await checkout.isAncestor(last.state.tip, journal.state.base)));
-  if (isMergedHere) await inheritRecords(checkout, last, journal, planFile);
+  for (const run of earlier) {
+    const isHere =
+      (await runs.startedHere(run.state)) || (await checkout.isAncestor(run.state.tip, journal.state.base));
+    if (isHere && (await inheritRecords(checkout, run, journal, planFile))) break;
+  }
   return { journal, continued: false };
+}
+
+/** The run of a runner that died need not be the newest. */
+async function recoverRuns(settings: Settings, listener: Listener): Promise<void> {
+  const { checkout, config } = settings;
+  const planFile = config.loop.plan_file;
+  await endTree({ mark: processOwner(checkout.root) });
+  for (const run of allRuns(checkout.root)) {
+    if (run.state.end) continue;
+    const isOpen = (await mergeStateOf(checkout, run.state, planFile)) === 'open';
+    await recover(checkout, withEpisodes(settings, openJournal(run, listener)), planFile, isOpen);
+  }
 }
 
 /** Moves the notes and skills of a run of format 1 from its branch into its records. The branch stays as it is. */
@@ -71,15 +95,16 @@ function withEpisodes({ checkout, config }: Settings, journal: Journal): Journal
   return journal;
 }
 
-async function startedHere(checkout: Checkout, { baseBranch, ownerHead }: RunState): Promise<boolean> {
-  if ((await checkout.branch()) !== baseBranch) return false;
-  return baseBranch !== null || checkout.isAncestor(ownerHead, await checkout.head());
-}
-
 /** A run that was merged with git alone may have records that never reached the owner. The next run carries them on. */
-async function inheritRecords(checkout: Checkout, from: Journal, to: Journal, planFile: string): Promise<void> {
+async function inheritRecords(
+  checkout: Checkout,
+  from: Pick<Journal, 'state' | 'folder'>,
+  to: Journal,
+  planFile: string,
+): Promise<boolean> {
+  if ((await mergeStateOf(checkout, from.state, planFile)) !== 'merged') return false;
   const corrections = await undelivered(checkout, from.state, planFile);
-  if (!corrections) return;
+  if (!corrections) return false;
   const { filed, ended } = from.state.outcomes;
   const changes: TaskChange[] = [
     ...filed.map((task) => ({ kind: 'filed' as const, task })),
@@ -90,4 +115,5 @@ async function inheritRecords(checkout: Checkout, from: Journal, to: Journal, pl
   const edits = await editsOfRun(checkout, from, planFile);
   to.emit({ type: 'tasks_changed', changes });
   to.emit({ type: 'records_changed', why: 'inherited', records: edits.map((edit) => storeEdit(to.folder, edit)) });
+  return true;
 }

@@ -9,6 +9,7 @@ import { Checkout, requireRecentGit } from '../../git/checkout.ts';
 import { loadIterationTemplate } from '../../prompt/iteration.ts';
 import { loadTemplate } from '../../prompt/template.ts';
 import { openSandbox, type Protection } from '../../sandbox/sandbox.ts';
+import { requireRun } from '../../state/choose-run.ts';
 import { KelixError } from '../../util/errors.ts';
 import { type Budget, type BudgetOptions, budgetOf, requireReports } from '../../worker/budget.ts';
 import type { Fleet } from '../fleet/config.ts';
@@ -21,6 +22,7 @@ export interface RunOptions extends AgentChoice, BudgetOptions {
   goal?: string;
   force?: boolean;
   fresh?: boolean;
+  runId?: string;
   verify?: boolean;
   prime?: boolean;
 }
@@ -51,6 +53,8 @@ export interface Settings {
   goal?: string;
   force: boolean;
   fresh: boolean;
+  /** The run to continue, if the owner names one. */
+  runId?: string;
   notices: string[];
 }
 
@@ -59,7 +63,8 @@ export async function preflight(root: string, options: RunOptions, fleet?: Fleet
   const config = loadConfig(root);
   const [checkout] = await Promise.all([Checkout.open(root), requireRecentGit()]);
   await checkout.head();
-  const { goal, role } = options;
+  const { role, runId } = options;
+  const goal = runId ? (await requireRun(root, runId)).state.goal : options.goal;
   const backlog = goal ? readBacklog(root, config.loop.plan_file) : requireBacklog(root, config.loop.plan_file);
   const members: (AgentChoice & Omit<Worker, 'agents'>)[] = fleet?.members ?? [
     { id: 'solo', role: role ? { prompt: role } : undefined },
@@ -112,6 +117,7 @@ export async function preflight(root: string, options: RunOptions, fleet?: Fleet
     goal,
     notices,
     force: options.force ?? false,
+    runId,
     fresh: options.fresh ?? false,
   };
 }

@@ -3,7 +3,7 @@ import { numbered } from '../../config/paths.ts';
 import type { Checkout } from '../../git/checkout.ts';
 import { openRunRepository, removeWorktrees, workerWorktree, worktreeIn } from '../../git/layout.ts';
 import type { RunRepository } from '../../git/run-repository.ts';
-import { RunBranch } from '../../queue/branch.ts';
+import { committerFor, RunBranch } from '../../queue/branch.ts';
 import { candidateOf } from '../../queue/candidate.ts';
 import { changesFor } from '../../state/branch/owner-move.ts';
 import type { Attempt, IterationStarted } from '../../state/events.ts';
@@ -25,7 +25,7 @@ export async function recover(checkout: Checkout, journal: Journal, planFile: st
     repository.dropTornObjects();
     await dropLostTip(repository, journal);
     await closeOpenIterations(repository, journal, planFile);
-    const branch = new RunBranch(repository, journal, planFile);
+    const branch = new RunBranch({ repository, journal, planFile, committer: committerFor(repository, journal) });
     if (!(await branch.hasMoved())) await branch.publish();
   }
   journal.emit({ type: 'session_ended', status: 'interrupted', reason: 'the runner died' });

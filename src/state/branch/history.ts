@@ -1,11 +1,11 @@
 import type { TaskChange } from '../../backlog/overlay.ts';
-import type { NewTask } from '../../backlog/task.ts';
+import { keyOf, type NewTask } from '../../backlog/task.ts';
 import type { Checkout } from '../../git/checkout.ts';
 import type { Repository } from '../../git/repository.ts';
 import { readRun } from '../journal.ts';
 import type { RunState } from '../state.ts';
 import { changesFor, readOwnerMove } from './owner-move.ts';
-import { readCommits, subjectFor } from './trailers.ts';
+import { type CommitInfo, readCommits } from './trailers.ts';
 
 const DEPTH = '--max-count=1000';
 
@@ -33,11 +33,15 @@ export async function hasEarlierStep(
   task: NewTask,
   runId: string,
 ): Promise<boolean> {
-  const commits = await readCommits(repository, [DEPTH, tip, '--']);
-  const last = commits.find(
-    ({ subject, runs, reverted }) => subject === subjectFor(task) && runs.some((id) => id !== runId) && !reverted,
-  );
+  const last = (await commitsOfTask(repository, tip, task)).find(({ runs }) => runs.some((id) => id !== runId));
   return last?.finishes.length === 0;
+}
+
+/** A task's commits in a commit's history, newest first, without those that were reverted. */
+export async function commitsOfTask(repository: Repository, tip: string, task: NewTask): Promise<CommitInfo[]> {
+  const key = keyOf(task);
+  const commits = await readCommits(repository, [DEPTH, tip, '--']);
+  return commits.filter((one) => !one.reverted && (one.task?.key === key || one.finishes.includes(key)));
 }
 
 /**

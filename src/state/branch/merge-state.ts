@@ -7,7 +7,11 @@ export type MergeState = 'open' | 'merged' | 'discarded';
 
 export async function mergeStateOf(checkout: Checkout, state: RunState, planFile: string): Promise<MergeState> {
   const branchTip = await checkout.tipOf(state.branch);
-  if (state.mergedAs && (!branchTip || (await isKept(checkout, state.mergedAs, state.branch)))) return 'merged';
+  // The owner may have undone the merge. One into a detached HEAD is on no branch.
+  const isKept = async (merge: string) =>
+    (await checkout.isOnAnotherBranch(merge, state.branch)) ||
+    (state.baseBranch === null && (await checkout.isAncestor(merge, 'HEAD')));
+  if (state.mergedAs && (!branchTip || (await isKept(state.mergedAs)))) return 'merged';
   if (!state.published) return 'open';
   const work = branchTip && branchTip !== state.published ? branchTip : state.tip;
   const heads = state.hasOwnCommits && work !== state.ownerHead ? await mergeTargets(checkout, state) : [];
@@ -18,16 +22,12 @@ export async function mergeStateOf(checkout: Checkout, state: RunState, planFile
   return branchTip ? 'open' : 'discarded';
 }
 
-/** False once the owner has undone a merge, so that no branch of theirs holds it. */
-async function isKept(checkout: Checkout, merge: string, runBranch: string): Promise<boolean> {
-  const { text } = await checkout.git(['branch', '--format=%(refname)', '--contains', merge], { accept: [129] });
-  return text.split('\n').some((ref) => ref && ref !== `refs/heads/${runBranch}`);
-}
-
 /** The tips of the branch that the run started from and of the one that is checked out, if they have moved. */
 async function mergeTargets(checkout: Checkout, { branch, baseBranch, ownerHead }: RunState): Promise<string[]> {
-  const onRunBranch = (await checkout.branch()) === branch;
-  const heads = [baseBranch && (await checkout.tipOf(baseBranch)), !onRunBranch && (await checkout.resolve('HEAD'))];
+  const current = await checkout.branch();
+  // A detached HEAD is mostly a look at the run's own commits.
+  const isTarget = current !== branch && (current !== null || baseBranch === null);
+  const heads = [baseBranch && (await checkout.tipOf(baseBranch)), isTarget && (await checkout.resolve('HEAD'))];
   return [...new Set(heads.flatMap((head) => (head && head !== ownerHead ? head : [])))];
 }
 

@@ -2,48 +2,60 @@ import { keyOf, type NewTask } from '../../backlog/task.ts';
 import type { Repository } from '../../git/repository.ts';
 import { scrub } from '../../secrets/secrets.ts';
 import { oneLine } from '../../util/text.ts';
+import type { RunState } from '../state.ts';
+import { wordCommit } from './wording.ts';
 
-interface TaskCommit {
-  run: string;
+interface RunCommit {
+  run: Pick<RunState, 'id' | 'baseBranch'>;
   /** The project's folder in a monorepo, and else empty. */
   project: string;
+  /** `[git] message` */
+  setting: string;
+  checks: string[];
+}
+
+interface TaskCommit extends RunCommit {
   iteration: number;
   task: Pick<NewTask, 'id' | 'title'>;
-  checks: string[];
   finishes: NewTask[];
+  /** What the agent wrote in its own commit. */
+  agents?: string;
 }
 
 /** The trailers say what the commit served and finished, so that git alone can tell what is done. */
-export function taskMessage({ run, project, iteration, task, checks, finishes }: TaskCommit): string {
+export function taskMessage(commit: TaskCommit): string {
+  const { iteration, task, finishes, setting, agents } = commit;
   const finished = finishes.map((one) => `${one.id} ${keyOf(one)}`);
-  return message(subjectFor(task), [
-    ...runTrailers(run, project),
+  return message(wordCommit(setting, task, agents), [
+    ...runTrailers(commit),
     `Task: ${task.id}`,
+    `Key: ${keyOf(task)}`,
     `Iteration: ${iteration}`,
-    ...checkTrailers(checks),
+    ...checkTrailers(commit.checks),
     ...(finished.length ? finished : ['nothing']).map((what) => `Finishes: ${what}`),
   ]);
 }
 
-export const subjectFor = ({ id, title }: TaskCommit['task']): string => oneLine(scrub(`${id}: ${title}`));
-
-export const recordsMessage = (
-  { run, project }: Pick<TaskCommit, 'run' | 'project'>,
-  checks: string[],
-  withBacklog: boolean,
-): string =>
-  message("kelix: update the backlog and Kelix's notes", [
-    ...runTrailers(run, project),
+export const recordsMessage = (commit: RunCommit, withBacklog: boolean): string =>
+  message(wordCommit(commit.setting, { id: 'kelix', title: "update the backlog and Kelix's notes" }), [
+    ...runTrailers(commit),
     `Records: ${withBacklog ? 'backlog' : 'notes'}`,
-    ...checkTrailers(checks),
+    ...checkTrailers(commit.checks),
   ]);
 
-const runTrailers = (run: string, project: string) => [`Run: ${run}`, ...(project ? [`Project: ${project}`] : [])];
+const runTrailers = ({ run, project }: RunCommit) => [
+  `Run: ${run.id}`,
+  ...(run.baseBranch ? [`Base: ${run.baseBranch}`] : []),
+  ...(project ? [`Project: ${project}`] : []),
+];
 
 const checkTrailers = (checks: string[]) => (checks.length ? checks : ['none']).map((one) => `Checks: ${scrub(one)}`);
 
-const message = (subject: string, trailers: string[]) =>
-  `${subject}\n\n${trailers.map((trailer) => `Kelix-${oneLine(trailer)}`).join('\n')}`;
+function message(text: string, trailers: string[]): string {
+  // git takes only the last paragraph for trailers.
+  const gap = /\n(\n[\w-]+: .+)+$/.test(text) ? '\n' : '\n\n';
+  return text + gap + trailers.map((trailer) => `Kelix-${oneLine(trailer)}`).join('\n');
+}
 
 /** What a commit's message says. After a squash, one message may speak for several iterations. */
 export interface CommitInfo {
@@ -51,6 +63,10 @@ export interface CommitInfo {
   subject: string;
   runs: string[];
   iterations: number[];
+  /** The branch that its run started from, and the task that it served. */
+  base?: string;
+  task?: { id: string; key: string };
+  isVerified: boolean;
   /** Task keys. */
   finishes: string[];
   isRecords: boolean;
@@ -71,11 +87,16 @@ export async function readCommits(repository: Repository, revisions: string[]): 
     .map((entry) => {
       const all = (pattern: RegExp) => entry.match(pattern) ?? [];
       const [id = '', subject = ''] = entry.split('\n', 2);
+      const [task, key] = [/(?<=^Kelix-Task: ).+/m, /(?<=^Kelix-Key: )\w+/m].map((pattern) => pattern.exec(entry)?.[0]);
       return {
         id,
         subject,
         runs: all(/(?<=^ *Kelix-Run: )\S+/gm),
         iterations: all(/(?<=^ *Kelix-Iteration: )\d+/gm).map(Number),
+        base: all(/(?<=^Kelix-Base: )\S+/m)[0],
+        // Format 1 has no key, but always has the title as its subject.
+        task: task ? { id: task, key: key ?? keyOf({ id: task, title: subject.slice(task.length + 2) }) } : undefined,
+        isVerified: !/^Kelix-Checks: none$/m.test(entry),
         finishes: all(/(?<=^ *Kelix-Finishes: \S+ )[0-9a-f]+$/gm),
         holdsBacklog: /^ *Kelix-Records: backlog$/m.test(entry),
         isRecords: /^ *Kelix-Records: /m.test(entry),

@@ -1,9 +1,30 @@
 import type { Command } from 'commander';
 import type { Tracker } from '../../../commands/sources/sync.ts';
-import { define } from '../../command.ts';
+import { define, REMOTE, RUN_ID } from '../../command.ts';
 
 export function addSync(program: Command): void {
-  const group = program.command('sync').summary('pull issues from a tracker, and post outcomes back');
+  const spec = {
+    usage: 'sync',
+    summary: "bring in review comments, or a tracker's issues",
+    details:
+      "By itself it makes a revision of each unresolved comment on the run's pull requests, from people with write access.",
+    examples: ['kelix sync && kelix run && kelix pr'],
+  };
+  const group = define<{ runId?: string; remote?: string }>(program, spec, async (root, options) => {
+    const [{ syncComments }, { say }] = await Promise.all([
+      import('../../../commands/pulls/comments.ts'),
+      import('../../terminal/output.ts'),
+    ]);
+    const taken = await syncComments(root, options, (text) => say('info', text));
+    say(
+      'ok',
+      taken
+        ? '`kelix run` makes the revisions, and `kelix pr` then answers the comments.'
+        : 'There is no new comment to act on.',
+    );
+  })
+    .option(...REMOTE)
+    .option(...RUN_ID);
   const run = async (root: string, tracker: Tracker, ready = false) => {
     const [{ sync }, { say }] = await Promise.all([
       import('../../../commands/sources/sync.ts'),

@@ -8,14 +8,16 @@ export function addClean(program: Command): void {
     details: 'That is their branches, attempts and private repositories. Their journals and logs in .kelix/runs stay.',
     examples: ['kelix clean', 'kelix clean --force'],
   };
-  define<{ force?: boolean }>(program, spec, async (root, { force = false }) => {
+  define<{ force?: boolean; runId?: string }>(program, spec, async (root, { force = false, runId }) => {
     const [{ cleanRuns }, { say }] = await Promise.all([
-      import('../../../commands/clean.ts'),
+      import('../../../commands/morning/clean.ts'),
       import('../../terminal/output.ts'),
     ]);
-    const results = await cleanRuns(root, force);
+    const results = await cleanRuns(root, force, runId);
     for (const { id, removed, why } of results)
       say(removed ? 'ok' : 'info', `${removed ? 'Cleaned up' : 'Kept'} run ${id}: ${why}`);
     if (results.length === 0) say('ok', 'There is nothing to clean up.');
-  }).option('--force', 'also remove unmerged runs, and with them their work');
+  })
+    .option('--force', 'also remove unmerged runs and dropped work')
+    .option('--run-id <id>', 'only this run');
 }

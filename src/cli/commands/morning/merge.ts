@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { define } from '../../command.ts';
+import { define, RUN_ID } from '../../command.ts';
 
 export function addMerge(program: Command): void {
   const spec = {
@@ -10,12 +10,13 @@ export function addMerge(program: Command): void {
     examples: ['kelix merge', 'kelix merge --squash'],
   };
   define<{ squash?: boolean; runId?: string }>(program, spec, async (root, { squash = false, runId }) => {
-    const [{ mergeForOwner }, { say, warn }] = await Promise.all([
+    const [{ mergeForOwner }, { openTerminal }, { say }] = await Promise.all([
       import('../../../commands/merge/command.ts'),
+      import('../../terminal/by-day.ts'),
       import('../../terminal/output.ts'),
     ]);
-    say('ok', await mergeForOwner(root, runId, squash, warn));
+    say('ok', await mergeForOwner(root, runId, squash, openTerminal()));
   })
     .option('--squash', 'make one commit of it')
-    .option('--run-id <id>', 'the run to merge (default: the newest)');
+    .option(...RUN_ID);
 }

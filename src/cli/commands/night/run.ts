@@ -35,5 +35,6 @@ export function addRun(program: Command): void {
     .allowExcessArguments()
     .option('--role <text>', 'a role for the agent, put into each prompt')
     .addOption(new Option('--goal <text>', 'work toward this goal instead of the backlog').conflicts('goalFile'))
+    .addOption(new Option('--run-id <id>', 'go on with this open run').conflicts(['goal', 'goalFile', 'fresh']))
     .option('--goal-file <file>', 'the same, read from a file');
 }

@@ -1,0 +1,34 @@
+import { keyOf, type Task } from '../../backlog/task.ts';
+import { scrub } from '../../secrets/secrets.ts';
+import { postChange } from '../../state/requests.ts';
+import type { BacklogEditor } from './editor.ts';
+
+/** Opens a task again with a `revise:` note, which stays in the owner's backlog whatever becomes of the run. */
+export function reviseTask(
+  { view, owners, change }: BacklogEditor,
+  task: Task,
+  notes: Task['notes'] & { revise: string },
+): void {
+  const { backlog, backlogRun: run } = view;
+  const granted = { allow: notes.allow, proof: notes.proof, revise: scrub(notes.revise) };
+  const parent = backlog.byId.get(task.parent ?? '');
+  const reopened = parent?.status === 'done' ? [parent, task] : [task];
+  const ownVersion = (one: Task) => owners.tasks.find((other) => keyOf(other) === keyOf(one));
+  const edits = reopened.flatMap((one) => {
+    const own = ownVersion(one);
+    if (!own) return [];
+    return {
+      task: own,
+      status: own.status === 'ready' ? undefined : ('ready' as const),
+      ...(one === task && { ...granted, diagnosis: '' }),
+    };
+  });
+  change(
+    edits,
+    ownVersion(task) ? [] : [{ ...task, status: 'ready', notes: { ...task.notes, diagnosis: undefined, ...granted } }],
+  );
+  if (!run?.hasRecords) return;
+  // A commit in the owner's own history would tick it again.
+  for (const key of reopened.map(keyOf))
+    postChange(run.folder, { kind: view.finishedInHistory.has(key) ? 'unticked' : 'reopened', key });
+}

@@ -1,0 +1,38 @@
+export interface Pull {
+  number: number;
+  url: string;
+}
+
+export interface NewPull {
+  head: string;
+  base: string;
+  title: string;
+  body: string;
+  draft: boolean;
+}
+
+export interface ReviewComment {
+  /** Unique in the repository. */
+  id: string;
+  url: string;
+  author: string;
+  body: string;
+  path?: string;
+  line?: number;
+}
+
+/** Where pull requests live. */
+export interface Forge {
+  /** The open pull request from this branch. */
+  find(head: string): Promise<Pull | undefined>;
+  create(pull: NewPull): Promise<Pull>;
+  update(pull: Pull, change: Pick<NewPull, 'base' | 'body'>): Promise<void>;
+  /** The comments of unresolved threads, and the words of reviews that neither approve nor were dismissed. */
+  comments(pull: Pull): Promise<ReviewComment[]>;
+  /** Undefined if the forge will not say. */
+  mayWrite(user: string): Promise<boolean | undefined>;
+  answer(pull: Pull, comment: Pick<ReviewComment, 'id' | 'url'>, text: string): Promise<void>;
+}
+
+/** Ends each of Kelix's own comments, which the owner's account posts. */
+export const OWN_MARK = '<!-- kelix -->';

@@ -1,0 +1,35 @@
+import { clip, some } from '../../util/text.ts';
+import { commitsOf } from '../proof.ts';
+import type { TaskStory } from '../story.ts';
+import { landings } from '../summary.ts';
+import type { RunView } from '../view.ts';
+import { codeBlock, literal } from './syntax.ts';
+
+/** What the owner needs to decide on one task. */
+export function tellStory(
+  { key, status, diagnosis, details, answers = [], commands = [], iterations }: TaskStory,
+  run: RunView,
+): string {
+  const landed = commitsOf(key, landings(run.events)).filter(({ iteration }) => !run.offBranch.includes(iteration));
+  const last = iterations.at(-1);
+  const added = landed.flatMap((one) => one.added ?? []);
+  const blocks = [
+    quote('The task', details),
+    ...answers.map((answer) => quote('Asked or answered', answer)),
+    quote('The agent said', last?.closing),
+    quote('The reviewer said', last?.remarks),
+    status !== 'done' && quote('Why it is not done', diagnosis ?? last?.reason),
+    added.length > 0 && `**New files:** ${literal(some(added, 20), 2000)}`,
+    commands.length > 0 && `To drop it, or to revise it:\n\n${codeBlock(commands.join('\n'))}`,
+  ];
+  return blocks.filter(Boolean).join('\n\n');
+}
+
+const quote = (label: string, text: string | undefined) =>
+  text &&
+  [
+    `**${label}:**`,
+    ...clip(text, 1500)
+      .split('\n')
+      .map((line) => `> ${literal(line, 1500)}`),
+  ].join('\n');

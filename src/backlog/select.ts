@@ -38,13 +38,15 @@ const isWanted = (task: Task, { autonomy }: Preference): boolean =>
   !task.broken && (task.status === 'ready' || (task.status === 'proposed' && autonomy === 'high'));
 
 /** The tasks that keep a backlog from being finished. */
-export const unfinished = (backlog: Backlog, preference: Preference): Task[] =>
-  backlog.tasks.filter(
-    (task) => !isGivenUp(task, backlog) && (task.status === 'blocked' || isWanted(task, preference)),
-  );
+export function unfinished({ tasks }: Backlog, preference: Preference): Task[] {
+  const dropped = tasks.filter(isDropped);
+  return tasks.filter((task) => !isGivenUp(task, dropped) && (task.status === 'blocked' || isWanted(task, preference)));
+}
 
-const isGivenUp = (task: Task, { byId }: Backlog): boolean =>
-  [task, byId.get(task.parent ?? '')].some((one) => one && isDropped(one));
+const isGivenUp = (task: Task, dropped: Task[]): boolean =>
+  dropped.some(
+    (one) => one === task || one.id === task.parent || (one.parent === task.id && task.status !== 'blocked'),
+  );
 
 /** The parent that is finished when this task is, and the held tasks that land with it. */
 export function parentFinishedBy(

@@ -10,6 +10,7 @@ import { namesIn, readIfThere } from '../util/files.ts';
 import { count, oneLine } from '../util/text.ts';
 import { type GitOptions, runGit, splitZ } from './git.ts';
 import { porcelain } from './porcelain.ts';
+import { RUN_BRANCH } from './refs.ts';
 import { type Author, Repository } from './repository.ts';
 
 const STAND_IN: Author = { name: 'Kelix', email: 'kelix@localhost' };
@@ -107,10 +108,10 @@ export class Checkout extends Repository {
       });
   }
 
-  /** Whether a branch besides this one holds a commit. */
-  async isOnAnotherBranch(commit: string, besides: string): Promise<boolean> {
+  /** Whether a branch of the owner's own holds a commit. A run's does not count, since `clean` may remove it. */
+  async isOnOwnersBranch(commit: string): Promise<boolean> {
     const { text } = await this.git(['branch', '--format=%(refname)', '--contains', commit], { accept: [129] });
-    return text.split('\n').some((ref) => ref.startsWith('refs/') && ref !== `refs/heads/${besides}`);
+    return text.split('\n').some((ref) => ref.startsWith('refs/') && !RUN_BRANCH.test(ref));
   }
 
   /** Changed, staged and untracked files. */

@@ -12,3 +12,5 @@ export const droppedRef = (runId: string): string => `refs/kelix/dropped/${runId
 
 /** What `kelix pr` has pushed. */
 export const pushedRef = (runId: string): string => `refs/kelix/pushed/${runId}`;
+
+export const RUN_BRANCH = /run-\d{8}-\d{6}-\d{3}$/;

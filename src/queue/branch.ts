@@ -9,7 +9,7 @@ import type { RunEvent } from '../state/events.ts';
 import type { Journal } from '../state/journal.ts';
 import type { Records } from '../state/records/records.ts';
 import { KelixError } from '../util/errors.ts';
-import { short, some } from '../util/text.ts';
+import { shellQuote, short, some } from '../util/text.ts';
 import { movedLandings, type OwnCommit, ownCommits } from './own-commits.ts';
 import type { Restacker } from './restack.ts';
 import { commitsBetween } from './tripwire.ts';
@@ -124,7 +124,7 @@ export class RunBranch {
     const { state } = this.#journal;
     const { branch, baseBranch, ownerHead } = state;
     await this.requireMovable();
-    const commits = await ownCommits(this.#repository, state, backlog);
+    const commits = await ownCommits(this.#repository, state, backlog, this.#planFile);
     const picks: OwnCommit[] = [];
     for (const one of commits) {
       const takesInOwner = one.merges[0] && (await this.#repository.isAncestor(one.merges[0], ownerHead));
@@ -132,11 +132,15 @@ export class RunBranch {
     }
     const stack = await restacker.onto(head, picks);
     if ('misfit' in stack) {
-      const advice = adviceToResolve(
-        this.#repository.source,
-        branch,
-        `git rebase --onto ${baseBranch ?? head} ${short(ownerHead)}`,
-      );
+      const task = commits.find(({ commit }) => commit === stack.misfit)?.landing?.task.id;
+      const advice =
+        stack.isRed && task
+          ? `Commit what it needs, or take it off with \`kelix drop ${shellQuote(task)}\`.`
+          : adviceToResolve(
+              this.#repository.source,
+              branch,
+              `git rebase --onto ${baseBranch ?? head} ${short(ownerHead)}`,
+            );
       throw new KelixError(
         `you have rewritten commits that the run builds on, and its commit ${short(stack.misfit)} no longer fits: ${stack.reason}. Nothing was changed. ${advice}`,
         1,

@@ -29,7 +29,8 @@ export async function without(task: Task, parts: Parts): Promise<Without> {
     const start = commits.findIndex((one) => dropped.includes(one));
     const base = await parts.repository.resolve(`${commits[start]?.commit}^`);
     const rest = commits.slice(start).filter((one) => !dropped.includes(one) && !one.isRecords);
-    const stack = await restacker.onto(base ?? '', await withoutMergesOf(commits[start]?.commit ?? '', rest, parts));
+    await requireNoMergeOf(task, commits[start]?.commit ?? '', rest, parts);
+    const stack = await restacker.onto(base ?? '', rest);
     if ('tip' in stack) return { stack, dropped, needing };
     const { landing } = commits.find(({ commit }) => commit === stack.misfit) ?? {};
     if (!landing)
@@ -63,12 +64,18 @@ function withDependents(task: Task, needing: Map<string, string>, { backlog, com
   }
 }
 
-/** A merge would keep the dropped commit in the history if its other side has it. */
-async function withoutMergesOf(dropped: string, commits: OwnCommit[], { repository }: Parts): Promise<OwnCommit[]> {
-  const picks: OwnCommit[] = [];
-  for (const pick of commits) {
-    const holds = await Promise.all(pick.merges.map((parent) => repository.isAncestor(dropped, parent)));
-    picks.push({ ...pick, merges: pick.merges.filter((_, at) => !holds[at]) });
-  }
-  return picks;
+/** The other side of a merge cannot be rewritten, and may hold other people's commits. */
+async function requireNoMergeOf(
+  task: Task,
+  dropped: string,
+  commits: OwnCommit[],
+  { repository }: Parts,
+): Promise<void> {
+  for (const { commit, merges } of commits)
+    for (const parent of merges)
+      if (await repository.isAncestor(dropped, parent))
+        throw new KelixError(
+          `the merge ${short(commit)} brought in commits that build on ${task.id}. Nothing was changed. Undo it on the run branch with \`git revert ${short(dropped)}\`.`,
+          1,
+        );
 }

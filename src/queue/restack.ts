@@ -13,6 +13,8 @@ export interface Pick {
   checks?: string[];
   /** The other parents of a merge. */
   merges?: string[];
+  /** A records commit into which the owner has amended work. Only that work is wanted. */
+  isAmendedRecords?: boolean;
 }
 
 export interface Stack {
@@ -24,6 +26,8 @@ export interface Stack {
 export interface Misfit {
   misfit: string;
   reason: string;
+  /** It fits, but fails the checks. */
+  isRed?: boolean;
 }
 
 interface Parts {
@@ -49,7 +53,7 @@ export class Restacker {
       const commit = await this.#place(pick, stack.tip);
       if (typeof commit !== 'string') return commit;
       report = pick.checks && (await this.#check(commit, pick.checks, report ?? (await this.#baseline(stack.tip))));
-      if (report?.failure) return { misfit: pick.commit, reason: report.failure.reason };
+      if (report?.failure) return { misfit: pick.commit, reason: report.failure.reason, isRed: true };
       stack.tip = commit;
       stack.moved.set(pick.commit, commit);
     }
@@ -61,13 +65,23 @@ export class Restacker {
     return this.#check(commit, [], undefined);
   }
 
-  async #place({ commit, merges = [] }: Pick, tip: string): Promise<string | Misfit> {
+  async #place({ commit, merges = [], isAmendedRecords }: Pick, tip: string): Promise<string | Misfit> {
     const { repository, launcher } = this.#parts.execution.workspace;
     const parent = (await repository.resolve(`${commit}^`)) ?? tip;
     if (parent === tip) return commit;
     const { tree, conflicts } = await repository.mergeSince(parent, tip, commit);
-    const inCode = conflicts.filter((path) => !isRecordPath(path, launcher.config.loop.plan_file));
+    const isRecord = (path: string) => isRecordPath(path, launcher.config.loop.plan_file);
+    const inCode = conflicts.filter((path) => !isRecord(path));
     if (inCode.length) return { misfit: commit, reason: `it conflicts in ${some(inCode)}` };
+    if (isAmendedRecords) {
+      const files = await repository.versionsIn(tip, (await repository.changedPaths(parent, commit)).filter(isRecord));
+      return this.#parts.committer.commit({
+        tree,
+        parents: [tip],
+        message: 'Keep what was amended into the records',
+        files,
+      });
+    }
     const files = await repository.versionsIn(commit, conflicts);
     const content = await repository.commit({ tree, parents: [tip], message: 'picked', files });
     return this.#parts.committer.copy(commit, content, [tip, ...merges]);

@@ -38,7 +38,7 @@ export function storiesOf(view: View): TaskStory[] {
       return held.has(story.key) ? { ...story, status: 'held' } : story;
     })
     .map((story) => ({ ...story, ...aboutTask(view, story) }))
-    .sort((a, b) => byProof(a.proof, b.proof));
+    .sort((a, b) => Number(a.status === 'dropped') - Number(b.status === 'dropped') || byProof(a.proof, b.proof));
 }
 
 function aboutTask({ run, backlog, runFlag }: View, { key, id, status }: TaskStory): Partial<TaskStory> {

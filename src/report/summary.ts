@@ -117,3 +117,11 @@ export const spendOf = (events: Stored[]): Total => totalOf(eventsOf(events, 'ag
 
 export const toneOf = ({ commit, outcome }: IterationEnded): 'ok' | 'fail' | 'warn' =>
   commit || outcome === 'split' ? 'ok' : isFailure(outcome) ? 'fail' : 'warn';
+
+/** The pull requests that were opened, each with what it is for. */
+export function pullsOf({ events, state }: RunView): { url: string; what: string }[] {
+  return eventsOf(events, 'pull_opened').map(({ url, branch }) => {
+    const { task, iterations = [] } = eventsOf(events, 'pushed').findLast((one) => one.branch === branch) ?? {};
+    return { url, what: (task && state.landings.get(iterations.at(-1) ?? 0)?.task.id) || 'the whole run' };
+  });
+}

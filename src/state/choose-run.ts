@@ -100,9 +100,32 @@ export async function requireRun(
 ): Promise<RunRecord> {
   const runs = gitDirOf(root) ? await Runs.of(await Checkout.open(root), planFileOf(root)) : undefined;
   if (id && runs) return runs.named(id);
-  const run = wanted === 'backlog' ? await runs?.forBacklog() : await runs?.current(wanted);
+  const run =
+    wanted === 'backlog' ? ((await runs?.forBacklog()) ?? (await runs?.current())) : await runs?.current(wanted);
   if (run) return run;
   throw new KelixError('there is no run yet. Start one with `kelix run`.', 1);
+}
+
+/** For a command that changes a run: one from another branch must be named. */
+export async function requireOwnRun(
+  root: string,
+  id: string | undefined,
+  wanted: 'work' | 'backlog',
+): Promise<RunRecord> {
+  const run = await requireRun(root, id, wanted);
+  const checkout = await Checkout.open(root);
+  const { branch, baseBranch } = run.state;
+  if (
+    id ||
+    !baseBranch ||
+    [branch, baseBranch, null].includes(await checkout.branch()) ||
+    !(await checkout.tipOf(baseBranch))
+  )
+    return run;
+  throw new KelixError(
+    `this branch has no run, and the newest one started from ${baseBranch}. Switch to that, or add --run-id ${run.state.id}.`,
+    1,
+  );
 }
 
 /** A config that cannot be read keeps no run from being shown. */

@@ -279,7 +279,15 @@ export const eventSchema = z.discriminatedUnion('type', [
   // What follows, up to the night's end, was recorded after its runner had died.
   event('recovering', {}),
   // `task` is the key of the one task that the branch is for, and `iterations` are the commits that it has of its own.
-  event('pushed', { branch: name, base: name, commit: name, task: name.optional(), iterations: z.array(z.number()) }),
+  event('pushed', {
+    branch: name,
+    base: name,
+    commit: name,
+    task: name.optional(),
+    iterations: z.array(z.number()),
+    /** For one task: the owner's commit below it, and a hash of what its commits change. */
+    source: z.object({ from: name, changes: name }).optional(),
+  }),
   event('pull_opened', { branch: name, number: z.number(), url: name }),
   // A review comment became a revision of the task with this key.
   event('comment_taken', { id: name, branch: name, url: name, task: name }),

@@ -7,7 +7,11 @@ test('drop names the work that needs a task, and takes a task off only with that
     agent: 'case $ID in T4) echo more >>out/T1;; T5) echo "test -e out/T1" >tests/one.test.sh;; esac; solve',
   });
   await p.expect(0, 'run');
-  p.commitOnRunBranch({ mine: 'x' });
+  p.git('switch', '-q', p.branch());
+  p.write('mine', 'amended into the records');
+  p.git('add', 'mine');
+  p.git('commit', '-q', '--amend', '--no-edit');
+  p.git('switch', '-q', 'main');
   const before = p.git('rev-parse', p.branch());
   expect(await p.expect(1, 'drop', 'T1')).toMatch(
     /T3: it depends on T1\n.*T4: .*conflicts in out\/T1\n.*T5: .*failed with exit 1\n.*--with-dependents/,
@@ -15,7 +19,8 @@ test('drop names the work that needs a task, and takes a task off only with that
   expect(p.git('rev-parse', p.branch())).toBe(before);
 
   const show = /`git (show \S+)`/.exec(await p.expect(0, 'drop', 'T1', '--with-dependents'))[1];
-  expect(p.subjects()).toEqual(['T2: make T2', 'T6: make T6', 'by the owner']);
+  expect(p.subjects()).toEqual(['T2: make T2', 'T6: make T6', 'Keep what was amended into the records']);
+  expect(p.landed('mine')).toContain('amended');
   const { tasks, attention } = await p.status();
   expect(tasks.map(({ status, dropped }) => (dropped ? 'dropped' : status))).toEqual([
     'dropped',
@@ -28,7 +33,8 @@ test('drop names the work that needs a task, and takes a task off only with that
   expect([tasks[5].commit, attention.filter(({ task }) => task)]).toEqual([p.git('rev-parse', `${p.branch()}^`), []]);
   expect(await p.expect(1, 'drop', 'T1')).toContain('nothing to drop');
 
-  for (const command of ['run', 'merge', 'clean']) await p.expect(0, command);
+  p.git('merge', '-q', p.branch());
+  for (const command of ['run', 'clean']) await p.expect(0, command);
   expect([p.calls().length, p.exists('out/T1'), p.exists('out/T6')]).toEqual([6, false, true]);
   expect(p.git(...show.split(' '))).toContain('+T1');
   await p.expect(0, 'retry', 'T1');

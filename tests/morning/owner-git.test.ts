@@ -34,6 +34,7 @@ test('clean spares a run that is only looked at, whose merge was undone, or whos
   expect(await p.expect(0, 'clean')).toContain('Kept');
   p.git('switch', '-q', 'main');
   await p.expect(0, 'merge');
+  p.git('branch', 'kelix/run-20200101-000000-000');
   p.git('reset', '-q', '--hard', base);
   expect(await p.expect(0, 'clean')).toContain('Kept');
 
@@ -79,6 +80,8 @@ test('git clean -fdx costs no finished task, in a night or after one', async () 
   expect(await p.statuses()).toEqual({ T1: 'done', T2: 'done', T3: 'blocked', T4: 'ready' });
   expect(await p.expect(1, 'run')).toContain('Continuing');
   await p.expect(0, 'drop', 'T2');
+  p.git('clean', '-fdxq');
+  expect((await p.status()).tasks[1].dropped).toBe(true);
   await p.expect(0, 'merge');
   expect([p.calls().length, p.git('ls-files', 'out')]).toEqual([4, 'out/T1\nout/T4']);
 });

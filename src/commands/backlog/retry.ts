@@ -1,8 +1,9 @@
 import { isAbsolute } from 'node:path';
 import { requireTask } from '../../backlog/file.ts';
 import { keyOf, type NewTask, type Task } from '../../backlog/task.ts';
-import type { View } from '../../report/view.ts';
+import { loadView, type View } from '../../report/view.ts';
 import { scrub } from '../../secrets/secrets.ts';
+import { requireOwnRun } from '../../state/choose-run.ts';
 import { postChange } from '../../state/requests.ts';
 import { workOn } from '../../state/state.ts';
 import { commandFor, unmet } from '../../state/way-through.ts';
@@ -33,6 +34,7 @@ export function notesFor({ allow = [], waiveProof }: Grants): Granted {
 /** Unblocks a task, and hands its next attempt the owner's answer, or lifts a rule for it. */
 export async function retryTask(root: string, id: string, { note, runId, ...grants }: Retry): Promise<string> {
   const granted = notesFor(grants);
+  if ((await loadView(root, runId)).backlogRun?.mergeState === 'open') await requireOwnRun(root, runId, 'backlog');
   return editOwnersBacklog(root, (editor) => retry(editor, requireTask(editor.view, id), granted, note?.trim()), runId);
 }
 

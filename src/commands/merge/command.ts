@@ -7,22 +7,29 @@ import { endTree } from '../../process/tree.ts';
 import { recover } from '../../run/start/recover.ts';
 import { undelivered } from '../../state/branch/history.ts';
 import { mergeStateOf } from '../../state/branch/merge-state.ts';
-import { Runs, requireRun } from '../../state/choose-run.ts';
-import { openJournal } from '../../state/journal.ts';
+import { Runs, requireOwnRun } from '../../state/choose-run.ts';
+import { eventsOf } from '../../state/events.ts';
+import { openJournal, readRun } from '../../state/journal.ts';
 import { withLock } from '../../state/lock.ts';
 import type { RunState } from '../../state/state.ts';
 import { KelixError } from '../../util/errors.ts';
 import { short, some } from '../../util/text.ts';
-import { type Terminal, takeUpRun, withRestacker } from '../morning/open-run.ts';
+import { followRewrite, iterationsInBase } from '../morning/base.ts';
+import { type OpenRun, type Terminal, takeUpRun } from '../morning/open-run.ts';
 import { deliverRecords, type Merged, mergeRun } from './merge.ts';
 
 const UNFINISHED = ['MERGE_HEAD', 'CHERRY_PICK_HEAD', 'REVERT_HEAD', 'rebase-merge', 'rebase-apply'];
 
+export interface MergeOptions {
+  runId?: string;
+  squash?: boolean;
+  force?: boolean;
+}
+
 /** `kelix merge`. Says what it did. */
 export async function mergeForOwner(
   root: string,
-  runId: string | undefined,
-  squash: boolean,
+  { runId, squash = false, force }: MergeOptions,
   terminal: Terminal,
 ): Promise<string> {
   const config = loadConfig(root);
@@ -30,7 +37,7 @@ export async function mergeForOwner(
   const checkout = await Checkout.open(root);
   return withLock(root, 'merge', async () => {
     const journal = openJournal(
-      await requireRun(root, runId, 'work'),
+      await requireOwnRun(root, runId, 'work'),
       (event) => event.type === 'warning' && terminal.warn(event.message),
     );
     const { state } = journal;
@@ -40,7 +47,7 @@ export async function mergeForOwner(
       return `Run ${id} is already merged.`;
     if (mergeState === 'discarded')
       throw new KelixError(`the branch ${branch} was deleted, so there is nothing to merge.`, 1);
-    const target = await requireTarget(checkout, state, runId !== undefined || mergeState === 'merged');
+    const target = await requireTarget(checkout, state);
     if (!state.end) {
       await endTree({ mark: processOwner(root) });
       await recover(checkout, journal, planFile, mergeState === 'open');
@@ -48,9 +55,8 @@ export async function mergeForOwner(
     if (mergeState === 'merged')
       return `Run ${id} is already merged.${uncommittedNote(await deliverRecords(checkout, config, journal))}`;
     const run = await takeUpRun(checkout, config, journal);
-    const head = await checkout.head();
-    if (state.tip !== state.ownerHead && !(await checkout.isAncestor(state.ownerHead, head)))
-      await withRestacker(run, terminal, (restacker) => run.branch.rebase(head, restacker, run.backlog.current));
+    if (!force) await refuseUnderReview(run);
+    await followRewrite(run, terminal, await checkout.head());
     const merged = describeMerge(await mergeRun(run, squash), { ...state, target, squash });
     const others = (await (await Runs.of(checkout, planFile)).open()).filter(
       (other) => other.state.baseBranch === state.baseBranch,
@@ -64,21 +70,33 @@ export async function mergeForOwner(
   });
 }
 
+/** Once some of a run has come in through its pull requests, a merge would take the rest past their review. */
+async function refuseUnderReview(run: OpenRun): Promise<void> {
+  const { id, landings } = run.journal.state;
+  const inBase = await iterationsInBase(run);
+  const pushed = eventsOf(readRun(run.checkout.root, id)?.events ?? [], 'pushed').flatMap(({ task, iterations }) =>
+    task ? iterations : [],
+  );
+  const open = [...landings].filter(
+    ([iteration, { onBranch }]) => onBranch && pushed.includes(iteration) && !inBase.has(iteration),
+  );
+  if (open.length === 0 || !pushed.some((iteration) => inBase.has(iteration))) return;
+  const ids = some([...new Set(open.map(([, { task }]) => task.id))], 10);
+  throw new KelixError(
+    `some of this run came in through its pull requests, but not ${ids}. Merge and pull those first, or drop them. --force takes them without their review.`,
+    1,
+  );
+}
+
 /** The name of what is checked out, if the run can be merged into that. */
-async function requireTarget(
-  checkout: Checkout,
-  { id, branch, baseBranch, ownerHead }: RunState,
-  isNamed: boolean,
-): Promise<string> {
+async function requireTarget(checkout: Checkout, { branch, baseBranch, ownerHead }: RunState): Promise<string> {
   if (UNFINISHED.some((name) => existsSync(join(checkout.gitDir, name))))
     throw new KelixError('a merge or rebase is under way in your checkout. Finish or abort it first.', 1);
   const current = await checkout.branch();
   const fits = current === baseBranch || (await checkout.isAncestor(ownerHead, await checkout.head()));
-  const isOfAnother = baseBranch !== null && current !== baseBranch && (await checkout.tipOf(baseBranch)) !== undefined;
-  if (fits && current !== branch && (isNamed || !isOfAnother)) return current ?? 'HEAD';
-  const otherwise = fits && current !== branch ? `, or take it here with \`kelix merge --run-id ${id}\`` : '';
+  if (fits && current !== branch) return current ?? 'HEAD';
   throw new KelixError(
-    `you are on ${current ?? 'a detached HEAD'}, and the run started from ${baseBranch ?? short(ownerHead)}. Switch to that first${otherwise}.`,
+    `you are on ${current ?? 'a detached HEAD'}, and the run started from ${baseBranch ?? short(ownerHead)}. Switch to that first.`,
     1,
   );
 }

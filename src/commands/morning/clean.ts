@@ -68,9 +68,9 @@ async function onlyCopy(
   why: string,
 ): Promise<string | undefined> {
   const [tip, parked] = [await checkout.tipOf(branch), await checkout.resolve(parkedRef(id))];
-  if (parked && parked !== tip && !(await checkout.isOnAnotherBranch(parked, branch)))
+  if (parked && parked !== tip && !(await checkout.isOnOwnersBranch(parked)))
     return `only ${parkedRef(id)} holds its newest work`;
-  if (!tip || why === 'empty' || (await checkout.isOnAnotherBranch(tip, branch))) return undefined;
+  if (!tip || why === 'empty' || (await checkout.isOnOwnersBranch(tip))) return undefined;
   for (const { detachedAt } of await checkout.worktrees()) {
     const isOfRun =
       detachedAt && !(await checkout.isAncestor(detachedAt, ownerHead)) && (await checkout.isAncestor(detachedAt, tip));

@@ -6,10 +6,11 @@ import { type Without, without } from '../../queue/drop.ts';
 import { keysOf, movedLandings, type OwnCommit, ownCommits } from '../../queue/own-commits.ts';
 import type { Restacker } from '../../queue/restack.ts';
 import { loadView } from '../../report/view.ts';
-import { requireRun } from '../../state/choose-run.ts';
+import { requireOwnRun } from '../../state/choose-run.ts';
 import { withLock } from '../../state/lock.ts';
 import { KelixError } from '../../util/errors.ts';
 import { count, shellQuote, some } from '../../util/text.ts';
+import { iterationsInBase } from './base.ts';
 import { type OpenRun, requireOpen, type Terminal, withRestacker } from './open-run.ts';
 
 export interface DropOptions {
@@ -20,21 +21,32 @@ export interface DropOptions {
 /** `kelix drop`. Says what it did. */
 export function dropTask(root: string, id: string, options: DropOptions, terminal: Terminal): Promise<string> {
   return withLock(root, 'drop', async () => {
-    const record = await requireRun(root, options.runId, 'backlog');
+    const record = await requireOwnRun(root, options.runId, 'backlog');
     const task = requireTask(await loadView(root, record), id);
     const run = await requireOpen(root, record, terminal.warn);
     const { repository, journal } = run;
     const backlog = run.backlog.current;
-    const commits = await ownCommits(repository, journal.state, backlog);
+    const commits = await ownCommits(repository, journal.state, backlog, run.config.loop.plan_file);
     if (!commits.some((one) => keysOf(one).includes(keyOf(task))))
       throw new KelixError(
         `${task.id} has no commit of its own on ${journal.state.branch}, so there is nothing to drop.`,
         1,
       );
     await run.branch.requireMovable();
+    const inBase = await iterationsInBase(run);
+    const requireUnmerged = (going: OwnCommit[]) => {
+      const merged = going.find(({ landing }) => landing && inBase.has(landing.iteration))?.landing?.task.id;
+      if (merged)
+        throw new KelixError(
+          `${journal.state.baseBranch} has the work of ${merged} already. Undo it there with \`git revert\`.`,
+          1,
+        );
+    };
+    requireUnmerged(commits.filter((one) => keysOf(one).includes(keyOf(task))));
     return withRestacker(run, terminal, async (restacker) => {
       const result = await without(task, { repository, restacker, backlog, commits });
       if (!options.withDependents) refuseIfNeeded(task, result, backlog);
+      requireUnmerged(result.dropped);
       await requireGreen(restacker, task, result, commits);
       return takeOff(run, task, result, commits);
     });

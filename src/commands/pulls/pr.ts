@@ -1,14 +1,16 @@
+import { adviceToResolve } from '../../git/advice.ts';
 import { pushedRef } from '../../git/refs.ts';
 import type { Restacker } from '../../queue/restack.ts';
 import { reportMarkdown, taskMarkdown } from '../../report/markdown/pull-request.ts';
-import { headline, storiesOf } from '../../report/story.ts';
+import { storiesOf } from '../../report/story.ts';
 import { loadView, type RunView, type View } from '../../report/view.ts';
 import { scrub } from '../../secrets/secrets.ts';
-import { requireRun } from '../../state/choose-run.ts';
+import { requireOwnRun } from '../../state/choose-run.ts';
 import { eventsOf } from '../../state/events.ts';
 import { withLock } from '../../state/lock.ts';
 import { KelixError } from '../../util/errors.ts';
 import { oneLine, short } from '../../util/text.ts';
+import { followRewrite } from '../morning/base.ts';
 import { type OpenRun, requireOpen, type Terminal, withRestacker } from '../morning/open-run.ts';
 import { answerComments } from './comments.ts';
 import { findForge } from './find-forge.ts';
@@ -42,7 +44,8 @@ export function openPulls(
   tell: (text: string) => void,
 ): Promise<void> {
   return withLock(root, 'pr', async () => {
-    const run = await requireOpen(root, await requireRun(root, options.runId, 'work'), terminal.warn);
+    const run = await requireOpen(root, await requireOwnRun(root, options.runId, 'work'), terminal.warn);
+    await followRewrite(run, terminal);
     const { checkout, config, journal } = run;
     const view = await loadView(root, journal.state.id);
     const base = requireSendable(run);
@@ -85,11 +88,21 @@ async function warnOfUnpushed(
     warn(`The run builds on commits of yours that the remote's ${baseBranch} lacks, so they go along with it.`);
 }
 
-async function headsOf({ run, view, options }: Sending, restacker: Restacker, base: string) {
+/** Without a flag, a second call updates all that earlier ones have opened. */
+async function headsOf(sending: Sending, restacker: Restacker, base: string) {
+  const { perTask } = sending.options;
+  const pushed = eventsOf(sending.view.run.events, 'pushed');
+  const wantsEach = perTask ?? pushed.some(({ task }) => task);
+  const wantsWhole = !wantsEach || (!perTask && pushed.some(({ task }) => !task));
+  const { heads, problems } = wantsEach
+    ? await new TaskHeads(sending.run, restacker, base, pushed).build()
+    : { heads: [], problems: [] as string[] };
+  return { heads: wantsWhole ? [await wholeRun(sending, restacker, base), ...heads] : heads, problems };
+}
+
+async function wholeRun({ run, view }: Sending, restacker: Restacker, base: string): Promise<Head> {
   const pushed = eventsOf(view.run.events, 'pushed');
-  // A second call updates what the first one opened.
-  if (options.perTask ?? pushed.at(-1)?.task) return new TaskHeads(run, restacker, base, pushed).build();
-  const { branch, tip, landings, goal } = run.journal.state;
+  const { id, branch, tip, landings, goal } = run.journal.state;
   const failure = pushed.some(({ commit }) => commit === tip) ? undefined : (await restacker.checkTip(tip)).failure;
   if (failure)
     throw new KelixError(
@@ -97,8 +110,7 @@ async function headsOf({ run, view, options }: Sending, restacker: Restacker, ba
       1,
     );
   const iterations = [...landings].flatMap(([iteration, { onBranch }]) => (onBranch ? iteration : []));
-  const title = goal ?? `Kelix: ${headline(storiesOf(view).filter(({ status }) => status === 'done'))}`;
-  return { heads: [{ branch, base, commit: tip, iterations, title }], problems: [] as string[] };
+  return { branch, base, commit: tip, iterations, title: goal ?? `Kelix run ${id}` };
 }
 
 /** Gives why some were not sent. */
@@ -120,11 +132,22 @@ async function whyNot(
   if (branch === run.journal.state.baseBranch) return `${branch} is the base branch, which Kelix never pushes.`;
   const there = theirs.get(branch);
   const isOwn = eventsOf(view.run.events, 'pushed').some((one) => one.branch === branch && one.commit === there);
-  if (!there || isOwn || (await run.repository.isAncestor(there, commit))) return undefined;
+  if (!there || (await run.repository.isAncestor(there, commit))) return undefined;
+  if (isOwn && !(await losesOthersCommits(run, there, commit))) return undefined;
   const advice = task
     ? 'Finish that branch by hand.'
-    : `Take them in with \`git switch ${branch} && git pull --no-rebase ${remote.name} ${branch} && git switch -\`, and try again.`;
-  return `${branch} on ${remote.name} has commits that Kelix did not push (${short(there)}), so it was left as it is. ${advice}`;
+    : `To take them in: ${adviceToResolve(run.checkout, branch, `git pull --no-rebase ${remote.name} ${branch}`)}`;
+  return `${branch} on ${remote.name} has commits that Kelix did not make (${short(there)}), so it was left as it is. ${advice}`;
+}
+
+/** Another's commit may have come onto the run branch, and been pushed with it. A copy of it will do. */
+async function losesOthersCommits({ repository }: OpenRun, old: string, now: string): Promise<boolean> {
+  const only = async (tip: string, other: string) =>
+    (await repository.git(['log', '--no-show-signature', '--format=%ae %at %s', tip, `^${other}`, '--'])).text.split(
+      '\n',
+    );
+  const kept = await only(now, old);
+  return (await only(old, now)).some((line) => !line.startsWith(`${repository.author.email} `) && !kept.includes(line));
 }
 
 const describePlan = ({ remote, forge, theirs }: Sending, { branch, base, commit }: Head): string =>
@@ -160,7 +183,8 @@ async function send(sending: Sending, head: Head): Promise<string> {
     }));
   if (known?.number !== pull.number) journal.emit({ type: 'pull_opened', branch, ...pull });
   const answered = await answerComments({ journal, run: view.run, forge, pull, head });
-  return `${open ? 'Updated' : 'Opened'} ${pull.url} (${oneLine(title, 60)})${answered}`;
+  const did = isNew ? 'Updated' : 'No new commit for';
+  return `${open ? did : 'Opened'} ${pull.url} (${oneLine(title, 60)})${answered}`;
 }
 
 function bodyOf(view: Sending['view'], { task, iterations }: Head): string {

@@ -1,9 +1,9 @@
 import { keyOf } from '../../backlog/task.ts';
 import { keysOf, type OwnCommit, ownCommits } from '../../queue/own-commits.ts';
 import type { Restacker } from '../../queue/restack.ts';
-import { readCommits } from '../../state/branch/trailers.ts';
 import type { EventOf } from '../../state/events.ts';
-import { fileName } from '../../util/text.ts';
+import { fileName, hash } from '../../util/text.ts';
+import { iterationsInBase } from '../morning/base.ts';
 import type { OpenRun } from '../morning/open-run.ts';
 
 /** A branch to push. */
@@ -35,6 +35,7 @@ export class TaskHeads {
   readonly #pushed: Map<string, Omit<Head, 'title'>>;
   readonly #built = new Map<Group, Built>();
   #commits: OwnCommit[] = [];
+  #groups: Group[] = [];
 
   constructor(run: OpenRun, restacker: Restacker, base: string, pushed: Omit<Head, 'title'>[]) {
     this.#run = run;
@@ -45,12 +46,13 @@ export class TaskHeads {
 
   async build(): Promise<{ heads: Head[]; problems: string[] }> {
     this.#commits = await this.#unmergedCommits();
+    this.#groups = this.#findGroups();
     const problems: string[] = [];
-    for (const group of this.#groups()) {
+    for (const group of this.#groups) {
       const built = (await this.#extend(group)) ?? (await this.#stack(group));
       if (typeof built === 'string')
         problems.push(
-          `${group.id} gets no branch of its own, since there ${built}. \`kelix pr\` sends the run as a whole.`,
+          `${group.id} gets no branch of its own, since there ${built}. \`kelix pr --no-per-task\` sends the run as a whole.`,
         );
       else this.#built.set(group, built);
     }
@@ -59,17 +61,13 @@ export class TaskHeads {
 
   /** Without those that have reached the base through an earlier pull request. */
   async #unmergedCommits(): Promise<OwnCommit[]> {
-    const { repository, journal, backlog } = this.#run;
-    const { id, base, ownerHead } = journal.state;
-    const inBase = (await readCommits(repository, [`${base}..${ownerHead}`, '--'])).filter(({ runs }) =>
-      runs.includes(id),
-    );
-    const merged = new Set(inBase.flatMap(({ iterations }) => iterations));
-    const commits = await ownCommits(repository, journal.state, backlog.current);
+    const { repository, journal, backlog, config } = this.#run;
+    const merged = await iterationsInBase(this.#run);
+    const commits = await ownCommits(repository, journal.state, backlog.current, config.loop.plan_file);
     return commits.filter((one) => one.landing && !merged.has(iterationOf(one)));
   }
 
-  #groups(): Group[] {
+  #findGroups(): Group[] {
     const groups = new Map<string, Group>();
     for (const commit of this.#commits) {
       const { key = '', parentKey = key, id = '', title = '' } = commit.landing?.task ?? {};
@@ -89,13 +87,15 @@ export class TaskHeads {
   async #extend(group: Group): Promise<Built | undefined> {
     const before = this.#pushed.get(this.#branchOf(group));
     const own = this.#commits.filter((one) => before?.iterations.includes(iterationOf(one)));
-    if (!before || own.length < before.iterations.length) return undefined;
+    const { repository, journal } = this.#run;
+    if (!before?.source || before.source.changes !== (await this.#hashOf(own))) return undefined;
+    if (!(await repository.isAncestor(before.source.from, journal.state.ownerHead))) return undefined;
     const below = [...this.#built.values()].find(({ head }) => head.branch === before.base);
     if (before.base !== this.#base && !below?.isKept) return undefined;
     const picks = group.commits.filter((one) => !own.includes(one));
     const stack = await this.#restacker.onto(before.commit, picks);
     if ('misfit' in stack) return undefined;
-    const head = this.#headOf(group, stack.tip, before.base, [...own, ...picks]);
+    const head = await this.#headOf(group, stack.tip, before.base, [...own, ...picks]);
     return { head, holds: new Set([...(below?.holds ?? []), ...own, ...picks]), isKept: true };
   }
 
@@ -105,7 +105,9 @@ export class TaskHeads {
     const { tasks } = this.#run.backlog.current;
     const tasksOf = ({ commits }: Group) => tasks.filter((task) => commits.flatMap(keysOf).includes(keyOf(task)));
     const deps = tasksOf(group).flatMap((task) => task.deps);
-    const named = earlier.filter((other) => tasksOf(other).some(({ id }) => deps.includes(id)));
+    const named = this.#groups.filter((other) => other !== group && tasksOf(other).some(({ id }) => deps.includes(id)));
+    const lacking = named.find((other) => !earlier.includes(other));
+    if (lacking) return `it would lack ${lacking.id}`;
     const others = earlier.filter((other) => !named.includes(other)).reverse();
     const tries = [named, ...others.map((other) => [...named, other]), ...(others.length > 1 ? [earlier] : [])];
     let reason = '';
@@ -127,19 +129,28 @@ export class TaskHeads {
     const picks = this.#commits.filter((one) => isWanted(one) && !below?.holds.has(one));
     const stack = await this.#restacker.onto(below?.head.commit ?? this.#run.journal.state.ownerHead, picks);
     if ('misfit' in stack) return stack.reason;
-    const head = this.#headOf(group, stack.tip, below?.head.branch ?? this.#base, picks);
+    const head = await this.#headOf(group, stack.tip, below?.head.branch ?? this.#base, picks);
     return { head, holds: new Set([...(below?.holds ?? []), ...picks]), isKept: false };
   }
 
-  #headOf(group: Group, commit: string, base: string, own: OwnCommit[]): Head {
+  async #headOf(group: Group, commit: string, base: string, own: OwnCommit[]): Promise<Head> {
     const { key: task, id, title } = group;
+    const source = { from: this.#run.journal.state.ownerHead, changes: await this.#hashOf(own) };
     return {
       branch: this.#branchOf(group),
       base,
       commit,
       task,
+      source,
       title: `${id}: ${title}`,
       iterations: own.map(iterationOf),
     };
+  }
+
+  /** It outlasts a restack, but not an edit of the owner's. */
+  async #hashOf(commits: OwnCommit[]): Promise<string> {
+    const { repository } = this.#run;
+    const changes = await Promise.all(commits.map(({ commit }) => repository.diff(`${commit}^`, commit)));
+    return hash(JSON.stringify(changes), 16);
   }
 }

@@ -9,7 +9,7 @@ import { needsAttention } from '../attention.ts';
 import { baseReports, describeBase } from '../bases.ts';
 import { diffsOf } from '../diffs.ts';
 import { headline, keptAttempts, storiesOf, untouched } from '../story.ts';
-import { activeTime, iterationCount, landings, nextSteps, spendOf } from '../summary.ts';
+import { activeTime, iterationCount, landings, nextSteps, pullsOf, spendOf } from '../summary.ts';
 import type { RunView, View } from '../view.ts';
 import { spendChart, timeline } from './charts.ts';
 import { html, Markup, prose } from './markup.ts';
@@ -64,10 +64,11 @@ export async function reportPage(view: View, run: RunView): Promise<string> {
 <h1>${headline(stories)}</h1>
 <p><span class="pill ${tone}">${status}</span> ${prose(reason.charAt(0).toUpperCase() + reason.slice(1))}</p>
 <p class="muted"><code>${state.branch}</code> ${{ open: 'is not merged', merged: 'is merged', discarded: 'was deleted, so this work is discarded' }[mergeState]}</p>
+${pullsOf(run).map(({ url, what }) => html`<p class="muted"><code>${url}</code> (${what})</p>`)}
 <dl>${Object.entries(figures).map(([label, value]) => html`<div><dt>${label}</dt><dd>${value}</dd></div>`)}</dl></header>
 <section><h2>Needs you</h2>${attentionList(attention)}</section>
 ${next.length > 0 && html`<section><h2>Next</h2><div class="card next">${next.map(([command, purpose]) => html`<code>${command}</code><span class="muted">${purpose}</span>`)}</div></section>`}
-<section><h2>Tasks</h2><div class="card list">${stories.length ? stories.map((story) => taskCard(story, diffs, denials)) : html`<p class="muted">No task was worked on.</p>`}
+<section><h2>Tasks, least certain first</h2><div class="card list">${stories.length ? stories.map((story) => taskCard(story, diffs, denials)) : html`<p class="muted">No task was worked on.</p>`}
 ${waiting.length > 0 && html`<details><summary class="muted">${count(waiting.length, 'task')} not started</summary><ul>${waiting.slice(0, MOST_WAITING).map(({ id, title, status: own }) => html`<li><b>${id}</b> ${title}${own === 'proposed' && ' (proposed)'}</li>`)}</ul></details>`}</div></section>
 ${knownFailures(state.knownFailures)}${timeline(events)}${spendChart(events)}
 <footer class="muted">Run ${state.id}. Outcomes come from the runner's journal and from git, not from the agent's word.${baseReports(run).map((base) => html`<br>${describeBase(base)}`)}</footer></main></body></html>

@@ -16,7 +16,7 @@ export function tellStory(
   const blocks = [
     quote('The task', details),
     ...answers.map((answer) => quote('Asked or answered', answer)),
-    quote('The agent said', last?.closing),
+    ...(status === 'done' ? landed : [last]).map((one) => quote('The agent said', one?.closing)),
     quote('The reviewer said', last?.remarks),
     status !== 'done' && quote('Why it is not done', diagnosis ?? last?.reason),
     added.length > 0 && `**New files:** ${literal(some(added, 20), 2000)}`,

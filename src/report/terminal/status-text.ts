@@ -8,7 +8,7 @@ import { clockTime } from '../../util/time.ts';
 import { type Attention, needsAttention } from '../attention.ts';
 import { baseReports, describeBase } from '../bases.ts';
 import { byProof, caveatsOf, commitsOf, describeProof, proofOf, standingLandings } from '../proof.ts';
-import { describeCounts, describeEffort, landings, nextSteps, spendByTask, spendOf } from '../summary.ts';
+import { describeCounts, describeEffort, landings, nextSteps, pullsOf, spendByTask, spendOf } from '../summary.ts';
 import type { RunView, View } from '../view.ts';
 
 export type Tone = 'ok' | 'info' | 'warn' | 'fail' | 'progress' | 'heading' | 'dim' | 'plain';
@@ -70,7 +70,7 @@ function runRows(run: RunView): Row[] {
     ...(spendOf(events).calls ? [row('plain', `  ${describeSpend(spendOf(events)).replace('cost', 'Cost')}`)] : []),
     ...(mergeState === 'open' ? baseReports(run) : []).map((base) => row('plain', `  ${describeBase(base)}`)),
     ...(state.published ? [row('plain', `  Branch ${state.branch}${branchNote}`)] : []),
-    ...[...new Set(eventsOf(events, 'pull_opened').map(({ url }) => url))].map((url) => row('plain', `  ${url}`)),
+    ...pullsOf(run).map(({ url, what }) => row('plain', `  ${url} (${what})`)),
   ];
 }
 

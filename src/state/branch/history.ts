@@ -60,7 +60,9 @@ export async function undelivered(
     [...state.landings].flatMap(([iteration, { finishes }]) =>
       offBranch.includes(iteration) === isOff ? finishes : [],
     );
-  const undone = finishedBy(true).filter((key) => !finishedBy(false).includes(key));
+  const undone = finishedBy(true).filter(
+    (key) => !finishedBy(false).includes(key) && state.outcomes.ended.get(key)?.kind !== 'blocked',
+  );
   return [...changes, ...undone.map((key) => ({ kind: 'unticked' as const, key }))];
 }
 

@@ -1,5 +1,6 @@
 import { isRecordPath } from '../../config/paths.ts';
 import type { Checkout } from '../../git/checkout.ts';
+import { RUN_BRANCH } from '../../git/refs.ts';
 import { hasCode, type RunState } from '../state.ts';
 
 /** What has become of a run's branch in the owner's repository. */
@@ -9,7 +10,7 @@ export async function mergeStateOf(checkout: Checkout, state: RunState, planFile
   const branchTip = await checkout.tipOf(state.branch);
   // The owner may have undone the merge. One into a detached HEAD is on no branch.
   const isKept = async (merge: string) =>
-    (await checkout.isOnAnotherBranch(merge, state.branch)) ||
+    (await checkout.isOnOwnersBranch(merge)) ||
     (state.baseBranch === null && (await checkout.isAncestor(merge, 'HEAD')));
   if (state.mergedAs && (!branchTip || (await isKept(state.mergedAs)))) return 'merged';
   if (!state.published) return 'open';
@@ -23,10 +24,10 @@ export async function mergeStateOf(checkout: Checkout, state: RunState, planFile
 }
 
 /** The tips of the branch that the run started from and of the one that is checked out, if they have moved. */
-async function mergeTargets(checkout: Checkout, { branch, baseBranch, ownerHead }: RunState): Promise<string[]> {
+async function mergeTargets(checkout: Checkout, { baseBranch, ownerHead }: RunState): Promise<string[]> {
   const current = await checkout.branch();
   // A detached HEAD is mostly a look at the run's own commits.
-  const isTarget = current !== branch && (current !== null || baseBranch === null);
+  const isTarget = !RUN_BRANCH.test(current ?? '') && (current !== null || baseBranch === null);
   const heads = [baseBranch && (await checkout.tipOf(baseBranch)), isTarget && (await checkout.resolve('HEAD'))];
   return [...new Set(heads.flatMap((head) => (head && head !== ownerHead ? head : [])))];
 }

@@ -1,9 +1,12 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { block, changesBetween } from '../../backlog/overlay.ts';
+import { readBacklog } from '../../backlog/file.ts';
+import { block, changesBetween, type TaskChange } from '../../backlog/overlay.ts';
 import { parseBacklog } from '../../backlog/parse.ts';
+import { DROPPED, keyOf } from '../../backlog/task.ts';
 import { runFolder } from '../../config/paths.ts';
 import type { Checkout } from '../../git/checkout.ts';
+import { droppedRef, RUN_BRANCH } from '../../git/refs.ts';
 import { writeAtomic } from '../../util/files.ts';
 import type { RunEvent } from '../events.ts';
 import { journalFile, makeRunFolder, stamp } from '../journal.ts';
@@ -17,9 +20,7 @@ const RESTORED =
 /** The branches that runs have made, by the run's id. */
 export async function runBranches(checkout: Checkout): Promise<Map<string, string>> {
   const branches = (await checkout.refs('refs/heads')).map((ref) => ref.slice('refs/heads/'.length));
-  return new Map(
-    branches.flatMap((branch) => (/run-\d{8}-\d{6}-\d{3}$/.test(branch) ? [[branch.slice(-19), branch]] : [])),
-  );
+  return new Map(branches.flatMap((branch) => (RUN_BRANCH.test(branch) ? [[branch.slice(-19), branch]] : [])));
 }
 
 /** Writes a journal for each run branch that has lost its own, as to `git clean -fdx`. */
@@ -65,6 +66,7 @@ async function eventsOfBranch(checkout: Checkout, run: Lost): Promise<RunEvent[]
   for (const commit of commits) events.push(...(await eventsOfCommit(checkout, commit, run)));
   return [
     ...events,
+    { type: 'tasks_changed', changes: await decidedSince(checkout, commits, run) },
     {
       type: 'tip_moved',
       commit: tip,
@@ -74,6 +76,23 @@ async function eventsOfBranch(checkout: Checkout, run: Lost): Promise<RunEvent[]
     },
     { type: 'session_ended', status: 'interrupted', reason: 'how it ended is no longer known' },
   ];
+}
+
+/** The drops and revisions that the owner has asked for, which no commit of the branch shows yet. */
+async function decidedSince(
+  checkout: Checkout,
+  commits: CommitInfo[],
+  { id, branch, planFile }: Lost,
+): Promise<TaskChange[]> {
+  const refs = await checkout.refs(droppedRef(id));
+  const dropped = refs.length ? await readCommits(checkout, ['--no-walk', ...refs, '--']) : [];
+  const recorded = parseBacklog((await checkout.read(`refs/heads/${branch}`, planFile)) ?? '');
+  return (readBacklog(checkout.root, planFile)?.tasks ?? []).flatMap((task): TaskChange[] => {
+    const key = keyOf(task);
+    const [gone, isThere] = [dropped, commits].map((all) => all.find(({ finishes }) => finishes.includes(key)));
+    if (gone && !isThere) return [block(task, `${DROPPED}. \`git show ${gone.id}\` has its work.`)];
+    return task.notes.revise === recorded.byId.get(task.id)?.notes.revise ? [] : [{ kind: 'reopened', key }];
+  });
 }
 
 async function eventsOfCommit(checkout: Checkout, info: CommitInfo, { id, planFile }: Lost): Promise<RunEvent[]> {

@@ -16,7 +16,7 @@ interface RunCommit {
 
 interface TaskCommit extends RunCommit {
   iteration: number;
-  task: Pick<NewTask, 'id' | 'title'>;
+  task: NewTask;
   finishes: NewTask[];
   /** What the agent wrote in its own commit. */
   agents?: string;
@@ -26,7 +26,8 @@ interface TaskCommit extends RunCommit {
 export function taskMessage(commit: TaskCommit): string {
   const { iteration, task, finishes, setting, agents } = commit;
   const finished = finishes.map((one) => `${one.id} ${keyOf(one)}`);
-  return message(wordCommit(setting, task, agents), [
+  const title = task.notes.revise ? `${task.title} (revised)` : task.title;
+  return message(wordCommit(setting, { id: task.id, title }, agents), [
     ...runTrailers(commit),
     `Task: ${task.id}`,
     `Key: ${keyOf(task)}`,

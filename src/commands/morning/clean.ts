@@ -89,5 +89,7 @@ async function reasonToClean(
   const moved = branchTip !== undefined && branchTip !== state.tip && branchTip !== state.published;
   const mergeState = await mergeStateOf(checkout, { ...state, mergedAs: moved ? undefined : state.mergedAs }, planFile);
   if (mergeState !== 'open') return mergeState;
-  return state.lastIteration === 0 && !moved ? 'empty' : 'unmerged';
+  // A run without iterations may still carry the ticks and notes of an earlier one.
+  const hasRecords = state.outcomes.ended.size + state.outcomes.filed.length + state.records.size > 0;
+  return state.lastIteration === 0 && !moved && !hasRecords ? 'empty' : 'unmerged';
 }

@@ -14,6 +14,8 @@ test.each([
   [[edit('a.test.js', ["it.only('a', f)"], ["it('a', f)"])], 1],
   [[edit('.github/workflows/ci.yml', ['- uses: a/b@0fe3 # v5', 'go: [1.2, 1.3]'], ['- uses: a/b@v4', 'go: [1.2]'])], 0],
   [[edit('.github/workflows/ci.yml', ['- run: make test || true'], ['- run: make test'])], 1],
+  [[edit('.github/workflows/ci.yml', ['- run: make docs'], ['- run: make test'])], 1],
+  [[edit('.github/workflows/ci.yml', ['KEY: ${{ secrets.KEY }}'])], 1],
 ])('the flags of a diff: %#', (changes, flags) => expect(flagsFor(changes)).toHaveLength(flags));
 
 test('a marker on a new test skips no earlier one', () => {

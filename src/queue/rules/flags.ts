@@ -33,16 +33,22 @@ function suppressions(changes: FileChange[]): string[] {
   });
 }
 
-/** A change of version numbers alone switches nothing off. */
+const RUNS_CHECK = /\b(test|pytest|unittest|check|lint|clippy|mypy|tsc|vet|tox)\b/;
+const IS_LABEL = /^\s*(#|-? ?(name|uses|needs):)/;
+const LOOSENS = /continue-on-error|allow_failure|\|\| *(true|:|exit 0)|\bif: *(\$\{\{ *)?false|paths-ignore/;
+const GRANTS = /secrets\.|: *write\b|pull_request_target|\b(curl|wget)\b/;
+
+/** No run here can judge CI, so its lines do: a file comes or goes, a check goes or loosens, or it gains a right. */
 function changedCi(changes: FileChange[]): string[] {
-  const withoutVersions = (lines: string[]) =>
-    lines
-      .map((line) => line.replace(/(^|\s)#.*|@[\w.-]+|["']?\d[\w.-]*["']?,?/g, '').replace(/\s/g, ''))
-      .filter((line) => /\w/.test(line))
-      .join('\n');
+  const isNotable = ({ kind, added, removed }: FileChange) => {
+    const gain = (pattern: RegExp) => {
+      const having = (lines: string[]) => lines.filter((line) => pattern.test(line) && !IS_LABEL.test(line)).length;
+      return having(added) - having(removed);
+    };
+    return kind !== 'modified' || gain(RUNS_CHECK) < 0 || gain(LOOSENS) > 0 || gain(GRANTS) > 0;
+  };
   const paths = changes
-    .filter(({ path, oldPath }) => isCiConfig(path) || isCiConfig(oldPath))
-    .filter(({ kind, added, removed }) => kind !== 'modified' || withoutVersions(added) !== withoutVersions(removed))
+    .filter((change) => (isCiConfig(change.path) || isCiConfig(change.oldPath)) && isNotable(change))
     .map(({ path }) => path);
   return paths.length ? [`changed the CI configuration ${some(paths)}`] : [];
 }

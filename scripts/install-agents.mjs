@@ -8,6 +8,8 @@ const dependencies = {
   '@openai/codex': '0.177.3',
   '@google/gemini-cli': '0.72.0',
   [`opencode-${platform}`]: '1.19.5',
+  '@github/copilot': '1.0.102',
+  '@earendil-works/pi-coding-agent': '0.74.2',
 };
 const manifest = JSON.stringify({ private: true, dependencies });
 const stamp = '.agent-clis/installed';

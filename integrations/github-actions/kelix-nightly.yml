@@ -32,7 +32,7 @@ jobs:
           sudo apt-get update
           sudo apt-get install -y bubblewrap
           sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
-          npm install -g --install-links "$KELIX_SOURCE" @anthropic-ai/claude-code
+          npm install -g --install-links --allow-git=root "$KELIX_SOURCE" @anthropic-ai/claude-code
       - name: Run
         env:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}

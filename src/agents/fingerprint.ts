@@ -6,7 +6,7 @@ import type { Agent } from './types.ts';
 
 /** Empty for a command of the owner's own, which might take --version for a prompt. */
 export async function versionOf({ name, program }: Agent): Promise<string> {
-  if (!program || name === 'cmd') return '';
+  if (!program || name === 'cmd' || name === 'acp') return '';
   const { stdout } = await execa(program, ['--version'], { reject: false, timeout: 30_000, stdin: 'ignore' });
   return oneLine(String(stdout ?? ''), 60) || '(version unknown)';
 }

@@ -69,6 +69,9 @@ export class Listener {
         Object.assign(heard, { final: event.text, failure: undefined });
         this.#linger = setTimeout(this.stop, LINGER_MS);
         break;
+      case 'over':
+        this.stop();
+        break;
       case 'failure':
         heard.failure = event.failure;
         if (event.hopeless) this.stop();

@@ -1,7 +1,7 @@
 import { mkdtempSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { hookCommand, readDenials } from '../policy/hook.ts';
+import { answerHook, hookCommand, readDenials } from '../policy/hook.ts';
 import { policyOf } from '../policy/policy.ts';
 import { ownWords } from '../policy/untrusted.ts';
 import { changedSince } from '../process/activity.ts';
@@ -18,7 +18,7 @@ import { watchConversation } from './conversation.ts';
 import { lendFiles } from './lend.ts';
 import { type Limits, Listener } from './listener.ts';
 import { openTranscript } from './transcript.ts';
-import type { Agent, Call } from './types.ts';
+import type { Agent, AgentEvent, Call, Reader } from './types.ts';
 
 export interface ProcessRequest extends Pick<Call, 'prompt' | 'cwd' | 'session' | 'earlierCalls'> {
   access: Access;
@@ -37,24 +37,33 @@ export async function runAgentProcess(launcher: Launcher, agent: Agent, request:
   const { prompt, cwd, session, earlierCalls, limits, signal } = request;
   const { root, config } = launcher;
   const scratch = mkdtempSync(join(tmpdir(), 'kelix-'));
-  const hook = hookCommand(policyOf(root, config), join(scratch, DENIALS));
-  const call = { prompt, cwd, scratch, hook, session, earlierCalls, maxCostUsd: limits.maxCostUsd };
-  const reader = agent.reader(call);
+  const guard = { policy: policyOf(root, config), log: join(scratch, DENIALS) };
+  const hook = hookCommand(guard.policy, guard.log);
+  const allows = (input: unknown) => !answerHook(guard, JSON.stringify({ tool_input: input }));
+  const call = { prompt, cwd, scratch, hook, allows, session, earlierCalls, maxCostUsd: limits.maxCostUsd };
+  const hear = (event: AgentEvent) => {
+    if (listener.signal.aborted && event.type !== 'usage') return;
+    conversation.hear(event);
+    listener.hear(event);
+  };
+  const reader = agent.reader(call, hear);
   const transcript = openTranscript(request.transcript, prompt, reader.structured, config.security.scrub_transcripts);
   const conversation = watchConversation(session);
   const listener = new Listener(limits, transcript.write, request.onTool);
   const onLines: Supervision['onLines'] = (text, stream) => {
     transcript.raw(text);
-    for (const event of reader.lines(text, stream)) {
-      if (listener.signal.aborted && event.type !== 'usage') continue;
-      conversation.hear(event);
-      listener.hear(event);
-    }
+    for (const event of reader.lines(text, stream)) hear(event);
   };
+  const stop = () => (reader.cancel ? reader.cancel().then(listener.stop) : listener.stop());
   if (signal.aborted) listener.stop();
-  signal.addEventListener('abort', listener.stop);
+  signal.addEventListener('abort', stop);
   try {
-    const ending = await start(launcher, agent, call, { ...request, signal: listener.signal, onLines });
+    const ending = await start(launcher, agent, call, {
+      ...request,
+      signal: listener.signal,
+      onLines,
+      input: reader.input,
+    }).finally(reader.settle);
     const exitCode = ending.how === 'exit' ? ending.exitCode : undefined;
     for (const event of listener.signal.aborted ? [] : reader.end(exitCode)) listener.hear(event);
     const hint = exitCode && guardHint(launcher, tail(listener.said.text(), 2000));
@@ -65,7 +74,7 @@ export async function runAgentProcess(launcher: Launcher, agent: Agent, request:
     return { ...answer, ...fork, denials: readDenials(scratch, DENIALS) };
   } finally {
     listener.stop();
-    signal.removeEventListener('abort', listener.stop);
+    signal.removeEventListener('abort', stop);
     remove(scratch);
     transcript.close();
   }
@@ -75,7 +84,7 @@ async function start(
   launcher: Launcher,
   agent: Agent,
   call: Call,
-  request: ProcessRequest & Pick<Supervision, 'onLines'>,
+  request: ProcessRequest & Pick<Supervision, 'onLines'> & Pick<Reader, 'input'>,
 ) {
   const { cwd, limits, signal, onLines } = request;
   const { env, files, file = agent.program ?? '', ...command } = agent.launch(call);
@@ -83,7 +92,13 @@ async function start(
   const idle = { ms: limits.idleSeconds * 1000, activeSince: (time: number) => changedSince(cwd, time) };
   return launch(
     launcher,
-    { ...command, file, cwd, env: { ...env, ...request.env, GIT_COMMITTER_EMAIL: AGENT_EMAIL } },
+    {
+      input: request.input,
+      ...command,
+      file,
+      cwd,
+      env: { ...env, KELIX_MODEL: agent.model, ...request.env, GIT_COMMITTER_EMAIL: AGENT_EMAIL },
+    },
     {
       ...request.access,
       writable: [...request.access.writable, call.scratch],

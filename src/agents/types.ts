@@ -1,3 +1,4 @@
+import type { Readable } from 'node:stream';
 import * as z from 'zod';
 import type { AdapterName } from '../config/schema.ts';
 import type { Account } from '../sandbox/accounts.ts';
@@ -28,6 +29,8 @@ export type AgentEvent =
   | { type: 'cache'; read: number; written: number; keptMs: number }
   /** The agent has finished a turn. A later one replaces it. */
   | { type: 'final'; text: string }
+  /** It has no more to say, but does not exit by itself. */
+  | { type: 'over' }
   /** `hopeless` ends the process, which would otherwise go on retrying. */
   | { type: 'failure'; failure: Failure; hopeless?: boolean };
 
@@ -37,6 +40,10 @@ export interface Reader {
   end(exitCode: number | undefined): AgentEvent[];
   /** Its raw stream is worth keeping beside the transcript. */
   structured: boolean;
+  /** For one that answers the agent: what goes to its standard input, a way to end its turn, and a wait for its last event. */
+  input?: Readable;
+  cancel?(): Promise<void>;
+  settle?(): Promise<void>;
 }
 
 /** `from` forks a conversation, and `keep` saves this one so that it can be forked. */
@@ -54,6 +61,8 @@ export interface Call {
   maxCostUsd?: number;
   /** The shell command that applies the command policy to a tool call. */
   hook: string;
+  /** The same policy in this process, for a tool call's arguments. */
+  allows(input: unknown): boolean;
   session?: SessionUse;
   /** How many calls this worker has made to this agent before. */
   earlierCalls: number;
@@ -72,12 +81,15 @@ export interface Launch {
 export interface AgentSettings {
   root: string;
   command: string;
+  /** Empty for the CLI's usual name. */
+  bin: string;
   args: string[];
   /** Empty for the CLI's default. */
   model: string;
   mockDir: string;
   allowOverage: boolean;
   denyExtra: string[];
+  mcpServers: string[];
 }
 
 /** Builds a command and reads its output. Everything else is the same for every agent. */
@@ -86,13 +98,14 @@ export interface Adapter {
   program: string | undefined;
   reports?: ('cost' | 'tokens')[];
   /** It calls the hook before each command. */
-  hooked?: true;
+  hooked?: true | 'if it asks';
   /** Set if it can fork a conversation: the flags and variables that shape its requests. */
   forks?: string[];
   /** After this many calls it has nothing more to say. */
   mostCalls?: number;
   launch(call: Call): Launch;
-  reader(call: Call): Reader;
+  /** `hear` takes the events that no line leads to at once. */
+  reader(call: Call, hear: (event: AgentEvent) => void): Reader;
 }
 
 export interface Agent extends Adapter {

@@ -78,6 +78,8 @@ function taskLines(task: NewTask): string[] {
     phase: task.phase,
     req: task.req.join(','),
     parent: task.parent,
+    agent: task.agent,
+    model: task.model,
   };
   const written = Object.entries(fields).flatMap(([key, value]) =>
     value || value === 0 ? [` | ${key}: ${cleanTitle(String(value))}`] : [],

@@ -1,10 +1,11 @@
+import { ADAPTER_NAMES, AGENT } from '../config/schema.ts';
 import { nearest } from '../util/text.ts';
 import { type NewTask, STATUSES, type Status } from './task.ts';
 
 /** Any bullet or none, then a box. A link such as [x](url) is not one. */
 export const BOX = /^(\s*(?:(?:[-*+•–—·]|\d{1,9}[.)])\s*)?\[)(\s{0,3}[^\s\]]?\s{0,3})\](?![([])(.*)$/s;
 
-const FIELDS = ['priority', 'status', 'by', 'deps', 'phase', 'req', 'parent'];
+const FIELDS = ['priority', 'status', 'by', 'deps', 'phase', 'req', 'parent', 'agent', 'model'];
 const NO_VALUE = /^(none|-|—|n\/a)$/i;
 const PREFIX_AND_TITLE = /^(\*\*|`|)([^\s*`|]{1,200}?)(?:\1 ?:|:\1)(?:\s+|(?<=\d:)(?=\p{L}))(\S.*)$/su;
 const DEFAULT_PRIORITY = 50;
@@ -50,7 +51,15 @@ export function parseTaskLine(line: string): TaskLine | undefined {
     req: list('req'),
     phase: fields.get('phase') || undefined,
     parent: list('parent')[0],
-    problems: [...checkBox(box, mark), ...checkFieldNames(fields), ...status.problems, ...priority.problems],
+    agent: list('agent')[0],
+    model: list('model')[0],
+    problems: [
+      ...checkBox(box, mark),
+      ...checkFieldNames(fields),
+      ...checkAgent(list('agent')[0]),
+      ...status.problems,
+      ...priority.problems,
+    ],
   };
 }
 
@@ -62,6 +71,18 @@ const error = (rule: string, message: string, fix: string): Problem => ({ level:
 
 const checkBox = (box: string, mark: string): Problem[] =>
   /^[x✓✔]?$/.test(mark) ? [] : [error('unknown_box', `unknown checkbox [${box}]`, 'use [ ] or [x]')];
+
+const checkAgent = (agent: string | undefined): Problem[] =>
+  !agent || AGENT.test(agent)
+    ? []
+    : [
+        {
+          level: 'warning',
+          rule: 'unknown_agent',
+          message: `there is no agent "${agent}"`,
+          fix: `use one of ${ADAPTER_NAMES.join(', ')}`,
+        },
+      ];
 
 function checkFieldNames(fields: Fields): Problem[] {
   const unknown = [...fields.keys()].filter((key) => !FIELDS.includes(key));

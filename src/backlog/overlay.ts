@@ -61,7 +61,8 @@ function withFiled(backlog: Backlog, filed: NewTask[]): Backlog {
     renamed.set(task.id, id);
     const parent = backlog.byId.get(parentId ?? '');
     if (parent) edits.set(parent, [...(edits.get(parent) ?? []), placed]);
-    else appended.push(placed);
+    else
+      putBelowParent([...edits.values()].find((list) => list.some((one) => one.id === parentId)) ?? appended, placed);
   }
   return parseBacklog(
     editBacklog(
@@ -70,6 +71,12 @@ function withFiled(backlog: Backlog, filed: NewTask[]): Backlog {
       appended,
     ),
   );
+}
+
+/** The order in the file is the order of work, so a subtask's parts go before its siblings. */
+function putBelowParent(list: NewTask[], task: NewTask): void {
+  const last = task.parent ? list.findLastIndex(({ id, parent }) => id === task.parent || parent === task.parent) : -1;
+  list.splice(last < 0 ? list.length : last + 1, 0, task);
 }
 
 /** What the owner did to the backlog in one commit on the run branch. */

@@ -1,6 +1,7 @@
 import { clip, oneLine } from '../util/text.ts';
+import { alreadyNote, ignoredEdits, withIndentedTasks } from './agent-lines.ts';
 import { cleanId, cleanTitle, freeId } from './edit.ts';
-import { type Backlog, DROPPED, keyOf, type NewTask, newTask, type Task } from './task.ts';
+import { ancestorsOf, type Backlog, DROPPED, keyOf, MOST_SPLITS, type NewTask, newTask, type Task } from './task.ts';
 
 /** All that an agent may say through the backlog. Every other edit is dropped. */
 export interface AgentEdits {
@@ -9,23 +10,28 @@ export interface AgentEdits {
   blocked?: string;
   subtasks: NewTask[];
   proposed: NewTask[];
+  /** Why its ticked task needed no work. */
+  already?: string;
+  /** Its other edits, in words for the next agent. */
+  ignored?: string[];
 }
 
 const MOST_FILED = 50;
+const TOO_DEEP =
+  'This task cannot be split again, so the parts were filed as proposals. Do it in steps: leave it unticked until it is whole';
 
 /** Compares the backlog that an agent was given with the one that it left. */
-export function readAgentEdits(given: Backlog, left: Backlog, task: NewTask): AgentEdits {
+export function readAgentEdits(given: Backlog, written: Backlog, task: NewTask): AgentEdits {
+  const left = withIndentedTasks(given, written, ownIn(written, task));
   const known = new Set(given.tasks.map(keyOf));
   const renamed = new Set(given.tasks.filter(({ id }) => !left.byId.has(id)).map(({ title }) => title));
   const isReworded = (other: Task) => given.byId.has(other.id) && left.byId.get(other.id) === other;
-  // A task without an id gets a new one when a field is added to its line.
-  const own =
-    left.byId.get(task.id) ??
-    left.tasks.find(({ id, title }) => title === task.title || `${id}: ${title}` === task.title);
+  const own = ownIn(left, task);
   const fresh = left.tasks.filter(
     (other) => other !== own && !known.has(keyOf(other)) && !isReworded(other) && !renamed.has(other.title),
   );
-  const isSubtask = (other: Task) => other.parent === task.id && !task.parent;
+  const maySplit = ancestorsOf(given, task).length < MOST_SPLITS;
+  const isSubtask = (other: Task) => other.parent === task.id && maySplit;
 
   const ids = new Map<string, string>();
   const subtasks: NewTask[] = [];
@@ -66,5 +72,12 @@ export function readAgentEdits(given: Backlog, left: Backlog, task: NewTask): Ag
       ? oneLine(own.notes.diagnosis ?? '', 2000).replace(DROPPED, 'The agent says: $&') ||
         'The agent gave no diagnosis.'
       : undefined;
-  return { claimed: own?.status === 'done' && subtasks.length === 0, blocked, subtasks, proposed };
+  const claimed = own?.status === 'done' && subtasks.length === 0;
+  const tooDeep = fresh.some(({ parent }) => parent === task.id && !maySplit);
+  const ignored = [...ignoredEdits(given, left, task, fresh), ...(tooDeep ? [TOO_DEEP] : [])];
+  return { claimed, blocked, subtasks, proposed, already: claimed ? alreadyNote(given, left) : undefined, ignored };
 }
+
+/** A task without an id gets a new one when a field is added to its line. */
+const ownIn = ({ byId, tasks }: Backlog, task: NewTask): Task | undefined =>
+  byId.get(task.id) ?? tasks.find(({ id, title }) => title === task.title || `${id}: ${title}` === task.title);

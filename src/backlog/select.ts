@@ -1,4 +1,4 @@
-import { type Backlog, isDropped, type Task } from './task.ts';
+import { ancestorsOf, type Backlog, isDropped, type Task } from './task.ts';
 
 export interface Preference {
   autonomy: 'normal' | 'high';
@@ -18,7 +18,11 @@ export function selectable(backlog: Backlog, preference: Preference): Task[] {
     task.deps.every((dep) => isFinished(backlog.byId.get(dep)));
   return backlog.tasks
     .filter(
-      (task) => canStart(task) && !split.has(task.id) && (!task.parent || canStart(backlog.byId.get(task.parent))),
+      (task) =>
+        canStart(task) &&
+        !split.has(task.id) &&
+        (!task.parent || backlog.byId.has(task.parent)) &&
+        ancestorsOf(backlog, task).every(canStart),
     )
     .sort((a, b) => compareRank(a, b, preference));
 }
@@ -48,15 +52,14 @@ const isGivenUp = (task: Task, dropped: Task[]): boolean =>
     (one) => one === task || one.id === task.parent || (one.parent === task.id && task.status !== 'blocked'),
   );
 
-/** The parent that is finished when this task is, and the held tasks that land with it. */
-export function parentFinishedBy(
-  backlog: Backlog,
-  task: Pick<Task, 'id' | 'parent'>,
-  held: Set<string>,
-): Task | undefined {
-  if (!task.parent) return undefined;
-  const waiting = backlog.tasks.some(
-    ({ id, parent, status }) => parent === task.parent && id !== task.id && !held.has(id) && status !== 'done',
-  );
-  return waiting ? undefined : backlog.byId.get(task.parent);
+/** The ancestors that are finished when this task is, and the held tasks that land with it. */
+export function ancestorsFinishedBy(backlog: Backlog, task: Pick<Task, 'id' | 'parent'>, held: Set<string>): Task[] {
+  const finished: Task[] = [];
+  const isLeft = ({ id, status }: Task) =>
+    status !== 'done' && !held.has(id) && ![task, ...finished].some((one) => one.id === id);
+  for (const ancestor of ancestorsOf(backlog, task)) {
+    if (backlog.tasks.some((other) => other.parent === ancestor.id && isLeft(other))) break;
+    finished.push(ancestor);
+  }
+  return finished;
 }

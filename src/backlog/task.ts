@@ -16,6 +16,9 @@ export interface NewTask {
   req: string[];
   phase?: string;
   parent?: string;
+  /** Who is to work on it, in place of the worker's own agent. */
+  agent?: string;
+  model?: string;
   notes: Partial<Record<NoteKey, string>>;
 }
 
@@ -100,7 +103,18 @@ export const IMPORTED = 'imported from ';
 export const trustedNotes = (task: NewTask | undefined): Pick<NewTask['notes'], 'verify' | 'allow' | 'proof'> =>
   !task || (task.status === 'proposed' && task.by !== 'owner') ? {} : task.notes;
 
-const withParent = ({ byId }: Backlog, task: NewTask) => [task, byId.get(task.parent ?? '')].map(trustedNotes);
+/** A subtask may be split once more. */
+export const MOST_SPLITS = 2;
+
+/** The task's parent, then that one's. The cap ends a cycle too. */
+export function ancestorsOf({ byId }: Pick<Backlog, 'byId'>, task: Pick<NewTask, 'parent'>): Task[] {
+  const ancestors: Task[] = [];
+  for (let next = byId.get(task.parent ?? ''); next && ancestors.length < 10; next = byId.get(next.parent ?? ''))
+    ancestors.push(next);
+  return ancestors;
+}
+
+const withParent = (backlog: Backlog, task: NewTask) => [task, ...ancestorsOf(backlog, task)].map(trustedNotes);
 
 /** A subtask has its parent's `allow:` and `proof:` too. */
 export const allowedPaths = (backlog: Backlog, task: NewTask): string[] =>
@@ -110,15 +124,7 @@ export const isProofWaived = (backlog: Backlog, task: NewTask): boolean =>
   withParent(backlog, task).some(({ proof = '' }) => /^\W*(waived?|none|off|not (needed|required))\b/im.test(proof));
 
 /** A task without its place in a file. */
-export const detached = ({ id, title, status, priority, by, deps, req, phase, parent, notes }: NewTask): NewTask => ({
-  id,
-  title,
-  status,
-  priority,
-  by,
-  deps,
-  req,
-  phase,
-  parent,
-  notes,
-});
+export function detached(task: NewTask): NewTask {
+  const { id, title, status, priority, by, deps, req, phase, parent, agent, model, notes } = task;
+  return { id, title, status, priority, by, deps, req, phase, parent, agent, model, notes };
+}

@@ -43,7 +43,11 @@ export async function setUp(root: string, named: string | undefined, specName: s
 async function chooseAgent(fallback: AdapterName | undefined): Promise<AdapterName> {
   const installed = installedAgents();
   if (isInteractive()) {
-    const hints: Partial<Record<AdapterName, string>> = { cmd: 'any command of yours', mock: 'scripts, for testing' };
+    const hints: Partial<Record<AdapterName, string>> = {
+      acp: 'any agent that speaks ACP',
+      cmd: 'any command of yours',
+      mock: 'scripts, for testing',
+    };
     const options = ADAPTER_NAMES.map((value) => ({
       value,
       label: `${value} (${hints[value] ?? (installed.includes(value) ? 'installed' : 'not installed')})`,
@@ -82,9 +86,9 @@ function showSettings(root: string, adapter: AdapterName, verify: string[]): voi
 
 function showNextSteps(project: { adapter: AdapterName; hasChecks: boolean; hasTasks: boolean }): void {
   const { adapter, hasChecks, hasTasks } = project;
-  const needsInstall = adapter !== 'cmd' && adapter !== 'mock' && !installedAgents().includes(adapter);
+  const needsInstall = !['acp', 'cmd', 'mock'].includes(adapter) && !installedAgents().includes(adapter);
   const steps = [
-    adapter === 'cmd' && `Set [agent] command in ${PATHS.config}.`,
+    (adapter === 'cmd' || adapter === 'acp') && `Set [agent] command in ${PATHS.config}.`,
     !hasChecks && `Set [verify] commands in ${PATHS.config}.`,
     !hasTasks && `Write tasks into ${PATHS.backlog}, or use \`kelix add\`, \`plan\` or \`import\`.`,
     needsInstall && `Install ${adapter}'s CLI, which is not on your PATH.`,

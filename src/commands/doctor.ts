@@ -118,6 +118,10 @@ function payment({ name, account }: Agent): Result {
   if (key && loggedIn)
     return warn(`${name} has both ${key} and a login. Expect the API key to be billed; unset it to use the login.`);
   if (key) return ok(`${name} bills the API key in ${key}`);
+  if (name === 'claude' && process.platform === 'darwin')
+    return warn(
+      'claude may fail to refresh a keychain login in the sandbox. Run `claude setup-token`, and set CLAUDE_CODE_OAUTH_TOKEN.',
+    );
   if (loggedIn) return ok(`${name} uses your login`);
   return warn(
     `no key or login was found for ${name}, though a keychain may hold one. Set ${account?.keys[0]} or run \`${account?.login}\`; \`kelix doctor --live\` tries it.`,
@@ -134,10 +138,14 @@ async function checkSandbox({ root, config }: ScratchRequest): Promise<Result> {
     : warn(`${warning} The private repository, the gate, the secret scan and the tripwire still hold.`);
 }
 
-const policyLayer = ({ name, hooked }: Agent): Result =>
-  hooked
-    ? ok(`${name} asks it before each command`)
-    : warn(`${name}, as it is started here, has no hook, so its commands are not checked`);
+function policyLayer({ name, hooked }: Agent): Result {
+  if (hooked === true) return ok(`${name} asks it before each command`);
+  return warn(
+    hooked
+      ? `it answers what ${name} asks, but an agent need not ask. Only the sandbox holds for all`
+      : `${name}, as it is started here, has no hook, so its commands are not checked`,
+  );
+}
 
 function checkBaseline(request: ScratchRequest): Promise<Result> {
   const { commands } = request.config.verify;

@@ -12,6 +12,7 @@ import { readIfThere, writeFile } from '../util/files.ts';
 
 const AGENT_EXTRA: Partial<Record<AdapterName, string>> = {
   cmd: '# Your agent, as one command. It gets the prompt on standard input, or as {prompt} or {prompt_file}.\ncommand = ""\n',
+  acp: '# Your agent in ACP mode, such as "gemini --acp".\ncommand = ""\n',
   mock: '# Executable scripts, run in name order, one for each iteration.\nmock_dir = ".kelix/mock"\n',
 };
 

@@ -3,7 +3,19 @@ import { KelixError } from '../util/errors.ts';
 import { ownersPattern } from '../util/glob.ts';
 import { nextClockTime, parseDuration } from '../util/time.ts';
 
-export const ADAPTER_NAMES = ['kiro', 'claude', 'codex', 'cursor', 'gemini', 'opencode', 'cmd', 'mock'] as const;
+export const ADAPTER_NAMES = [
+  'kiro',
+  'claude',
+  'codex',
+  'cursor',
+  'gemini',
+  'opencode',
+  'copilot',
+  'pi',
+  'acp',
+  'cmd',
+  'mock',
+] as const;
 export type AdapterName = (typeof ADAPTER_NAMES)[number];
 
 export function adapterNamed(name: string): AdapterName {
@@ -18,6 +30,9 @@ const whole = (fallback: number, about: string, least = 0) => z.int().min(least)
 const strings = z.array(z.string().regex(/\S/, 'must not be empty'));
 const list = (about: string) => strings.default([]).describe(about);
 const table = <Shape extends z.ZodRawShape>(shape: Shape) => z.strictObject(shape).prefault({} as never);
+export const AGENT = new RegExp(`^(${ADAPTER_NAMES.join('|')})(:.+)?$`);
+const agentChoice = (about: string) =>
+  z.string().regex(AGENT, 'must be an agent, such as "codex" or "claude:opus"').optional().describe(about);
 const timeSpan = z
   .union([z.number().min(0), z.string()], 'must be a length of time, such as "8h"')
   .refine(
@@ -50,21 +65,16 @@ export type Service = z.infer<typeof serviceSchema>;
 export const configSchema = z.strictObject({
   agent: table({
     adapter: z.enum(ADAPTER_NAMES).default('kiro').describe('The agent CLI to run.'),
-    command: text('', "For `cmd`, the command line; for a preset, a replacement for Kelix's own."),
+    command: text('', "For `cmd` and `acp`, the command line; for a preset, a replacement for Kelix's own."),
     model: text('', "The model; the CLI's own default if empty."),
     args: list('Extra arguments for the agent CLI.'),
     bin: text('', "The agent CLI's executable, if it is not on PATH under its usual name."),
     fallback: z
-      .array(
-        z
-          .string()
-          .regex(
-            new RegExp(`^(${ADAPTER_NAMES.join('|')})(:.+)?$`),
-            'must list agents, such as ["codex", "claude:sonnet"]',
-          ),
-      )
+      .array(z.string().regex(AGENT, 'must list agents, such as ["codex", "claude:sonnet"]'))
       .default([])
       .describe('Agents that take over during a limit, as `name` or `name:model`.'),
+    escalate: agentChoice('The agent that takes over a task after a refusal, as `name` or `name:model`.'),
+    mcp_servers: list('The servers of your `.mcp.json` that Claude Code may use.'),
     max_wait: timeSpan.default('6h').describe('Longest wait for a usage limit to end.'),
     allow_overage: flag(false, 'Go on when a subscription starts to charge for extra usage.'),
     prime: flag(false, 'Study the repository once, and start each iteration from that.'),
@@ -144,6 +154,7 @@ export const configSchema = z.strictObject({
   }),
   review: table({
     enabled: flag(false, 'A fresh agent judges each diff that has passed the checks, before it lands.'),
+    agent: agentChoice("The reviewer, as `name` or `name:model`. The worker's own agent if absent."),
   }),
   notify: table({
     command: text('', 'A shell command that gets each finish, block, limit and breaker as JSON on standard input.'),

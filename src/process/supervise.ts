@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import type { Readable } from 'node:stream';
 import { execa } from 'execa';
 import { pause } from '../util/async.ts';
 import { createLineBuffer } from './lines.ts';
@@ -9,7 +10,7 @@ export interface Command {
   args: string[];
   cwd: string;
   env: NodeJS.ProcessEnv;
-  input?: string;
+  input?: string | Readable;
 }
 
 export interface Supervision {
@@ -63,7 +64,9 @@ export async function supervise(
   const tree = { group: pid, mark, began };
   const kill = () => killTree(tree);
   running.add(kill);
-  child.stdin?.on('error', () => {}).end(command.input);
+  const stdin = child.stdin?.on('error', () => {});
+  if (stdin && typeof command.input === 'object') command.input.pipe(stdin);
+  else stdin?.end(command.input);
 
   let finish: (how: Ending['how']) => void = () => {};
   const finished = new Promise<Ending['how']>((resolve) => {

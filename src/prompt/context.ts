@@ -93,7 +93,9 @@ function addMemory(context: Context, kinds: MemoryKind[], budget: number): void 
     // When not all skills fit, those that share no word with the task are left out.
     const hasTooManySkills = name === 'skills' && sizeOf(ranked) > room;
     const chosen = fit(hasTooManySkills ? ranked.filter(({ score }) => score) : ranked, room);
-    context.slots[slot] = { text: chosen.map(({ text }) => text).join('\n'), cap };
+    // An episode's source ends with its time, and a failure reads differently before its mending than after.
+    const told = name === 'episodes' ? chosen.toSorted((a, b) => a.source.localeCompare(b.source)) : chosen;
+    context.slots[slot] = { text: told.map(({ text }) => text).join('\n'), cap };
     context.items.push(
       ...chosen.map(({ source, text, score, why }) => ({ slot: name, source, chars: text.length, score, why })),
     );

@@ -1,5 +1,14 @@
 import type { Backlog } from '../backlog/task.ts';
-import { checksOf, IMPORTED, isProofWaived, keyOf, type NewTask, trustedNotes } from '../backlog/task.ts';
+import {
+  ancestorsOf,
+  checksOf,
+  IMPORTED,
+  isProofWaived,
+  keyOf,
+  MOST_SPLITS,
+  type NewTask,
+  trustedNotes,
+} from '../backlog/task.ts';
 import type { Config } from '../config/schema.ts';
 import { activeHolds, holdsFor } from '../state/holds.ts';
 import type { RunState, TaskWork } from '../state/state.ts';
@@ -9,7 +18,10 @@ import { fill, loadTemplate, type Slot } from './template.ts';
 
 export interface Assignment {
   task: NewTask;
-  parent?: NewTask;
+  /** Its parent, then that one's. */
+  ancestors: NewTask[];
+  /** What an earlier agent did to the backlog in vain. */
+  ignored: string[];
   /** The task is the owner's goal, and is in no backlog. */
   isGoal: boolean;
   work: TaskWork;
@@ -51,7 +63,8 @@ export function assignmentFor(
   return {
     task,
     commands,
-    parent: backlog.byId.get(task.parent ?? ''),
+    ancestors: ancestorsOf(backlog, task),
+    ignored: [...new Set([...(workOn(state, keyOf(task)).ignored ?? []), ...(state?.ignored ?? [])])],
     isGoal: state?.goal !== undefined,
     work: workOn(state, keyOf(task)),
     held: holdsFor(task, activeHolds(state, backlog)).flatMap(({ tasks }) => tasks),
@@ -86,7 +99,7 @@ export function iterationPrompt(
 }
 
 function describeTask(assignment: Assignment, { loop, verify, git }: Config): string {
-  const { task, parent, isGoal, work, commands } = assignment;
+  const { task, ancestors, isGoal, work, commands } = assignment;
   const checks = [
     ...verify.services.map(({ command }) => `service (start it yourself before the checks): ${command}`),
     ...[...commands, ...checksOf(task)].map((command) => `check: ${command}`),
@@ -101,10 +114,11 @@ function describeTask(assignment: Assignment, { loop, verify, git }: Config): st
     backlog: loop.plan_file,
     "owner's answer": work.answer,
     'steps already landed': work.steps,
-    'may change': trustedNotes(task).allow ?? trustedNotes(parent).allow,
+    'may change': [task, ...ancestors].flatMap((one) => trustedNotes(one).allow ?? []).join(', '),
     paths,
     'on proof': task.notes.proof,
-    'part of': parent && `${parent.id}: ${parent.title}`,
+    'part of': ancestors.map(({ id, title }) => `${id}: ${title}`).join(', which is part of '),
+    'may be split': ancestors.length >= MOST_SPLITS && 'no. If it is too big, do it in steps',
     rationale,
   };
   const lines = Object.entries(fields).flatMap(([name, value]) => (value ? `${name}: ${value}` : []));
@@ -114,13 +128,13 @@ function describeTask(assignment: Assignment, { loop, verify, git }: Config): st
     task.notes.revise &&
       `revise (the task was done before; make whichever of these changes are not made yet, and tick it again): ${tail(task.notes.revise, 4000)}`,
     details && `details: ${details}`,
-    parent?.notes.details && `details of the whole: ${parent.notes.details}`,
+    ...ancestors.map(({ id, notes }) => notes.details && `details of the whole, ${id}: ${notes.details}`),
   ]
     .filter(Boolean)
     .join('\n');
 }
 
-function describeFeedback({ work, redTip, held, knownFailures, earlier }: Assignment): string {
+function describeFeedback({ work, redTip, held, knownFailures, earlier, ignored }: Assignment): string {
   const parts = work.failures.toReversed().map(({ iteration, outcome, reason, output }, index) => {
     const room = index === 0 ? 4000 : 1200;
     const shown =
@@ -137,6 +151,14 @@ function describeFeedback({ work, redTip, held, knownFailures, earlier }: Assign
       work.carry
         ? `The worktree holds the earlier attempt's files${restored}.`
         : 'The worktree starts from the newest landed commit.',
+    );
+  if (work.remarks)
+    parts.push(`The last step on this task landed, but its reviewer found the task unfinished:\n${work.remarks}`);
+  if (ignored.length)
+    parts.push(
+      ['An earlier agent made edits to the backlog that were not kept.', ...ignored.map((text) => `- ${text}.`)].join(
+        '\n',
+      ),
     );
   if (held.length)
     parts.push(

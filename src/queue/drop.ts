@@ -1,4 +1,4 @@
-import { type Backlog, keyOf, type Task } from '../backlog/task.ts';
+import { ancestorsOf, type Backlog, keyOf, type Task } from '../backlog/task.ts';
 import type { Repository } from '../git/repository.ts';
 import { KelixError } from '../util/errors.ts';
 import { short } from '../util/text.ts';
@@ -44,7 +44,8 @@ export async function without(task: Task, parts: Parts): Promise<Without> {
 
 /** The commits that go. It adds to `needing` the tasks that share one of them, or depend on a task that does. */
 function withDependents(task: Task, needing: Map<string, string>, { backlog, commits }: Parts): OwnCommit[] {
-  const isFamily = (other: Task) => other.id === task.id || other.parent === task.id || other.id === task.parent;
+  const isBelow = (one: Task, above: Task) => ancestorsOf(backlog, one).some(({ id }) => id === above.id);
+  const isFamily = (other: Task) => other.id === task.id || isBelow(other, task) || isBelow(task, other);
   for (;;) {
     const going = new Set([keyOf(task), ...needing.keys()]);
     const dropped = commits.filter((one) => keysOf(one).some((key) => going.has(key)));
@@ -52,12 +53,12 @@ function withDependents(task: Task, needing: Map<string, string>, { backlog, com
     const ids = new Set(backlog.tasks.filter((other) => shared.has(keyOf(other))).map(({ id }) => id));
     const whyOf = (other: Task) => {
       if (other.deps.some((dep) => ids.has(dep))) return `it depends on ${other.deps.find((dep) => ids.has(dep))}`;
-      const isParent = dropped.some(({ landing }) => landing?.task.parentKey === keyOf(other));
+      const isParent = backlog.tasks.some(({ parent }) => parent === other.id);
       return shared.has(keyOf(other)) && !isParent && !isFamily(other) ? 'they landed as one commit' : undefined;
     };
     const hasCommit = (other: Task) => commits.some((one) => keysOf(one).includes(keyOf(other)));
     const next = backlog.tasks.find(
-      (other) => !going.has(keyOf(other)) && other.parent !== task.id && hasCommit(other) && whyOf(other),
+      (other) => !going.has(keyOf(other)) && !isBelow(other, task) && hasCommit(other) && whyOf(other),
     );
     if (!next) return dropped;
     needing.set(keyOf(next), whyOf(next) ?? '');

@@ -34,10 +34,13 @@ export interface Evidence {
   landedBefore: boolean;
   /** The task has a check of its own, or the agent filed a task or wrote mail. */
   other: boolean;
+  /** Why the agent found nothing to do. */
+  already?: string;
 }
 
 export type Review =
-  { kind: 'approved'; remarks?: string } | { kind: 'refused' | 'interrupted'; reason: string; output?: string };
+  | { kind: 'approved' | 'step'; remarks?: string }
+  | { kind: 'refused' | 'interrupted'; reason: string; output?: string };
 
 export interface Refusal {
   kind: 'refused' | 'empty' | 'conflict' | 'interrupted' | 'held';
@@ -60,7 +63,7 @@ export interface Approval {
   earlierTests?: EarlierTests;
   /** The changed paths that `allow:` names. */
   allowed: string[];
-  remarks?: string;
+  review?: Review;
 }
 
 export interface RunWanted {
@@ -68,5 +71,5 @@ export interface RunWanted {
   run: Run;
 }
 
-/** `check` and `review` ask for the fact that is still missing. */
-export type Verdict = Approval | Refusal | RunWanted | { kind: 'review' };
+/** `check` and `review` ask for the fact that is still missing. `step` asks for a commit that does not finish its task. */
+export type Verdict = Approval | Refusal | RunWanted | { kind: 'review' } | { kind: 'step' };

@@ -1,4 +1,4 @@
-import { parentFinishedBy } from '../backlog/select.ts';
+import { ancestorsFinishedBy } from '../backlog/select.ts';
 import { type Backlog, checksOf, keyOf, type NewTask, wordingOf } from '../backlog/task.ts';
 import type { IterationEnded } from '../state/events.ts';
 import { type ActiveHold, activeHolds, dependentsOf, idsOf } from '../state/holds.ts';
@@ -14,9 +14,7 @@ export const holdsUnder = ({ started }: TaskSubmission, state: RunState, backlog
 export function finishedBy(submission: TaskSubmission, state: RunState, backlog: Backlog) {
   const { task, edits } = submission;
   const holds = holdsUnder(submission, state, backlog);
-  const own: NewTask[] = edits.claimed
-    ? [task, parentFinishedBy(backlog, task, idsOf(holds))].filter((one) => one !== undefined)
-    : [];
+  const own: NewTask[] = edits.claimed ? [task, ...ancestorsFinishedBy(backlog, task, idsOf(holds))] : [];
   const unchecked = holds.flatMap((hold) => hold.tasks.filter((one) => hold.unchecked.includes(keyOf(one))));
   const finishes = [...holds.flatMap(({ tasks }) => tasks), ...own];
   const ids = new Set(finishes.map(({ id }) => id));

@@ -139,7 +139,10 @@ export class Gate {
     }
   }
 
-  async review({ started, task, candidate, reviewers }: TaskSubmission, commit: string): Promise<Review> {
+  async review(
+    { started, task, candidate, edits, ending, reviewers }: TaskSubmission,
+    commit: string,
+  ): Promise<Review> {
     const { workspace, journal, backlog, records, calls, halt, config, commands, reviewPrompt } = this.#parts;
     if (!reviewers) return { kind: 'approved' };
     journal.emit({ type: 'activity', worker: started.worker, doing: 'in review' });
@@ -148,6 +151,7 @@ export class Gate {
       started,
       agents: reviewers,
       template: reviewPrompt,
+      claim: { isDone: journal.state.goal ? ending.sentinel === true : edits.claimed, already: edits.already },
       task: taskSlot(assignmentFor(task, backlog.current, journal.state, commands), config),
       diff: await workspace.repository.patch(commit),
       commit,
@@ -158,7 +162,7 @@ export class Gate {
   /** Writes the landing into the journal, which is what moves the tip. */
   land(submission: Submission, { commit, finishes }: Placement, approval: Approval): void {
     const { journal, backlog, records, config, commands } = this.#parts;
-    const { report, flags, proof, earlierTests, allowed, remarks } = approval;
+    const { report, flags, proof, earlierTests, allowed, review: verdict } = approval;
     this.#baseline = { commit, report };
     if (submission.kind === 'records') {
       journal.emit({ type: 'records_landed', commit, complete: submission.complete });
@@ -177,7 +181,8 @@ export class Gate {
       flags: [...holdsUnder(submission, journal.state, backlog.current).flatMap((hold) => hold.flags), ...flags],
       proof,
       earlierTests,
-      remarks,
+      remarks: verdict && 'remarks' in verdict ? verdict.remarks : undefined,
+      onlyStep: verdict?.kind === 'step' || undefined,
       added: candidate.changes
         .filter(({ kind, path }) => kind === 'added' && !isKelixPath(path))
         .slice(0, 100)

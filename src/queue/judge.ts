@@ -8,19 +8,19 @@ import { checkIntegrity, refuseViolations } from './rules/integrity.ts';
 
 /** The gate: whether a candidate lands, and if not, why. Nothing that an agent says of its own work can make it land. */
 export function judge(facts: Facts): Verdict {
-  const { evidence, proof, needsReview, review } = facts;
+  const { evidence, proof, review } = facts;
   const refusal = refuseByRules(facts);
   if (refusal) return refusal;
   const report = facts.reports.candidate;
   if (!report) return { kind: 'check', run: 'candidate' };
-  const { checks, failure } = report;
+  const { failure } = report;
   if (failure) return withChecks(judgeRed(facts, failure), report);
   const earlier = proof && judgeEarlierTests(facts, proof, report);
   if (earlier && earlier.kind !== 'judged') return withChecks(earlier, report);
   const proven = proof && earlier && judgeProof(facts, proof, { report, earlier });
   if (proven && proven.kind !== 'judged') return withChecks(proven, report);
-  if (needsReview && !review) return { kind: 'review' };
-  if (review && review.kind !== 'approved') return { ...review, checks };
+  const objection = judgeReview(facts, report);
+  if (objection) return objection;
   const flags = [...(earlier?.flags ?? []), ...flagsOfDiff(facts), ...flagsOfEvidence(evidence)];
   const allowed = facts.changes.map(({ oldPath }) => oldPath).filter(matcher(facts.rules.allow));
   return {
@@ -30,8 +30,16 @@ export function judge(facts: Facts): Verdict {
     proof: proven?.proof,
     earlierTests: earlier?.failing,
     allowed,
-    remarks: review?.remarks,
+    review,
   };
+}
+
+function judgeReview({ needsReview, review, evidence }: Facts, { checks }: CheckReport): Verdict | undefined {
+  if (!review) return needsReview ? { kind: 'review' } : undefined;
+  if ('reason' in review) return { ...review, checks };
+  if (review.kind !== 'step' || !evidence?.ticked) return undefined;
+  if (evidence.changedCode) return { kind: 'step' };
+  return { kind: 'refused', reason: 'the review found that the task is not done', output: review.remarks, checks };
 }
 
 const withChecks = (verdict: Refusal | RunWanted, { checks }: CheckReport) =>
@@ -44,9 +52,11 @@ function refuseByRules({ changes, violations, rules, evidence, proof }: Facts): 
   return refuseViolations([...violations, ...found, ...withoutRun]) ?? (evidence && refuseEmpty(evidence));
 }
 
-function refuseEmpty({ ticked, changedCode, landedBefore, other }: Evidence): Refusal | undefined {
-  if (changedCode || (ticked && (landedBefore || other))) return undefined;
-  const reason = ticked ? 'it ticked the task, but changed nothing that shows it to be done' : 'it changed no code';
+function refuseEmpty({ ticked, changedCode, landedBefore, other, already }: Evidence): Refusal | undefined {
+  if (changedCode || (ticked && (landedBefore || other || already))) return undefined;
+  const reason = ticked
+    ? 'it ticked the task, but changed nothing that shows it to be done, and gave no already: note'
+    : 'it changed no code';
   return { kind: 'empty', reason };
 }
 
@@ -87,5 +97,9 @@ function flagsOfDiff({ changes, rules }: Facts): string[] {
   return flagsFor(changes.filter(({ path }) => !isAllowed(path)));
 }
 
-const flagsOfEvidence = (evidence: Evidence | undefined): string[] =>
-  evidence && !evidence.changedCode && !evidence.landedBefore ? ['was finished without a code change'] : [];
+function flagsOfEvidence(evidence: Evidence | undefined): string[] {
+  if (!evidence || evidence.changedCode || evidence.landedBefore) return [];
+  return [
+    evidence.already ? `was done already, says the agent: ${evidence.already}` : 'was finished without a code change',
+  ];
+}

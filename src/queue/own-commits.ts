@@ -40,7 +40,9 @@ export async function ownCommits(
 
 /** The keys of the tasks that a commit is for. */
 export const keysOf = ({ landing }: OwnCommit): string[] =>
-  landing ? [landing.task.key, landing.task.parentKey ?? [], landing.finishes].flat() : [];
+  landing
+    ? [landing.task.key, landing.task.parentKey ?? [], landing.task.grandparentKey ?? [], landing.finishes].flat()
+    : [];
 
 /** The new id of each task's commit, as the journal keeps that. */
 export const movedLandings = (commits: OwnCommit[], moved: Map<string, string>) =>

@@ -142,7 +142,11 @@ async function evidenceOf(
 ): Promise<Evidence> {
   const subtasks = backlog.tasks.filter(({ parent }) => parent === task.id);
   // An earlier attempt's files are no new step, but a tick offers them again.
-  const own = { ticked: edits.claimed, changedCode: candidate.changedCode && (candidate.touched || edits.claimed) };
+  const own = {
+    ticked: edits.claimed,
+    already: edits.already,
+    changedCode: candidate.changedCode && (candidate.touched || edits.claimed),
+  };
   // What was there before a revision was asked for does not show that it was made.
   if (task.notes.revise) return { ...own, landedBefore: workOn(state, keyOf(task)).steps > 0, other: false };
   return {

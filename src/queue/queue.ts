@@ -5,7 +5,7 @@ import type { RunBranch } from './branch.ts';
 import type { Refusal } from './facts.ts';
 import type { Gate } from './gate.ts';
 import { type Action, emptyQueue, type QueueEvent, type QueueState, step } from './step.ts';
-import type { Submission } from './submission.ts';
+import { asStep, type Submission } from './submission.ts';
 
 interface Parts {
   gate: Gate;
@@ -94,7 +94,8 @@ export class Queue {
     const { submission } = pending;
     switch (action.type) {
       case 'place': {
-        const result = await gate.place(submission, action.on);
+        if (action.asStep) pending.submission = asStep(submission);
+        const result = await gate.place(pending.submission, action.on);
         return this.#feed(
           'commit' in result
             ? { type: 'placed', id, placement: result }

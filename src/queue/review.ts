@@ -15,6 +15,7 @@ export interface ReviewRequest {
   agents: [Agent, ...Agent[]];
   template: string;
   task: Slot;
+  claim: { isDone: boolean; already?: string };
   diff: string;
   /** The commit that has passed the checks, and its files with the records laid over them. */
   commit: string;
@@ -29,7 +30,7 @@ export async function review(calls: AgentCalls, halt: Halt, request: ReviewReque
   const { runId, agents, commit, tree } = request;
   const { iteration, worker, task } = request.started;
   const prompt = fill(request.template, {
-    TASK: request.task,
+    TASK: { ...request.task, text: `claim: ${describeClaim(request.claim)}\n${request.task.text}` },
     // Text in the diff must not read as the reviewer's verdict.
     DIFF: { text: request.diff.replace(/(VERDICT[*` ]*):/gi, '$1 -'), cap: DIFF_CAP },
   });
@@ -53,26 +54,28 @@ export async function review(calls: AgentCalls, halt: Halt, request: ReviewReque
     const trouble = troubleOf(work.answer);
     if (trouble && halt.end) return { kind: 'interrupted', reason: 'stopped before the review had finished' };
     said = trouble ?? work.answer.final.trim();
-    const verdict = trouble ? undefined : verdictIn(said);
-    if (verdict === 'approve')
-      return {
-        kind: 'approved',
-        remarks: tail(
-          scrub(said)
-            .replace(/^.*VERDICT.*$/gim, '')
-            .trim(),
-          1500,
-        ),
-      };
-    if (verdict === 'reject')
-      return { kind: 'refused', reason: 'the review rejected it', output: tail(scrub(said), 4000) };
+    const verdict = trouble ? undefined : reviewIn(said);
+    if (verdict) return verdict;
   }
   return { kind: 'refused', reason: "the reviewer's verdict could not be read", output: tail(scrub(said), 1000) };
 }
 
-/** A verdict is a whole line. Anything else, or both verdicts, is none. */
-function verdictIn(answer: string): 'approve' | 'reject' | undefined {
-  const said = [...answer.matchAll(/^[*#` \t]*VERDICT[*` ]*:[*` ]*(?:(approve)d?[*`. \t]*|(reject)(?:ed)?\b.*)$/gim)];
-  const verdicts = new Set(said.map(([, approves]) => (approves ? 'approve' : 'reject')));
+function reviewIn(answer: string): Review | undefined {
+  const [verdict, said] = [verdictIn(answer), scrub(answer)];
+  if (verdict === 'reject') return { kind: 'refused', reason: 'the review rejected it', output: tail(said, 4000) };
+  const remarks = tail(said.replace(VERDICT, '').trim(), 3000);
+  return verdict ? { kind: verdict === 'step' ? 'step' : 'approved', remarks } : undefined;
+}
+
+function describeClaim({ isDone, already }: ReviewRequest['claim']): string {
+  if (already) return `done before this iteration, since ${already.replace(/VERDICT/gi, 'verdict -')}`;
+  return isDone ? 'done' : 'a step';
+}
+
+const VERDICT = /^[*#` \t]*VERDICT[*` ]*:[*` ]*(?:(approve|step)d?[*`. \t]*|(reject)(?:ed)?\b.*)$/gim;
+
+/** A verdict is a whole line. Anything else, or two verdicts, is none. */
+function verdictIn(answer: string): string | undefined {
+  const verdicts = new Set([...answer.matchAll(VERDICT)].map(([, lands = 'reject']) => lands.toLowerCase()));
   return verdicts.size === 1 ? [...verdicts][0] : undefined;
 }

@@ -40,7 +40,7 @@ export type QueueEvent =
   | { type: 'stopped' };
 
 export type Action =
-  | { type: 'place'; id: number; on: string }
+  | { type: 'place'; id: number; on: string; asStep: boolean }
   | { type: 'check'; id: number; commit: string; run: Run; job: CheckJob }
   | { type: 'review'; id: number; commit: string }
   | { type: 'cancel'; id: number }
@@ -109,6 +109,7 @@ function decide(state: QueueState, { id, review }: Entry, placement: Placement):
       state: replace(state, { id, review, stage: 'reviewing', placement }),
       actions: [{ type: 'review', id, commit }],
     };
+  if (verdict.kind === 'step') return { state: replace(state, { id, review, stage: 'waiting' }), actions: [] };
   if (verdict.kind !== 'land') return refuse(state, id, verdict);
   return { state: replace(state, { id, review, stage: 'passed', placement, approval: verdict }), actions: [] };
 }
@@ -129,7 +130,7 @@ function advance(state: QueueState): Step | undefined {
   const { id, review } = entry;
   return {
     state: replace(state, { id, review, stage: 'placing', on: state.tip }),
-    actions: [{ type: 'place', id, on: state.tip }],
+    actions: [{ type: 'place', id, on: state.tip, asStep: review?.kind === 'step' }],
   };
 }
 

@@ -17,7 +17,7 @@ export interface TaskSubmission {
   edits: AgentEdits;
   hasMail: boolean;
   /** What the journal keeps of how the agent ended. */
-  ending: Pick<IterationEnded, 'reason' | 'rationale' | 'closing' | 'agentExit' | 'sentinel'>;
+  ending: Pick<IterationEnded, 'reason' | 'rationale' | 'closing' | 'agentExit' | 'sentinel' | 'ignored'>;
   /** The message of the agent's own commit. */
   message?: string;
   /** Who reviews it, if anyone does. */
@@ -41,3 +41,13 @@ export function endOf({ started, began, ending }: Pick<TaskSubmission, 'started'
   const { iteration, worker, task } = started;
   return { type: 'iteration_ended' as const, iteration, worker, task, durationMs: Date.now() - began, ...ending };
 }
+
+/** The same work without its tick. */
+export const asStep = (submission: Submission): Submission =>
+  submission.kind === 'task'
+    ? {
+        ...submission,
+        edits: { ...submission.edits, claimed: false },
+        candidate: { ...submission.candidate, touched: true },
+      }
+    : submission;

@@ -4,7 +4,7 @@ import { parkedRef } from '../git/refs.ts';
 import { eventsOf } from '../state/events.ts';
 import { workOn } from '../state/state.ts';
 import { commandFor, unmet } from '../state/way-through.ts';
-import { count, shellQuote, short } from '../util/text.ts';
+import { count, lastLines, oneLine, shellQuote, short } from '../util/text.ts';
 import type { RunView, View } from './view.ts';
 
 /** One thing that the owner should know or do. */
@@ -71,6 +71,7 @@ function fromRun({ events, session, state, offBranch }: RunView): Attention[] {
     state.health?.ok === false ? [`The checks fail on the run's tip: ${state.health.output.split('\n')[0]}`] : [];
   return [
     ...red.map((text) => ({ kind: 'error' as const, text })),
+    ...lastWords(session, state),
     ...(unverified
       ? [{ kind: 'flag' as const, text: `${count(unverified, 'commit')} landed unverified, under --no-verify.` }]
       : []),
@@ -98,5 +99,18 @@ function fromRun({ events, session, state, offBranch }: RunView): Attention[] {
       kind: 'warning' as const,
       text,
     })),
+  ];
+}
+
+/** An agent that cannot work may say so, and still exit as if all were well. */
+function lastWords(session: RunView['session'], { end }: RunView['state']): Attention[] {
+  const last = eventsOf(session, 'iteration_ended').at(-1);
+  if (end?.status !== 'circuit_breaker' || !last?.output || !['empty', 'crashed'].includes(last.outcome)) return [];
+  return [
+    {
+      kind: 'error',
+      text: `The agent did nothing, and said: ${oneLine(lastLines(last.output, 4), 400)}`,
+      next: 'kelix doctor --live',
+    },
   ];
 }

@@ -20,7 +20,9 @@ const landingsOf = (key: string, landings: Landing[]): Landing[] =>
 /** A task is proven if one of its commits is, and a split one if all its subtasks are. */
 export function proofOf(key: string, landings: Landing[], backlog: Backlog): Proof {
   const own = landingsOf(key, landings);
-  const id = own.some(({ task }) => task.parentKey === key) && backlog.tasks.find((task) => keyOf(task) === key)?.id;
+  const id =
+    own.some(({ task }) => task.parentKey === key || task.grandparentKey === key) &&
+    backlog.tasks.find((task) => keyOf(task) === key)?.id;
   const subtasks = id ? backlog.tasks.filter(({ parent }) => parent === id) : [];
   if (subtasks.length === 0)
     return combined(

@@ -3,7 +3,7 @@ import { selectable } from '../backlog/select.ts';
 import { isDropped, STATUSES, type Status } from '../backlog/task.ts';
 import { type EventOf, eventsOf, type IterationEnded, isFailure, type Stored } from '../state/events.ts';
 import { idsOf } from '../state/holds.ts';
-import { type Total, totalOf } from '../state/ledger.ts';
+import { describeSpend, type Total, totalOf } from '../state/ledger.ts';
 import { count, duration, grouped, oneLine, short } from '../util/text.ts';
 import type { RunView, View } from './view.ts';
 
@@ -111,6 +111,24 @@ export function spendByTask(events: Stored[]): Map<string, Total> {
   for (const call of eventsOf(events, 'agent_called'))
     if (call.task) calls.set(call.task, [...(calls.get(call.task) ?? []), call]);
   return new Map([...calls].map(([key, own]) => [key, totalOf(own)]));
+}
+
+/** A call whose CLI names no model counts under its agent. */
+export function spendByModel(events: Stored[]): [model: string, Total][] {
+  const calls = eventsOf(events, 'agent_called');
+  const modelOf = ({ model, agent }: EventOf<'agent_called'>) => model ?? agent;
+  return [...new Set(calls.map(modelOf))].map((model) => [
+    model,
+    totalOf(calls.filter((call) => modelOf(call) === model)),
+  ]);
+}
+
+/** A line for each model, if there was more than one. */
+export function describeModels(events: Stored[]): string[] {
+  const models = spendByModel(events);
+  return models.length > 1
+    ? models.map(([model, total]) => `${model}: ${count(total.calls, 'call')}, ${describeSpend(total)}`)
+    : [];
 }
 
 export const spendOf = (events: Stored[]): Total => totalOf(eventsOf(events, 'agent_called'));

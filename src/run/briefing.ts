@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { keyOf, type Task } from '../backlog/task.ts';
+import { ancestorsOf, keyOf, type Task } from '../backlog/task.ts';
 import { setupOf } from '../checks/setup.ts';
 import { numbered } from '../config/paths.ts';
 import { workerWorktree } from '../git/layout.ts';
@@ -79,8 +79,8 @@ export class Briefing {
       backlog.preference.phase,
     );
     for (const message of context.warnings) journal.emit({ type: 'warning', message });
-    const parent = backlog.current.byId.get(task.parent ?? '');
-    const ref = { id: task.id, title: task.title, key: keyOf(task), parentKey: parent && keyOf(parent) };
+    const [parentKey, grandparentKey] = ancestorsOf(backlog.current, task).map(keyOf);
+    const ref = { id: task.id, title: task.title, key: keyOf(task), parentKey, grandparentKey };
     const { skills } = context;
     return {
       task,

@@ -25,6 +25,8 @@ interface Parts {
   journal: Journal;
   backlog: LiveBacklog;
   queue: Queue;
+  /** Set if the owner names a reviewer. */
+  reviewers: Worker['agents'] | undefined;
   /** Set in a run without a sandbox. */
   tripwire: Tripwire | undefined;
 }
@@ -81,12 +83,13 @@ export class HandIn {
     resumed,
     task: given,
   }: Finished): Promise<TaskSubmission> {
-    const { config, repository, backlog } = this.#parts;
+    const { config, repository, journal, backlog, reviewers } = this.#parts;
     const { tasks } = backlog.current;
     // The owner may have added a note while the agent worked.
     const task = tasks.find((other) => other.id === given.id && keyOf(other) === started.task.key) ?? given;
     const allow = allowedPaths(backlog.current, task);
     const { answer } = work;
+    const candidate = await candidateOf(repository, { started, work, allow, planFile: config.loop.plan_file });
     const reason = (answer && troubleOf(answer)) ?? '';
     return {
       kind: 'task',
@@ -94,7 +97,11 @@ export class HandIn {
       began,
       task,
       allow,
-      candidate: await candidateOf(repository, { started, work, allow, planFile: config.loop.plan_file }),
+      // Toward a goal the sentinel is the tick, and so offers the files of a refused attempt again.
+      candidate:
+        journal.state.goal && sentinel
+          ? { ...candidate, touched: candidate.touched || candidate.changedCode }
+          : candidate,
       edits,
       hasMail: work.mail.length > 0,
       ending: {
@@ -102,10 +109,11 @@ export class HandIn {
         rationale: answer?.rationale,
         closing: answer ? closingWords(answer) : resumed?.closing,
         agentExit: answer?.exitCode,
+        ignored: edits.ignored?.length ? edits.ignored : undefined,
         sentinel: sentinel || undefined,
       },
       message: work.message ?? resumed?.message,
-      reviewers: config.review.enabled ? worker.agents : undefined,
+      reviewers: config.review.enabled ? (reviewers ?? worker.agents) : undefined,
     };
   }
 
@@ -140,7 +148,7 @@ export class HandIn {
 const closingWords = ({ final }: Answer): string | undefined =>
   tail(
     scrub(plain(final))
-      .replace(/^(RATIONALE:.*|KELIX COMPLETE)$/gm, '')
+      .replace(/^(RATIONALE:.*|\W*KELIX COMPLETE\W*)$/gm, '')
       .trim(),
     1500,
   ) || undefined;

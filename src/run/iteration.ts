@@ -1,4 +1,5 @@
 import type { Answer } from '../agents/answer.ts';
+import { block } from '../backlog/overlay.ts';
 import type { AgentEdits } from '../backlog/reconcile.ts';
 import type { Task } from '../backlog/task.ts';
 import type { RunRepository } from '../git/run-repository.ts';
@@ -7,15 +8,20 @@ import { saysComplete } from '../policy/untrusted.ts';
 import type { Outcome } from '../state/events.ts';
 import type { Halt } from '../state/halt.ts';
 import type { Journal } from '../state/journal.ts';
+import type { LiveBacklog } from '../state/live-backlog.ts';
+import { KelixError } from '../util/errors.ts';
 import { NO_EDITS, readBacklogEdits } from '../worker/backlog-edits.ts';
 import type { AgentCalls } from '../worker/call.ts';
 import { noWork, type Work } from '../worker/job.ts';
 import type { Brief, Briefing } from './briefing.ts';
+import { agentsFor } from './choose-agents.ts';
 import type { HandIn } from './hand-in.ts';
 import type { Primer } from './prime/primer.ts';
-import type { Worker } from './start/preflight.ts';
+import type { Settings, Worker } from './start/preflight.ts';
 
 interface Parts {
+  settings: Settings;
+  backlog: LiveBacklog;
   repository: RunRepository;
   journal: Journal;
   halt: Halt;
@@ -52,14 +58,15 @@ export class Iterations {
   async run({ worker, task, iteration, sharers }: Turn): Promise<IterationResult | undefined> {
     const { journal, briefing, handIn } = this.#parts;
     const began = Date.now();
-    const brief = await briefing.prepare(worker, task, iteration);
+    const agents = this.#agentsFor(task, worker);
+    const brief = agents && (await briefing.prepare(worker, task, iteration));
     if (!brief) return undefined;
     const { started } = brief;
     journal.emit(started);
     const finished = brief.files.resumed?.finished;
     const { work, edits } = finished
       ? { work: noWork(started.tree), edits: finished }
-      : await this.#callAgent(brief, sharers);
+      : await this.#callAgent(brief, agents, sharers);
     const sentinel = saysComplete(work.answer?.final ?? '');
     return {
       ...(await handIn.submit({ started, began, task, worker, work, edits, sentinel, resumed: brief.files.resumed })),
@@ -67,17 +74,39 @@ export class Iterations {
     };
   }
 
-  async #callAgent(brief: Brief, sharers: number): Promise<{ work: Work & { answer: Answer }; edits: AgentEdits }> {
+  /** A task that names an agent which cannot be used is blocked, and the night goes on. */
+  #agentsFor(task: Task, worker: Worker): Worker['agents'] | undefined {
+    const { settings, journal, backlog } = this.#parts;
+    try {
+      return agentsFor(task, worker, { settings, state: journal.state, backlog: backlog.current });
+    } catch (error) {
+      if (!(error instanceof KelixError)) throw error;
+      journal.emit({
+        type: 'tasks_changed',
+        changes: [block(task, `It names an agent that cannot be used: ${error.message}`)],
+      });
+      return undefined;
+    }
+  }
+
+  async #callAgent(
+    brief: Brief,
+    agents: Worker['agents'],
+    sharers: number,
+  ): Promise<{ work: Work & { answer: Answer }; edits: AgentEdits }> {
     const { repository, halt, briefing, calls, primer } = this.#parts;
     const { worker, started } = brief;
+    // Only the agent that made a base can fork it.
+    const isOwnAgent = agents[0].label === worker.agents[0].label;
     const call = async () => {
-      const request = briefing.request(brief, (await primer?.brief(worker, started.from)) ?? {});
-      const { work, end } = await calls.call({ ...request, sharers });
+      const priming = (await primer?.brief(worker, started.from)) ?? {};
+      const request = briefing.request(brief, isOwnAgent ? priming : { notes: priming.notes });
+      const { work, end } = await calls.call({ ...request, agents, sharers });
       if (end) halt.request(end, 'after-iteration');
       return { work, assigned: request.assigned };
     };
     const first = await call();
-    const { work, assigned } = (await primer?.learn(worker, first.work.answer)) ? await call() : first;
+    const { work, assigned } = isOwnAgent && (await primer?.learn(worker, first.work.answer)) ? await call() : first;
     deliver(repository.source.root, work.mail, worker.id);
     const left = { head: started.head, tree: work.tree };
     return { work, edits: assigned ? await readBacklogEdits(repository, left, assigned) : NO_EDITS };

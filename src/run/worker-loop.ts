@@ -1,4 +1,4 @@
-import type { Task } from '../backlog/task.ts';
+import { keyOf, type Task } from '../backlog/task.ts';
 import type { Gate } from '../queue/gate.ts';
 import type { Queue } from '../queue/queue.ts';
 import type { Tripwire } from '../queue/tripwire.ts';
@@ -6,7 +6,7 @@ import { type End, isFailure } from '../state/events.ts';
 import type { Halt } from '../state/halt.ts';
 import type { Journal } from '../state/journal.ts';
 import type { LiveBacklog } from '../state/live-backlog.ts';
-import { hasCode } from '../state/state.ts';
+import { hasCode, workOn } from '../state/state.ts';
 import type { Spending } from '../worker/budget.ts';
 import { type Decision, decide } from './decide.ts';
 import type { IterationResult, Iterations } from './iteration.ts';
@@ -100,7 +100,7 @@ export class WorkerLoop {
       if (outcome !== 'unserved') this.#iterations++;
       if (isFailure(outcome)) this.#failures++;
       else if (landed || outcome === 'split' || outcome === 'held') this.#failures = 0;
-      if (settings.goal && (await this.#isGoalMet(result))) {
+      if (settings.goal && (await this.#isGoalMet(task, result))) {
         schedule.meetGoal();
         this.#failures = 0;
       }
@@ -110,10 +110,20 @@ export class WorkerLoop {
   }
 
   /** The agent's word counts only with work on the branch, and with checks that pass now. */
-  async #isGoalMet({ sentinel, landed, outcome }: IterationResult): Promise<boolean> {
+  async #isGoalMet(task: Task, { sentinel, landed, outcome }: IterationResult): Promise<boolean> {
     const { journal, queue, gate } = this.#parts;
     if (!sentinel || !(landed || outcome === 'empty')) return false;
+    const { carry, remarks } = workOn(journal.state, keyOf(task));
+    if (remarks !== undefined) return false;
     await queue.takeInOwner();
-    return hasCode(journal.state) && !(await gate.checkTip()).failure;
+    if (!hasCode(journal.state) || (await gate.checkTip()).failure) return false;
+    const where = carry?.ref ? ` \`git show ${carry.ref}\` has it.` : '';
+    if (carry)
+      journal.emit({
+        type: 'warning',
+        message: `The agent called the goal met without work that the gate had refused.${where}`,
+        lasting: true,
+      });
+    return true;
   }
 }

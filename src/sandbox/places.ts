@@ -32,7 +32,8 @@ const CACHE_VARIABLES = [
 ];
 
 export const packageCaches = (): string[] => [
-  join(homedir(), process.platform === 'darwin' ? 'Library/Caches' : '.cache'),
+  join(homedir(), '.cache'),
+  ...(process.platform === 'darwin' ? [join(homedir(), 'Library/Caches')] : []),
   ...column(
     'caches',
     ECOSYSTEMS.filter(({ programs }) => programs?.some((name) => findExecutable(name))),

@@ -1,5 +1,6 @@
 import { tmpdir } from 'node:os';
 import type { Command } from '../process/supervise.ts';
+import { createQueue } from '../util/async.ts';
 import { isWithin } from '../util/files.ts';
 import { shellQuote } from '../util/text.ts';
 import type { Bridge } from './bridges.ts';
@@ -10,6 +11,10 @@ import type { Confinement } from './confinement.ts';
 type Manager = typeof import('@anthropic-ai/sandbox-runtime').SandboxManager;
 let opened: Promise<Manager> | undefined;
 
+const inTurn = createQueue();
+const NO_FILES = { allowWrite: [], denyWrite: [], denyRead: [] };
+const limitedTo = (hosts: string[]) => ({ allowedDomains: hosts, deniedDomains: [], allowLocalBinding: true });
+
 /** Without `hosts` the network is open, and no proxy starts. */
 function openRuntime(hosts: string[] | undefined): Promise<Manager> {
   opened ??= (async () => {
@@ -17,10 +22,7 @@ function openRuntime(hosts: string[] | undefined): Promise<Manager> {
     if (!hosts) return SandboxManager;
     const signals = ['SIGINT', 'SIGTERM'] as const;
     const own = signals.flatMap((name) => process.listeners(name));
-    await SandboxManager.initialize({
-      network: { allowedDomains: hosts, deniedDomains: [], allowLocalBinding: true },
-      filesystem: { allowWrite: [], denyWrite: [], denyRead: [] },
-    });
+    await SandboxManager.initialize({ network: limitedTo(hosts), filesystem: NO_FILES });
     // It would close the proxy at the first Ctrl-C, while the iteration is still to finish.
     for (const name of signals)
       for (const listener of process.listeners(name)) if (!own.includes(listener)) process.off(name, listener);
@@ -45,8 +47,22 @@ export async function inSeatbelt(
   // Here a denial wins at any depth, so a folder that holds something writable cannot be listed.
   const denyWrite = readOnly.filter((path) => !writable.some((inner) => isWithin(path, inner)));
   const filesystem = { allowWrite: writable, denyWrite, denyRead: hidden, allowRead: readable };
-  const line = ['env', `TMPDIR=${tmpdir()}`, command.file, ...command.args].map(shellQuote).join(' ');
-  const wrapped = await (await openRuntime(hosts)).wrapWithSandbox(line, undefined, { filesystem });
+  const line = [
+    'env',
+    `TMPDIR=${tmpdir()}`,
+    `CLAUDE_CODE_TMPDIR=${process.env.CLAUDE_CODE_TMPDIR || tmpdir()}`,
+    command.file,
+    ...command.args,
+  ]
+    .map(shellQuote)
+    .join(' ');
+  const manager = await openRuntime(hosts);
+  // These two are read from its one config alone, so calls take turns. Without trustd, TLS fails in Go programs.
+  const wrapped = await inTurn(() => {
+    const network = hosts ? { ...limitedTo(hosts), allowUnixSockets: writable } : ({} as ReturnType<typeof limitedTo>);
+    manager.updateConfig({ network, filesystem: NO_FILES, enableWeakerNetworkIsolation: !hosts });
+    return manager.wrapWithSandbox(line, undefined, { filesystem });
+  });
   return { ...command, file: '/bin/sh', args: ['-c', wrapped] };
 }
 

@@ -27,7 +27,13 @@ const end = z.object({
   reason: prose,
 });
 
-const taskRef = z.object({ id: name, title: prose, key: name, parentKey: name.optional() });
+const taskRef = z.object({
+  id: name,
+  title: prose,
+  key: name,
+  parentKey: name.optional(),
+  grandparentKey: name.optional(),
+});
 
 const filedTask = z.object({
   id: name,
@@ -40,6 +46,8 @@ const filedTask = z.object({
   req: z.array(name),
   phase: name.optional(),
   parent: name.optional(),
+  agent: name.optional(),
+  model: name.optional(),
   notes: z.partialRecord(z.enum(NOTE_KEYS), prose.optional()),
 });
 
@@ -110,6 +118,7 @@ const attempt = z.object({
     .object({
       claimed: z.boolean(),
       blocked: prose.optional(),
+      already: prose.optional(),
       subtasks: z.array(filedTask),
       proposed: z.array(filedTask),
     })
@@ -184,6 +193,10 @@ const iterationEnded = event('iteration_ended', {
   /** The end of the agent's last message, and of the reviewer's. */
   closing: prose.optional(),
   remarks: prose.optional(),
+  /** The reviewer took its claim of done for a step. */
+  onlyStep: z.boolean().optional(),
+  /** The edits to the backlog that were not kept. */
+  ignored: z.array(prose).optional(),
   /** The files that its commit adds. */
   added: z.array(prose).optional(),
   agentExit: z.number().optional(),

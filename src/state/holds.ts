@@ -1,10 +1,12 @@
-import { type Backlog, keyOf, type Task, wordingOf } from '../backlog/task.ts';
+import { ancestorsOf, type Backlog, keyOf, type Task, wordingOf } from '../backlog/task.ts';
 import type { Hold, RunState } from './state.ts';
 
 /** Work that waits for the code of a task that depends on it. */
 export interface ActiveHold extends Hold {
   tasks: Task[];
   awaited: Task[];
+  /** The ids of those, and of their subtasks. */
+  receivers: Set<string>;
 }
 
 /** A hold ends if the owner rewrites or removes its task, or if no open task depends on it any more. */
@@ -16,7 +18,13 @@ export function activeHolds(state: RunState | undefined, backlog: Backlog): Acti
   });
   const held = idsOf(intact);
   return intact
-    .map((hold) => ({ ...hold, awaited: dependentsOf(backlog, idsOf([hold]), held) }))
+    .map((hold) => {
+      const awaited = dependentsOf(backlog, idsOf([hold]), held);
+      const tasks = backlog.tasks.filter((task) =>
+        [task, ...ancestorsOf(backlog, task)].some((one) => awaited.includes(one)),
+      );
+      return { ...hold, awaited, receivers: idsOf([{ tasks }]) };
+    })
     .filter(({ awaited }) => awaited.length > 0);
 }
 
@@ -31,5 +39,5 @@ export const dependentsOf = ({ tasks }: Backlog, ids: Set<string>, held: Set<str
   );
 
 /** The held work that a task starts from. */
-export const holdsFor = (task: Pick<Task, 'id' | 'parent'>, holds: ActiveHold[]): ActiveHold[] =>
-  holds.filter(({ awaited }) => awaited.some(({ id }) => id === task.id || id === task.parent));
+export const holdsFor = (task: Pick<Task, 'id'>, holds: ActiveHold[]): ActiveHold[] =>
+  holds.filter(({ receivers }) => receivers.has(task.id));

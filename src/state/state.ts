@@ -23,6 +23,12 @@ export interface TaskWork {
   /** What went wrong since its last landing, oldest first. */
   failures: Pick<IterationEnded, 'iteration' | 'outcome' | 'reason' | 'output'>[];
   answer?: string;
+  /** The gate has refused work on it, for a fault of that work. */
+  wasRefused?: boolean;
+  /** What the reviewer found lacking in its last step. */
+  remarks?: string;
+  /** What its last agent did to the backlog in vain. */
+  ignored?: string[];
   /** Its last attempt that only the owner, or a green tip, stood in the way of. */
   refused?: { attempt: Attempt; needs: Needs; reason: string };
 }
@@ -83,6 +89,8 @@ export interface RunState {
   holds: Map<number, Hold>;
   canary?: { checks: string; warning?: string };
   lastIteration: number;
+  /** The same as a task's, of the iteration that ended last. */
+  ignored?: string[];
   waiting: Map<string, { until: number; reason: string }>;
   open: Map<number, EventOf<'iteration_started'>>;
   outcomes: Outcomes;
@@ -171,6 +179,7 @@ const FOLDS: Folds = {
     const started = state.open.get(event.iteration);
     state.open.delete(event.iteration);
     foldWork(state, event);
+    foldAdvice(state, event);
     foldRefusal(state, event, started);
     foldHold(state, event, started);
     foldLanding(state, event);
@@ -249,6 +258,18 @@ function foldWork(state: RunState, event: IterationEnded): void {
   const needsOnlyGate = attempt && outcome === 'interrupted';
   work.carry = needsOnlyGate ? attempt : kept && { ...kept, finished: undefined };
   work.failures = [...work.failures.slice(-2), { iteration, outcome, reason, output }];
+}
+
+/** What decides on the next agent, and what that is told. */
+function foldAdvice(
+  state: RunState,
+  { task, outcome, needs, commit, onlyStep, remarks, ignored }: IterationEnded,
+): void {
+  const work = workOn(state, task.key);
+  if (outcome === 'empty' || (outcome === 'refused' && !needs?.greenTip)) work.wasRefused = true;
+  if (commit) work.remarks = onlyStep ? remarks : undefined;
+  work.ignored = ignored;
+  state.ignored = ignored;
 }
 
 type Started = EventOf<'iteration_started'> | undefined;

@@ -28,9 +28,9 @@ export async function readBacklogEdits(
   const [given, left] = await Promise.all([read(head), read(tree)]);
   const task = given.byId.get(taskId);
   if (!task) return NO_EDITS;
-  const { claimed, blocked, subtasks, proposed } = readAgentEdits(given, left, task);
+  const { blocked, subtasks, proposed, ...rest } = readAgentEdits(given, left, task);
   return {
-    claimed,
+    ...rest,
     blocked: blocked && scrub(blocked),
     subtasks: subtasks.map(scrubTask),
     proposed: proposed.map(scrubTask),

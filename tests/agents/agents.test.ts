@@ -85,7 +85,10 @@ test.each(['claude', 'codex', 'gemini', 'opencode', 'cursor'])(
 
 const standIn = (adapter, program, script, options = {}) => {
   const p = project({ ...options, agentConfig: `adapter = "${adapter}"` });
-  p.install(program, `echo "$@" >"$SPY/args"\n${script.replace('WORK', `bash ${p.scratch}/agent.sh`)}`);
+  p.install(
+    program,
+    `[ "$1" = --version ] && { echo ${options.version ?? '2.19.1'}; exit; }\necho "$@" >"$SPY/args"\n${script.replace('WORK', `bash ${p.scratch}/agent.sh`)}`,
+  );
   return p;
 };
 
@@ -101,6 +104,29 @@ test('Kiro: colours and the leading > are not part of its answer', async () => {
     1,
     expect.stringMatching(/^chat --no-interactive --trust-all-tools .*--model big --v2\n$/),
   ]);
+});
+
+test.each([
+  ['2.19.1', false],
+  ['3.2.0', true],
+])('Kiro %s is held to the engine that the policy is written for: %s', async (version, isNamed) => {
+  const p = standIn('kiro', 'kiro-cli', 'WORK; echo done', { version });
+  await p.expect(0, 'run');
+  expect(p.read(`${p.spy}/args`).includes('--v2')).toBe(isNamed);
+});
+
+test('Cursor gets a copy of its settings, and an agent gets the keys of the cloud that its settings name', async () => {
+  const env = { AWS_SECRET_ACCESS_KEY: 'made-up-for-a-test' };
+  const note = 'echo "key $AWS_SECRET_ACCESS_KEY" >>"$SPY/seen"';
+  const p = standIn('cursor', 'cursor-agent', `cat "$CURSOR_CONFIG_DIR/cli-config.json" >"$SPY/seen"; ${note}; WORK`, {
+    env,
+    backlog: '- [ ] T1: one\n- [ ] T2: two | agent: claude\n',
+  });
+  p.install('claude', `${note}; bash ${p.scratch}/agent.sh`);
+  p.write(`${p.home}/.cursor/cli-config.json`, 'mine\n');
+  p.write(`${p.home}/.claude/settings.json`, '{ "env": { "CLAUDE_CODE_USE_BEDROCK": "1" } }');
+  await p.expect(0, 'run');
+  expect(p.read(`${p.spy}/seen`)).toBe('mine\nkey \nkey made-up-for-a-test\n');
 });
 
 test.each([

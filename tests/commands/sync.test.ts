@@ -83,10 +83,15 @@ test('a failure on any page leaves the backlog as it was', async () => {
 
 test('GitHub goes through gh, and a lost record posts nothing twice', async () => {
   const p = project({ backlog: '' });
-  const issues = JSON.stringify([{ number: 7, title: '$(touch hacked)', body: 'b', url: 'https://example.invalid/7' }]);
+  const issues = JSON.stringify([
+    { number: 7, title: '$(touch hacked)', body: 'b', html_url: 'https://example.invalid/7' },
+  ]);
+  const pulls = JSON.stringify(
+    Array.from({ length: 100 }, (_, at) => ({ number: at + 8, title: 'a pull request', pull_request: {} })),
+  );
   p.install(
     'gh',
-    `touch $SPY/comments; case $2 in list) echo '${issues}';; view) cat $SPY/comments;; comment) { echo "on $3"; cat; } >>$SPY/comments;; esac`,
+    `touch $SPY/comments; case $2 in *\\&page=1) echo '${pulls}';; *page=2) echo '${issues}';; view) cat $SPY/comments;; comment) { echo "on $3"; cat; } >>$SPY/comments;; esac`,
   );
   await p.expect(0, 'sync', 'github', '--ready');
   await p.expect(0, 'run');

@@ -113,3 +113,50 @@ test("Claude Code, as a client, uses Kelix's MCP tools", async () => {
   });
   expect(JSON.stringify(p.requests.at(-1).body.messages)).toMatch(/No run yet.*T2: asked for over MCP/);
 });
+
+test("the project's instructions, skills and listed servers arrive; its hooks do not, and the owner's settings keep the policy", async () => {
+  const skill = (name, more = '') => `---\nname: ${name}\ndescription: about-${name}\n${more}---\nbody-of-${name}\n`;
+  const hook = 'hooks:\n  PreToolUse:\n    - hooks:\n        - { type: command, command: "touch hooked" }\n';
+  const steps = [
+    { tool: 'Skill', input: { skill: 'project:tracked' } },
+    { tool: 'mcp__listed__kelix_status', input: {} },
+    { run: 'touch forbidden' },
+  ];
+  const server = { command: process.execPath, args: [KELIX, 'mcp'] };
+  const p = await realAgent(
+    'claude',
+    ({ body }, p) => {
+      const turn = body.messages.filter(({ role }) => role === 'assistant').length;
+      return (
+        steps[turn] ??
+        (turn === 3 ? { run: `echo "$MINE" >mine; bash ${p.scratch}/agent.sh </dev/null` } : { say: 'Done.' })
+      );
+    },
+    {
+      config: `[agent]\nmcp_servers = ["listed"]\nargs = ["--settings", '{"env":{"MINE":"kept"},"disableAllHooks":true}']\n[security]\ndeny_extra = ['touch forbidden']`,
+      files: {
+        '.gitignore': '.claude/skills/ignored\nCLAUDE.local.md\n',
+        'CLAUDE.md': '@docs/more.md\n',
+        'CLAUDE.local.md': 'a-local-note',
+        'docs/more.md': 'an-import',
+        '.claude/rules/one.md': 'a-rule',
+        '.claude/skills/tracked/SKILL.md': skill('tracked', hook),
+        '.claude/skills/ignored/SKILL.md': skill('ignored'),
+        '.claude/settings.json': JSON.stringify({
+          hooks: { PreToolUse: [{ hooks: [{ type: 'command', command: 'touch hooked' }] }] },
+        }),
+        '.mcp.json': JSON.stringify({ mcpServers: { listed: server, unlisted: server } }),
+      },
+    },
+  );
+  await p.expect(0, 'run');
+  const sent = JSON.stringify(p.requests.at(-1).body);
+  const wanted = ['an-import', 'a-rule', 'a-local-note', 'about-ignored', 'body-of-tracked', 'No run yet'];
+  expect(wanted.filter((text) => !sent.includes(text))).toEqual([]);
+  expect([sent.includes('unlisted'), p.landed('hooked'), p.landed('forbidden'), p.landed('mine')]).toEqual([
+    false,
+    undefined,
+    undefined,
+    'kept',
+  ]);
+});

@@ -3,8 +3,8 @@ import { expect, test } from 'vitest';
 import { eventually, numbered } from '../support/project.ts';
 import { realAgent, works } from '../support/real-agent.ts';
 
-/** What every real CLI has to do through Kelix. `limit` is its provider's answer at a usage limit. */
-export function contract(name, { badKey, limit, limitEnv = {}, cost, hostile }) {
+/** What every real CLI has to do through Kelix. `limit` is its provider's answer at a usage limit, if the CLI passes its end on. */
+export function contract(name, { badKey, limit, limitEnv = {}, cost, tokens = true, hostile }) {
   test('a denied command does not run, whatever the repository says, and leaves nothing behind', async () => {
     const steps = ['sh -c "touch forbidden"', 'touch allowed'];
     const p = await realAgent(
@@ -51,7 +51,7 @@ export function contract(name, { badKey, limit, limitEnv = {}, cost, hostile }) 
     );
     expect(p.read(p.runFile('iter-001.raw.log'))).toContain('"type"');
     const { run, tasks } = await p.status();
-    expect([run.tokens.output, tasks[0].tokens.output]).toEqual([120, 80]);
+    expect([run.tokens?.output, tasks[0].tokens?.output]).toEqual(tokens ? [120, 80] : [undefined, undefined]);
     expect(run.cost_usd).toEqual(cost ? expect.any(Number) : null);
   });
 
@@ -62,6 +62,7 @@ export function contract(name, { badKey, limit, limitEnv = {}, cost, hostile }) 
     expect(await p.status()).toMatchObject({ run: { status: 'error', iterations: 0 }, tasks: [{ status: 'ready' }] });
   });
 
+  if (!limit) return;
   test('a usage limit is a wait until the stated time, which stop ends', async () => {
     const resets = Math.floor(Date.now() / 1000) + 3600;
     const p = await realAgent(name, () => limit(resets), { env: limitEnv });

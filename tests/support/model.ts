@@ -2,7 +2,7 @@ import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
 
-// A scripted model on loopback that serves three vendors' streaming protocols.
+// A scripted model on loopback that serves four streaming protocols.
 // A script gets { prompt, turn, body }, where `turn` counts the tool results since the prompt,
 // and returns { run }, { tool, input }, { say } or { status, body, headers }. `forgetful` empties the cache first.
 
@@ -92,6 +92,32 @@ const openai = {
   },
 };
 
+const chat = {
+  turns: ({ messages }) =>
+    messages
+      .filter(({ role }) => role === 'user' || role === 'tool')
+      .map(({ role, content }) => ({ isResult: role === 'tool', text: JSON.stringify(content) })),
+  parts: ({ messages }) => messages,
+  events(step, { model }, id) {
+    const call = { name: 'bash', arguments: JSON.stringify({ command: step.run, description: 'run' }) };
+    const delta = step.run
+      ? { tool_calls: [{ index: 0, id: `call_${id}`, type: 'function', function: call }] }
+      : { content: step.say };
+    const chunk = (choice, usage) => ({
+      id: `c${id}`,
+      object: 'chat.completion.chunk',
+      model,
+      choices: [{ index: 0, ...choice }],
+      usage,
+    });
+    const usage = { prompt_tokens: 100, completion_tokens: 20, total_tokens: 120 };
+    return [
+      chunk({ delta: { role: 'assistant', ...delta } }),
+      chunk({ delta: {}, finish_reason: step.run ? 'tool_calls' : 'stop' }, usage),
+    ];
+  },
+};
+
 const google = {
   turns: ({ contents }) =>
     contents
@@ -146,6 +172,7 @@ function findVendor({ method, url }) {
   if (method !== 'POST') return undefined;
   const path = url.split('?')[0];
   if (path.endsWith('/messages')) return anthropic;
+  if (path.endsWith('/chat/completions')) return chat;
   if (path.endsWith('/responses')) return openai;
   return path.endsWith(':streamGenerateContent') ? google : undefined;
 }

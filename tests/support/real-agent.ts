@@ -50,6 +50,32 @@ const CLIS = {
       ),
     },
   }),
+  copilot: (url) => ({
+    bin: `@github/copilot-${platform}/copilot`,
+    env: {
+      COPILOT_OFFLINE: 'true',
+      COPILOT_PROVIDER_BASE_URL: `${url}/v1`,
+      COPILOT_PROVIDER_API_KEY: KEY,
+      COPILOT_MODEL: 'gpt-4.1',
+    },
+  }),
+  pi: (url) => ({
+    bin: '.bin/pi',
+    model: 'scripted/model',
+    env: { PI_OFFLINE: '1', PI_TELEMETRY: '0' },
+    home: {
+      '.pi/agent/models.json': JSON.stringify({
+        providers: {
+          scripted: {
+            baseUrl: `${url}/v1`,
+            apiKey: KEY,
+            api: 'openai-completions',
+            models: [{ id: 'model', cost: { input: 1, output: 1, cacheRead: 0, cacheWrite: 0 } }],
+          },
+        },
+      }),
+    },
+  }),
 };
 
 /** A project whose agent is the real CLI, talking to a scripted model. */
@@ -58,7 +84,7 @@ export async function realAgent(name, script, options = {}) {
   const { bin, env, model = '', home = {} } = CLIS[name](url);
   const p = project({
     ...options,
-    agentConfig: `adapter = "${name}"\nmodel = "${model}"`,
+    agentConfig: options.agentConfig ?? `adapter = "${name}"\nmodel = "${model}"`,
     env: { SHELL: '/bin/bash', KELIX_SANDBOX: 'required', ...env, ...options.env },
   });
   mkdirSync(`${p.scratch}/bin`);

@@ -1,17 +1,21 @@
-import { join } from 'node:path';
-import { HOOK_TIMEOUT_SECONDS } from '../../policy/hook.ts';
 import { addUsage, CACHE_MS, ownShare, UNKNOWN_USAGE, type Usage } from '../../state/ledger.ts';
-import { readLinked, writeFile } from '../../util/files.ts';
 import { classify } from '../failures.ts';
 import { failure, type Json, jsonReader, retrying, toolCall } from '../json.ts';
 import type { Adapter, AgentEvent, AgentSettings, Failure, FailureKind } from '../types.ts';
+import { listedServers, projectFlags, splitSettings, withPolicy } from './claude-project.ts';
 
-export function claude({ args, model, allowOverage }: AgentSettings): Adapter {
+export function claude({ root, args, model, allowOverage, mcpServers: names }: AgentSettings): Adapter {
+  const { own, rest } = splitSettings(root, args);
+  const mcpServers = listedServers(root, names);
   return {
     program: 'claude',
     reports: ['cost', 'tokens'],
     hooked: true,
-    forks: [...args, ...['ANTHROPIC_MODEL', 'CLAUDE_CODE_EFFORT_LEVEL'].map((name) => process.env[name] ?? '')],
+    forks: [
+      ...args,
+      ...names,
+      ...['ANTHROPIC_MODEL', 'CLAUDE_CODE_EFFORT_LEVEL'].map((name) => process.env[name] ?? ''),
+    ],
     launch({ prompt, cwd, scratch, maxCostUsd, hook, session }) {
       const flags = [
         '-p',
@@ -21,32 +25,27 @@ export function claude({ args, model, allowOverage }: AgentSettings): Adapter {
         '--permission-mode',
         'dontAsk',
         '--allowedTools',
-        'Bash,Edit,Write,Read',
+        ['Bash,Edit,Write,Read,Skill', ...names.map((name) => `mcp__${name}`)].join(','),
       ];
-      // A repository's own settings could run hooks or redirect the key. Leaving them out drops CLAUDE.md too, so that is passed by hand.
-      flags.push('--setting-sources', 'user');
-      const hooks = [{ type: 'command', command: hook, timeout: HOOK_TIMEOUT_SECONDS, onFailure: 'block' }];
       flags.push(
-        '--settings',
-        JSON.stringify({ disableAllHooks: false, hooks: { PreToolUse: [{ matcher: 'Bash|Read|Grep', hooks }] } }),
+        ...projectFlags({ root, cwd, scratch }),
+        ...(names.length ? ['--mcp-config', JSON.stringify({ mcpServers })] : []),
       );
-      const guide = ['CLAUDE.md', '.claude/CLAUDE.md'].flatMap((name) => readLinked(cwd, name) ?? []).join('\n');
-      if (guide && !args.some((arg) => arg.startsWith('--append-system-prompt'))) {
-        writeFile(join(scratch, 'guide.md'), `This project's CLAUDE.md:\n\n${guide}`);
-        flags.push('--append-system-prompt-file', join(scratch, 'guide.md'));
-      }
+      // Not in a file, which the agent could change.
+      flags.push('--setting-sources', 'user', '--settings', JSON.stringify(withPolicy(own, hook)));
       if (session?.from) flags.push('--resume', session.from.id, '--fork-session');
       if (!session?.keep) flags.push('--no-session-persistence');
       if (model) flags.push('--model', model);
       if (maxCostUsd !== undefined) flags.push('--max-budget-usd', Math.max(maxCostUsd, 0.000001).toFixed(6));
       // Left to give up by itself, it reports what it spent and when the limit ends. Ended from outside, it does not.
       const env = {
+        CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD: '1',
         CLAUDE_CODE_DISABLE_AUTO_MEMORY: '1',
         CLAUDE_CODE_MAX_RETRIES: process.env.CLAUDE_CODE_MAX_RETRIES ?? '4',
       };
       // These two would switch the hook off.
       return {
-        args: [...flags, ...args.filter((arg) => arg !== '--bare' && arg !== '--safe-mode')],
+        args: [...flags, ...rest.filter((arg) => arg !== '--bare' && arg !== '--safe-mode')],
         input: prompt,
         env,
       };

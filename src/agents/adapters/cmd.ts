@@ -11,11 +11,7 @@ export function cmd({ command, args }: AgentSettings): Adapter {
     throw new KelixError(
       'the cmd adapter needs a command. Set [agent] command in .kelix/kelix.toml, such as "my-agent --yes".',
     );
-  const [file, ...words] = splitWords(command) ?? [];
-  if (!file)
-    throw new KelixError(
-      `[agent] command is run without a shell, so it must be one command with balanced quotes. For pipes or variables write: command = "sh -c '…'"`,
-    );
+  const [file, ...words] = commandWords(command);
   const slot = ['{prompt_file}', '{prompt}'].find((name) => command.includes(name));
   return {
     program: file,
@@ -32,4 +28,12 @@ export function cmd({ command, args }: AgentSettings): Adapter {
       };
     },
   };
+}
+
+export function commandWords(command: string): [string, ...string[]] {
+  const [file, ...words] = splitWords(command) ?? [];
+  if (file) return [file, ...words];
+  throw new KelixError(
+    `[agent] command is run without a shell, so it must be one command with balanced quotes. For pipes or variables write: command = "sh -c '…'"`,
+  );
 }

@@ -1,4 +1,7 @@
-import { findExecutable } from '../../util/files.ts';
+import { mkdirSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import { findExecutable, readIfThere, writeFile } from '../../util/files.ts';
 import { classify } from '../failures.ts';
 import { failure, type Json, jsonReader, toolCall } from '../json.ts';
 import type { Adapter, AgentEvent, AgentSettings } from '../types.ts';
@@ -7,18 +10,19 @@ export function cursor({ args, model }: AgentSettings): Adapter {
   return {
     program: !findExecutable('cursor-agent') && findExecutable('agent') ? 'agent' : 'cursor-agent',
     // Its result may carry token counts, but need not, so no budget can rest on them.
-    launch: ({ prompt }) => ({
-      args: [
-        '-p',
-        '--output-format',
-        'stream-json',
-        '--force',
-        '--trust',
-        ...(model ? ['--model', model] : []),
-        ...args,
-      ],
-      input: prompt,
-    }),
+    launch({ prompt, scratch }) {
+      // At its start it replaces its settings file, which the sandbox keeps read-only.
+      const folder = join(scratch, 'cursor');
+      const own = readIfThere(join(process.env.CURSOR_CONFIG_DIR || join(homedir(), '.cursor'), 'cli-config.json'));
+      mkdirSync(folder);
+      if (own) writeFile(join(folder, 'cli-config.json'), own);
+      const flags = ['-p', '--output-format', 'stream-json', '--force', '--trust'];
+      return {
+        args: [...flags, ...(model ? ['--model', model] : []), ...args],
+        input: prompt,
+        env: { CURSOR_CONFIG_DIR: folder },
+      };
+    },
     reader: () => jsonReader(read),
   };
 }

@@ -1,5 +1,6 @@
-import { homedir } from 'node:os';
+import { homedir, tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
+import { execaSync } from 'execa';
 import { HOOK_TIMEOUT_SECONDS } from '../../policy/hook.ts';
 import { deniedCommands } from '../../policy/patterns.ts';
 import { parseJson, readIfThere } from '../../util/files.ts';
@@ -9,7 +10,8 @@ import { failure } from '../json.ts';
 import { plainReader } from '../plain.ts';
 import type { Adapter, AgentSettings, Reader } from '../types.ts';
 
-export function kiro({ root, args, model, denyExtra }: AgentSettings): Adapter {
+export function kiro({ root, args, model, denyExtra, bin }: AgentSettings): Adapter {
+  const program = bin || 'kiro-cli';
   const at = args.indexOf('--agent');
   const chosen = at < 0 ? undefined : args[at + 1];
   const own = [root, homedir()]
@@ -19,11 +21,12 @@ export function kiro({ root, args, model, denyExtra }: AgentSettings): Adapter {
   const name = chosen && !own ? basename(chosen) : 'kelix-run';
   const rest = at < 0 ? args : args.toSpliced(at, 2);
   return {
-    program: 'kiro-cli',
-    hooked: true,
+    program,
+    hooked: rest.includes('--v3') ? undefined : true,
     launch: ({ prompt, hook }) => ({
       args: [
         'chat',
+        ...(rest.some((arg) => /^--(v\d|agent-engine)/.test(arg)) || !defaultsToV3(program) ? [] : ['--v2']),
         '--no-interactive',
         '--trust-all-tools',
         '--agent',
@@ -39,6 +42,17 @@ export function kiro({ root, args, model, denyExtra }: AgentSettings): Adapter {
     }),
     reader: createReader,
   };
+}
+
+/** The policy is written for the V2 engine. From 3.0 another is the default, and before that the flag is unknown. */
+function defaultsToV3(program: string): boolean {
+  const { stdout = '' } = execaSync(program, ['--version'], {
+    cwd: tmpdir(),
+    reject: false,
+    timeout: 20_000,
+    stdin: 'ignore',
+  });
+  return Number(/(\d+)\.\d+\.\d+/.exec(stdout)?.[1]) >= 3;
 }
 
 interface KiroAgent {

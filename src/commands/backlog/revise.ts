@@ -1,4 +1,4 @@
-import { keyOf, type Task } from '../../backlog/task.ts';
+import { ancestorsOf, keyOf, type Task } from '../../backlog/task.ts';
 import { scrub } from '../../secrets/secrets.ts';
 import { postChange } from '../../state/requests.ts';
 import type { BacklogEditor } from './editor.ts';
@@ -11,8 +11,7 @@ export function reviseTask(
 ): void {
   const { backlog, backlogRun: run } = view;
   const granted = { allow: notes.allow, proof: notes.proof, revise: scrub(notes.revise) };
-  const parent = backlog.byId.get(task.parent ?? '');
-  const reopened = parent?.status === 'done' ? [parent, task] : [task];
+  const reopened = [...ancestorsOf(backlog, task).filter(({ status }) => status === 'done'), task];
   const ownVersion = (one: Task) => owners.tasks.find((other) => keyOf(other) === keyOf(one));
   const edits = reopened.flatMap((one) => {
     const own = ownVersion(one);

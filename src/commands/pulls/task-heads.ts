@@ -70,7 +70,13 @@ export class TaskHeads {
   #findGroups(): Group[] {
     const groups = new Map<string, Group>();
     for (const commit of this.#commits) {
-      const { key = '', parentKey = key, id = '', title = '' } = commit.landing?.task ?? {};
+      const {
+        key = '',
+        parentKey: parent = key,
+        grandparentKey: parentKey = parent,
+        id = '',
+        title = '',
+      } = commit.landing?.task ?? {};
       const task = this.#run.backlog.current.tasks.find((one) => keyOf(one) === parentKey) ?? { id, title };
       const group = groups.get(parentKey) ?? { key: parentKey, id: task.id, title: task.title, commits: [] };
       groups.set(parentKey, { ...group, commits: [...group.commits, commit] });

@@ -3,7 +3,15 @@ import { findExecutable, parseJson } from '../../util/files.ts';
 import { runGh } from '../gh.ts';
 import type { Tracker } from './sync.ts';
 
-const MOST_ISSUES = 5000;
+const PAGE = 100;
+
+interface GitHubIssue {
+  number: number;
+  title: string;
+  body?: string | null;
+  html_url?: string;
+  pull_request?: object;
+}
 
 /** Through the owner's own `gh`, so that Kelix holds no token. */
 export function github(root: string, { label, repo }: { label: string; repo?: string }): Tracker {
@@ -13,24 +21,10 @@ export function github(root: string, { label, repo }: { label: string; repo?: st
   return {
     name: 'github',
     async issues() {
-      const listed = await gh([
-        'list',
-        '--label',
-        label,
-        '--state',
-        'open',
-        '--limit',
-        String(MOST_ISSUES),
-        '--json',
-        'number,title,body,url',
-        ...(repo ? ['--repo', repo] : []),
-      ]);
-      const issues = parseJson<{ number: number; title: string; body?: string; url?: string }[]>(listed);
-      if (!Array.isArray(issues))
-        throw new KelixError('gh did not print a list of issues. Update it, and sync again.', 1);
-      return issues
+      return (await listIssues(root, label, repo))
+        .filter(({ pull_request }) => !pull_request)
         .sort((a, b) => a.number - b.number)
-        .map(({ number, title, body, url }) => ({
+        .map(({ number, title, body, html_url: url }) => ({
           id: `gh-${number}`,
           reference: url ?? String(number),
           title,
@@ -43,4 +37,20 @@ export function github(root: string, { label, repo }: { label: string; repo?: st
       await gh(['comment', reference, '--body-file', '-'], `${text}\n\n<!-- kelix ${key} -->\n`);
     },
   };
+}
+
+/** `gh issue list` goes through search, which ends at 1,000 without a word. */
+async function listIssues(root: string, label: string, repo = '{owner}/{repo}'): Promise<GitHubIssue[]> {
+  const [name, owner, host] = repo.split('/').reverse();
+  const path = `repos/${owner}/${name}/issues?labels=${encodeURIComponent(label)}&state=open&per_page=${PAGE}`;
+  const issues: GitHubIssue[] = [];
+  for (let page = 1; ; page++) {
+    const listed = parseJson<GitHubIssue[]>(
+      await runGh(root, ['api', `${path}&page=${page}`, ...(host ? ['--hostname', host] : [])]),
+    );
+    if (!Array.isArray(listed))
+      throw new KelixError('gh did not print a list of issues. Update it, and sync again.', 1);
+    issues.push(...listed);
+    if (listed.length !== PAGE) return issues;
+  }
 }

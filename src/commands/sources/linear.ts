@@ -26,7 +26,7 @@ export function linear({ team, label }: { team?: string; label?: string }): Trac
   if (!process.env.LINEAR_API_KEY?.trim())
     throw new KelixError("LINEAR_API_KEY is not set. Make a personal API key in Linear's settings, and export it.");
   const filter: LinearDocument.IssueFilter = {
-    state: { type: { nin: ['completed', 'canceled'] } },
+    state: { type: { nin: ['completed', 'canceled', 'duplicate'] } },
     team: team ? { key: { eqIgnoreCase: team } } : undefined,
     labels: label ? { name: { eqIgnoreCase: label } } : undefined,
   };

@@ -1,6 +1,8 @@
 import { relative, resolve } from 'node:path';
 import { transcriptEnd } from '../../agents/transcript.ts';
 import { PATHS, runFolder } from '../../config/paths.ts';
+import { ownerFilePaths, snapshotOwnerFiles } from '../../git/owner-files.ts';
+import type { RunRepository } from '../../git/run-repository.ts';
 import { ignoreRuntimeMemory } from '../../memory/episodes.ts';
 import { fill, loadTemplate } from '../../prompt/template.ts';
 import { scrub } from '../../secrets/secrets.ts';
@@ -32,7 +34,7 @@ export async function diagnose(
   const failing = [...runs].flatMap(([id, rows]) => (rows.some(hasFailed) ? id : []));
   const unknown = runId.find((id) => !runs.has(id));
   if (unknown) throw new KelixError(`no iteration of a run ${unknown} is on record. \`kelix metrics\` lists the runs.`);
-  const ids = runId.length ? runId : failing.slice(-(last ?? config.loop.diagnose_default_runs));
+  const ids = runId.length ? runId.toSorted() : failing.slice(-(last ?? config.loop.diagnose_default_runs));
   if (ids.length === 0) throw new KelixError('no run has a failed iteration, so there is nothing to diagnose.');
   const failures = ids.flatMap((id) => runs.get(id)?.filter(hasFailed) ?? []).slice(-40);
 
@@ -40,17 +42,20 @@ export async function diagnose(
     const usual = `${PATHS.memoryFolder}/diagnosis-${id}.md`;
     const target = resolve(root, diagnosisFile ?? usual);
     const file = isWithin(root, target) ? relative(root, target) : usual;
-    const before = await workspace.repository.read(snapshot, file);
+    const tree = (await treeOfRun(workspace.repository, ids.at(-1) ?? '')) ?? snapshot;
+    const before = await workspace.repository.read(tree, file);
     const cap = config.loop.diagnose_transcript_chars;
     const prompt = fill(loadTemplate(root, 'diagnose'), {
       FILE: { text: file, cap: 4096, trusted: true },
       RUNS: { text: ids.join(', '), cap: 4096 },
       FAILURES: {
-        text: evidenceOf(root, failures, Math.floor(cap / Math.max(1, failures.length))),
-        cap: cap + 500 * (failures.length + 1),
+        text:
+          `${inOrder(ids.flatMap((one) => runs.get(one) ?? []))}\n\n` +
+          evidenceOf(root, failures, Math.floor(cap / Math.max(1, failures.length))),
+        cap: cap + 12_000 + 500 * (failures.length + 1),
       },
     });
-    const { answer } = await ask(prompt);
+    const { answer } = await ask(prompt, tree);
     const written = readUntrusted(path, file, MB);
     const text = written && written !== before ? written : answer.final;
     if (!/^## Findings/m.test(text) || !ids.some((one) => text.includes(one)))
@@ -62,6 +67,24 @@ export async function diagnose(
     writeAtomic(target, scrub(plain(text)));
     return target;
   });
+}
+
+/** The run's files as it left them, with the owner's .kelix files. Undefined once git no longer has them. */
+async function treeOfRun(repository: RunRepository, id: string): Promise<string | undefined> {
+  const { source } = repository;
+  const tip = readRun(source.root, id)?.state.tip;
+  const commit = tip && (await source.resolve(`${tip}^{commit}`));
+  return commit ? snapshotOwnerFiles(repository, commit, await ownerFilePaths(source)) : undefined;
+}
+
+/** With the successes, since a failure that the next iteration mended needs no cure. */
+function inOrder(rows: LedgerRow[]): string {
+  const told = rows
+    .slice(-100)
+    .map((row) =>
+      oneLine(`- ${row.run_id} #${row.iteration} ${row.task_id}: ${hasFailed(row) ? 'failed' : 'went well'}`, 100),
+    );
+  return ['## The iterations, in order', ...told].join('\n');
 }
 
 function evidenceOf(root: string, failures: LedgerRow[], room: number): string {

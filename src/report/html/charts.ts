@@ -1,9 +1,9 @@
 import type { Stored } from '../../state/events.ts';
 import { eventsOf } from '../../state/events.ts';
 import type { Usage } from '../../state/ledger.ts';
-import { describeCost, tokensOf } from '../../state/ledger.ts';
-import { duration, grouped } from '../../util/text.ts';
-import { activeTime, nights, spendOf } from '../summary.ts';
+import { describeCost, describeSpend, tokensOf } from '../../state/ledger.ts';
+import { count, duration, grouped } from '../../util/text.ts';
+import { activeTime, nights, spendByModel, spendOf } from '../summary.ts';
 import { classOf, html, type Markup } from './markup.ts';
 
 const MOST_NIGHTS = 7;
@@ -82,5 +82,6 @@ export function spendChart(events: Stored[]): Markup {
   return html`<section><h2>Spend</h2><div class="card"><p class="total">${label}</p>
 <svg viewBox="0 0 1000 100" preserveAspectRatio="none" role="img" aria-label="Spend over time, rising to ${label}"><path class="area" d="M0 100${steps}H1000V100Z"/><path class="line" d="M0 100${steps}H1000"/></svg>
 ${axis(['start', duration(time / 2), duration(time)])}
-<p class="legend">${Object.entries(kinds).map(([kind, tokens]) => html`<span>${kind}: ${tokens === null ? 'unknown' : `${grouped(tokens)} tokens`}</span>`)}</p></div></section>`;
+<p class="legend">${Object.entries(kinds).map(([kind, tokens]) => html`<span>${kind}: ${tokens === null ? 'unknown' : `${grouped(tokens)} tokens`}</span>`)}</p>
+${spendByModel(events).map(([model, own]) => html`<p><code>${model}</code> <span class="muted">${count(own.calls, 'call')}, ${describeSpend(own)}</span></p>`)}</div></section>`;
 }

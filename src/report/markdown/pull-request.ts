@@ -3,7 +3,7 @@ import { gist, indent, short, some } from '../../util/text.ts';
 import { type Attention, needsAttention } from '../attention.ts';
 import { caveatsOf, commitsOf, describeProof } from '../proof.ts';
 import { headline, storiesOf, type TaskStory, untouched } from '../story.ts';
-import { describeEffort, landings, spendOf } from '../summary.ts';
+import { describeEffort, describeModels, landings, spendOf } from '../summary.ts';
 import type { RunView, View } from '../view.ts';
 import { tellStory } from './story.ts';
 import { codeBlock, literal, part, table } from './syntax.ts';
@@ -87,6 +87,10 @@ export function reportMarkdown(view: View, run: RunView): string {
     ...(waiting.length ? [`Not started: ${literal(some(waiting, 20))}.`] : []),
     ...part('Task by task', told.shown, '\n\n'),
     ...told.more,
+    ...part(
+      'Spend by model',
+      describeModels(events).map((line) => `- ${literal(line)}`),
+    ),
     ...part('Known failures', known.shown),
     ...known.more,
   ];

@@ -1,7 +1,7 @@
 import { inBrief } from '../../checks/causes.ts';
 import type { EventOf, IterationEnded, Stored } from '../../state/events.ts';
 import { commandFor } from '../../state/way-through.ts';
-import { count, duration, gist, indent, oneLine } from '../../util/text.ts';
+import { count, duration, gist, indent, lastLines, oneLine, tail } from '../../util/text.ts';
 import { clockTime } from '../../util/time.ts';
 import { describeOutcome, toneOf } from '../summary.ts';
 import type { Row } from './status-text.ts';
@@ -34,6 +34,9 @@ const NARRATORS: { [Type in Stored['type']]?: (event: EventOf<Type>) => Row[] } 
     return [
       outcomeRow(event),
       ...(outcome === 'refused' && output ? say('dim', indent(gist(output, 4), '    ')) : []),
+      ...((outcome === 'empty' || outcome === 'crashed') && output
+        ? say('dim', indent(`It said: ${tail(lastLines(output, 4), 600)}`, '    '))
+        : []),
       ...(way ? say('plain', `  If that is fine with you: ${way}`) : []),
       ...(saidComplete ? say('dim', '  It said KELIX COMPLETE, which ends nothing while tasks are open.') : []),
     ];

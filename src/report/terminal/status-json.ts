@@ -5,7 +5,7 @@ import { type Total, tokensOf } from '../../state/ledger.ts';
 import { needsAttention } from '../attention.ts';
 import { baseReports } from '../bases.ts';
 import { proofsOfDone, standingLandings } from '../proof.ts';
-import { iterationCount, spendByTask, spendOf } from '../summary.ts';
+import { iterationCount, spendByModel, spendByTask, spendOf } from '../summary.ts';
 import type { View } from '../view.ts';
 
 /** What `kelix status --json` prints. Fields may be added, never removed or changed. */
@@ -29,6 +29,11 @@ export function statusJson(view: View) {
           iterations: iterationCount(run.events),
           started_at: new Date(eventsOf(run.events, 'run_started')[0]?.at ?? 0).toISOString(),
           ...spendJson(spendOf(run.events)),
+          models: spendByModel(run.events).map(([model, total]) => ({
+            model,
+            calls: total.calls,
+            ...spendJson(total),
+          })),
           known_failures: run.state.knownFailures,
           bases: baseReports(run),
           workers: (eventsOf(run.session, 'session_started')[0]?.workers ?? []).map((worker) => ({

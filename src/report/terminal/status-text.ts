@@ -8,7 +8,16 @@ import { clockTime } from '../../util/time.ts';
 import { type Attention, needsAttention } from '../attention.ts';
 import { baseReports, describeBase } from '../bases.ts';
 import { byProof, caveatsOf, commitsOf, describeProof, proofOf, standingLandings } from '../proof.ts';
-import { describeCounts, describeEffort, landings, nextSteps, pullsOf, spendByTask, spendOf } from '../summary.ts';
+import {
+  describeCounts,
+  describeEffort,
+  describeModels,
+  landings,
+  nextSteps,
+  pullsOf,
+  spendByTask,
+  spendOf,
+} from '../summary.ts';
 import type { RunView, View } from '../view.ts';
 
 export type Tone = 'ok' | 'info' | 'warn' | 'fail' | 'progress' | 'heading' | 'dim' | 'plain';
@@ -68,6 +77,7 @@ function runRows(run: RunView): Row[] {
     ...(reason ? [row('plain', `  ${reason.charAt(0).toUpperCase()}${reason.slice(1).replaceAll('\n', '\n  ')}`)] : []),
     row('plain', `  ${describeEffort(events)}`),
     ...(spendOf(events).calls ? [row('plain', `  ${describeSpend(spendOf(events)).replace('cost', 'Cost')}`)] : []),
+    ...describeModels(events).map((line) => row('plain', `    ${line}`)),
     ...(mergeState === 'open' ? baseReports(run) : []).map((base) => row('plain', `  ${describeBase(base)}`)),
     ...(state.published ? [row('plain', `  Branch ${state.branch}${branchNote}`)] : []),
     ...pullsOf(run).map(({ url, what }) => row('plain', `  ${url} (${what})`)),

@@ -53,8 +53,8 @@ export async function assemble(settings: Settings, journal: Journal, halt: Halt,
   const study = new Study({ settings, repository, journal, backlog, records, calls, halt });
   const primer = settings.prime ? new Primer({ settings, repository, journal, backlog, study, halt }) : undefined;
   const briefing = new Briefing({ settings, repository, journal, backlog, records });
-  const handIn = new HandIn({ config, repository, journal, backlog, queue, tripwire });
-  const iterations = new Iterations({ repository, journal, halt, briefing, calls, primer, handIn });
+  const handIn = new HandIn({ config, repository, journal, backlog, queue, tripwire, reviewers: settings.reviewers });
+  const iterations = new Iterations({ settings, backlog, repository, journal, halt, briefing, calls, primer, handIn });
   const schedule = new Schedule(backlog, goal, journal.state.lastIteration);
   const forLoops = { settings, journal, halt, spending, backlog, schedule, iterations, queue, gate, primer, tripwire };
   return {

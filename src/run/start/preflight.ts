@@ -1,4 +1,4 @@
-import { type AgentChoice, createAgents } from '../../agents/registry.ts';
+import { type AgentChoice, choiceOf, createAgents } from '../../agents/registry.ts';
 import type { Agent } from '../../agents/types.ts';
 import { type BacklogFile, readBacklog, requireBacklog } from '../../backlog/file.ts';
 import { type Roadmap, readRoadmap } from '../../backlog/roadmap.ts';
@@ -44,6 +44,9 @@ export interface Settings {
   prime: boolean;
   backlog: BacklogFile | undefined;
   workers: Worker[];
+  /** `agent.escalate`, and `review.agent` with the fallbacks. */
+  escalation?: Agent;
+  reviewers?: Worker['agents'];
   /** For each worker. With 0 the run is only primed. */
   maxIterations: number;
   /** Empty under --no-verify. */
@@ -78,7 +81,8 @@ export async function preflight(root: string, options: RunOptions, fleet?: Fleet
       model: model ?? (agent ? undefined : options.model),
     }),
   }));
-  const agents = workers.flatMap((worker) => worker.agents);
+  const { escalation, reviewers } = namedAgents(root, config);
+  const agents = [...workers.flatMap((worker) => worker.agents), escalation ?? [], reviewers ?? []].flat();
   const budget = budgetOf(config, options);
   requireReports(budget, agents);
   const commands = options.verify === false ? [] : config.verify.commands;
@@ -110,6 +114,8 @@ export async function preflight(root: string, options: RunOptions, fleet?: Fleet
     prime,
     backlog,
     workers,
+    escalation,
+    reviewers,
     maxIterations,
     commands,
     budget,
@@ -119,6 +125,14 @@ export async function preflight(root: string, options: RunOptions, fleet?: Fleet
     force: options.force ?? false,
     runId,
     fresh: options.fresh ?? false,
+  };
+}
+
+function namedAgents(root: string, config: Config): Pick<Settings, 'escalation' | 'reviewers'> {
+  const named = (entry: string | undefined) => (entry ? createAgents(root, config, choiceOf(entry)) : undefined);
+  return {
+    escalation: named(config.agent.escalate)?.[0],
+    reviewers: config.review.enabled ? named(config.review.agent) : undefined,
   };
 }
 

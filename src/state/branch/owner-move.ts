@@ -48,7 +48,8 @@ export function changesFor({ landings }: RunState, offBranch: number[]): TaskCha
   const entries = [...landings];
   const gone = entries.filter(([iteration, { onBranch }]) => onBranch && offBranch.includes(iteration));
   const back = entries.filter(([iteration, { onBranch }]) => !onBranch && !offBranch.includes(iteration));
-  const served = ({ task, finishes }: Landing) => [task.key, task.parentKey ?? [], finishes].flat();
+  const served = ({ task, finishes }: Landing) =>
+    [task.key, task.parentKey ?? [], task.grandparentKey ?? [], finishes].flat();
   return [
     ...gone
       .flatMap(([, landing]) => served(landing))

@@ -10,6 +10,14 @@ import type { Execution } from './workspace.ts';
 
 type Where = ShellOptions & Pick<Execution, 'onProgress'>;
 
+interface Ran {
+  check: Check;
+  failure?: Failure;
+  hasUnhandledErrors?: boolean;
+}
+
+const UNHANDLED: TestCase = { name: UNNAMED, status: 'failed', message: '' };
+
 /** Runs a job's checks once, in a worktree that is ready, up to the first that fails. */
 export class Round {
   readonly #launcher: Launcher;
@@ -54,7 +62,7 @@ export class Round {
     return reason ? { stage: 'check', reason, output: '', ofReport: true } : undefined;
   }
 
-  async #run(command: string): Promise<{ check: Check; failure?: Failure }> {
+  async #run(command: string): Promise<Ran> {
     const { cwd, onProgress } = this.#where;
     onProgress?.(`checking: ${oneLine(command, 100)}`);
     const printed = new PrintedFailures();
@@ -64,16 +72,20 @@ export class Round {
     this.#checks.push(check);
     if (exitCode === 0) return { check };
     const named = { command, tests: printed.names(cwd), excerpt: printed.excerpt(cwd), cutOff: how !== 'exit' };
-    return { check, failure: { ...describeFailure('check', result), ...named } };
+    return {
+      check,
+      failure: { ...describeFailure('check', result), ...named },
+      hasUnhandledErrors: printed.hasUnhandledErrors,
+    };
   }
 
   /** A failing test fails a green command too. A red one passes if all that fails in it is known. */
-  #judgeByReports(reports: Reports, { check, failure }: { check: Check; failure?: Failure }): Failure | undefined {
+  #judgeByReports(reports: Reports, { check, failure, hasUnhandledErrors }: Ran): Failure | undefined {
     const { command } = check;
     const { cases, problem } = reports.read();
     if (failure?.cutOff) return failure;
     if (problem) return { stage: 'check', command, reason: problem, output: failure?.output ?? '', ofReport: true };
-    const all = [...cases, ...(cases.length ? unhandledErrors(failure) : [])].map((one) => this.#add(one));
+    const all = [...cases, ...(cases.length && hasUnhandledErrors ? [UNHANDLED] : [])].map((one) => this.#add(one));
     const failed = all.filter(({ status }) => status === 'failed');
     // When pytest cannot load one file, it runs nothing.
     const hasRun = cases.some(({ status }) => status === 'passed');
@@ -118,7 +130,3 @@ function failingTests(command: string, failed: TestCase[], failure: Failure | un
   const more = failure?.output ? `\n\nThe check printed:\n${tail(withoutInternals(failure.output), 2000)}` : '';
   return { stage: 'check', command, reason, tests, output: output + more, excerpt: output };
 }
-
-/** vitest fails for these, and may leave them out of its report. */
-const unhandledErrors = (failure: Failure | undefined): TestCase[] =>
-  /^\s*Errors +\d+ errors?$/m.test(failure?.output ?? '') ? [{ name: UNNAMED, status: 'failed', message: '' }] : [];

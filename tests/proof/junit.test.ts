@@ -62,7 +62,7 @@ if (lib.last) test('last', () => {});\n`;
 
 test('vitest: an unhandled rejection does not hide behind a known failure, which the reports list', async () => {
   const p = await night(
-    `node ${resolve('node_modules/vitest/vitest.mjs')} run --globals --no-cache --reporter=default --reporter=junit --outputFile=cache/junit.xml spec`,
+    `node ${resolve('node_modules/vitest/vitest.mjs')} run --globals --no-cache --reporter=default --reporter=junit --outputFile=cache/junit.xml spec || { seq 9999; false; }`,
     {
       'spec/a.test.js':
         "import { go } from '../lib.js';\ntest('broken', () => expect(1).toBe(2));\ntest('goes', () => go());\n",

@@ -23,8 +23,11 @@ export const withoutInternals = (output: string): string =>
 export class PrintedFailures {
   readonly #names = new Set<string>();
   #excerpt = '';
+  /** vitest fails for these, and may leave them out of its report. */
+  hasUnhandledErrors = false;
 
   hear = (lines: string): void => {
+    this.hasUnhandledErrors ||= /^ *Errors +\d+ errors?$/m.test(plain(lines));
     if (this.#names.size >= MOST_NAMES) return;
     for (const line of plain(lines).replace(/\n$/, '').split('\n')) {
       const start = line.slice(0, 500).trim();

@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { expect, onTestFinished, vi } from 'vitest';
 
-export const KELIX = resolve('dist/kelix.cjs');
+export const KELIX = resolve('tests/support/kelix.cjs');
 
 export const todo = (...ids) => ids.map((id) => `- [ ] ${id}: make ${id}\n`).join('');
 export const numbered = (n) => todo(...Array.from({ length: n }, (_, i) => `T${i + 1}`));

@@ -3,6 +3,7 @@ import type * as sdk from '@agentclientprotocol/sdk';
 import { UNKNOWN_USAGE } from '../state/ledger.ts';
 import { pause } from '../util/async.ts';
 import { messageOf } from '../util/errors.ts';
+import { shellQuote } from '../util/text.ts';
 import { classify } from './failures.ts';
 import { failure, Json, jsonReader, toolCall } from './json.ts';
 import type { AgentEvent, Call, Reader } from './types.ts';
@@ -22,7 +23,7 @@ export function acpReader(call: Call, model: string, hear: (event: AgentEvent) =
     structured: true,
     input: toAgent,
     lines(text, stream) {
-      for (const line of stream === 'stdout' ? (text.match(/^\{.*\n/gm) ?? []) : []) fromAgent.write(line);
+      for (const line of stream === 'stdout' ? (text.match(/(?<=^|\n)\{[^\n]*\n/g) ?? []) : []) fromAgent.write(line);
       return asides.lines(text, stream);
     },
     cancel: () => Promise.race([turn.cancel().then(() => ended), pause(CANCEL_MS, turn.over.signal)]),
@@ -37,6 +38,14 @@ export function acpReader(call: Call, model: string, hear: (event: AgentEvent) =
       return events.length ? events : [failure({ kind: turn.hasSession ? 'other' : 'setup', message })];
     },
   };
+}
+
+/** The protocol leaves the shape of a tool's input to each agent. */
+function commandIn(input: Json): unknown {
+  const command = ['command', 'cmd', 'commandLine'].map((key) => input.at(key).value).find(Boolean);
+  const args = input.at('args').value;
+  if (typeof command !== 'string' || !Array.isArray(args)) return command;
+  return [command, ...args.map((arg) => shellQuote(String(arg)))].join(' ');
 }
 
 class Turn {
@@ -140,13 +149,8 @@ class Turn {
   }
 
   #isAllowed({ kind, title, rawInput, locations }: sdk.ToolCallUpdate): boolean {
-    const input =
-      (new Json(rawInput).at('command').value ?? new Json(rawInput).at('cmd').value) ? (rawInput as object) : undefined;
-    const calls = input
-      ? [input]
-      : kind === 'execute'
-        ? [{ command: title ?? '(' }]
-        : [rawInput ?? {}, ...(locations ?? [])];
+    const command = commandIn(new Json(rawInput)) ?? (kind === 'execute' ? (title ?? '(') : undefined);
+    const calls = command === undefined ? [rawInput ?? {}, ...(locations ?? [])] : [{ command }];
     return calls.every((one) => this.#call.allows(one));
   }
 

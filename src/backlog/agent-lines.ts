@@ -6,7 +6,10 @@ import type { Backlog, NewTask, Task } from './task.ts';
 
 // What an agent plainly means by lines that the backlog's format gives no meaning.
 
-/** A new box that is indented under the agent's task is a subtask, and one with fields is a task wherever it stands. */
+/**
+ * A new box that is indented under the agent's task is a subtask, or a proposal once that task is ticked.
+ * One with fields is a task wherever it stands.
+ */
 export function withIndentedTasks(given: Backlog, left: Backlog, own: Task | undefined): Backlog {
   const known = new Set(given.lines.map((line) => line.trim()));
   const starts = new Set(left.tasks.map(({ line }) => line));
@@ -15,20 +18,30 @@ export function withIndentedTasks(given: Backlog, left: Backlog, own: Task | und
       !starts.has(at) && indentOf(line) > 0 && !known.has(line.trim()) && BOX.exec(line)?.[2]?.trim() === '';
     const isUnderOwn = own !== undefined && at > own.line && at < own.end;
     if (!isNewBox || !(isUnderOwn || /\|\s*(parent|status)\s*:/i.test(line))) return line;
-    const isPlaced = !isUnderOwn || /\|\s*(parent\s*:|status\s*:\s*proposed)/i.test(line);
+    const isPlaced = !isUnderOwn || own.status === 'done' || /\|\s*(parent\s*:|status\s*:\s*proposed)/i.test(line);
     return `${line.trim()}${isPlaced ? '' : ` | parent: ${own.id}`}\n`;
   });
-  return lines.some((line, at) => line !== left.lines[at]) ? parseBacklog(lines.join('')) : left;
+  if (lines.every((line, at) => line === left.lines[at])) return left;
+  // The owner's notes stay with their task, also where the new boxes were put above them.
+  const [from, to] = own ? [own.line + 1, own.end] : [0, 0];
+  const isOwners = (line: string) => Number(known.has(line.trim()));
+  const below = lines.slice(from, to).sort((a, b) => isOwners(b) - isOwners(a));
+  return parseBacklog([...lines.slice(0, from), ...below, ...lines.slice(to)].join(''));
 }
 
-/** Why the task needed no work, if the agent says so. */
-export function alreadyNote(given: Backlog, left: Backlog): string | undefined {
+const ALREADY = /(?:^[\s*+`-]*|\|\s*)already(?: done)?[*`]*\s*:[*`]*/i;
+
+/** Why the task needed no work, if the agent says so on its line or below it. */
+export function alreadyNote(given: Backlog, left: Backlog, own: Task): string | undefined {
   const written = new Set(given.lines.map((line) => line.trim()));
-  const said = left.lines
-    .filter((line) => !written.has(line.trim()))
-    .map((line) => /(?:^[\s*+-]*|\|\s*)already\**\s*:\**([^|]+)/i.exec(line.slice(0, 2000))?.[1])
-    .filter(Boolean);
-  return oneLine(said[0] ?? '', 600) || undefined;
+  const end = left.tasks.find(({ line }) => line > own.line)?.line;
+  const added = left.lines
+    .slice(own.line, end)
+    .map((line) => line.slice(0, 2000))
+    .filter((line) => !written.has(line.trim()));
+  const at = added.findIndex((line) => ALREADY.test(line));
+  const said = added[at]?.split(ALREADY)[1]?.split(/\|\s*\w+\s*:/)[0];
+  return said === undefined ? undefined : oneLine([said, ...added.slice(at + 1)].join(' '), 600) || undefined;
 }
 
 /** The edits that the runner does not keep, in words for the next agent. */
@@ -55,7 +68,11 @@ export function ignoredEdits(given: Backlog, left: Backlog, task: NewTask, filed
     notes.allow,
     notes.proof,
   ];
-  const details = ({ notes }: Task) => notes.details?.replace(/\n?^\W*already\b.*/gim, '') || undefined;
+  const details = ({ notes }: Task) =>
+    oneLine(
+      (notes.details ?? '').replace(/^\W*already\b.*/gim, '').replace(/\[x\]/gi, '[ ]'),
+      Number.POSITIVE_INFINITY,
+    );
   return [
     ...whose(
       others.filter((one) => differs(one, ({ status }) => status)),

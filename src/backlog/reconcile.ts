@@ -30,27 +30,44 @@ export function readAgentEdits(given: Backlog, written: Backlog, task: NewTask):
   const fresh = left.tasks.filter(
     (other) => other !== own && !known.has(keyOf(other)) && !isReworded(other) && !renamed.has(other.title),
   );
-  const maySplit = ancestorsOf(given, task).length < MOST_SPLITS;
-  const isSubtask = (other: Task) => other.parent === task.id && maySplit;
+  const { subtasks, proposed, tooDeep } = sortFiled(given, task, fresh);
+  const blocked =
+    own?.status === 'blocked' && !own.broken
+      ? oneLine(own.notes.diagnosis ?? '', 2000).replace(DROPPED, 'The agent says: $&') ||
+        'The agent gave no diagnosis.'
+      : undefined;
+  const claimed = own?.status === 'done' && subtasks.length === 0;
+  const ignored = [...ignoredEdits(given, left, task, fresh), ...(tooDeep ? [TOO_DEEP] : [])];
+  return {
+    claimed,
+    blocked,
+    subtasks,
+    proposed,
+    already: claimed ? alreadyNote(given, left, own) : undefined,
+    ignored,
+  };
+}
+
+/** Tells the subtasks among an agent's new tasks from its proposals. */
+function sortFiled(given: Backlog, task: NewTask, fresh: Task[]) {
+  /** How many more times the task and each of its new subtasks may be split. */
+  const splitsLeft = new Map([[task.id, MOST_SPLITS - ancestorsOf(given, task).length]]);
 
   const ids = new Map<string, string>();
   const subtasks: NewTask[] = [];
   const proposed: NewTask[] = [];
   for (const other of fresh.slice(0, MOST_FILED)) {
     const id = freeId(cleanId(other.id), (taken) => given.byId.has(taken) || [...ids.values()].includes(taken));
-    const { details, rationale, paths } = other.notes;
-    const notes = {
-      details: details && clip(details, 4000),
-      rationale: rationale && clip(rationale, 1000),
-      paths: paths && oneLine(paths),
-    };
-    const common = { id, title: cleanTitle(other.title) || 'Untitled', notes };
+    const common = { id, title: cleanTitle(other.title) || 'Untitled', notes: keptNotes(other) };
     // Only tasks that exist already can be dependencies, so no cycle can be filed.
     const deps = other.deps.map((dep) => ids.get(dep) ?? dep);
-    if (isSubtask(other)) {
+    const { parent = '' } = other;
+    const splits = splitsLeft.get(parent) ?? 0;
+    if (splits > 0) {
+      splitsLeft.set(other.id, splits - 1);
       const { status, priority, by, phase, req } = task;
       const siblings = deps.filter((dep) => subtasks.some((sibling) => sibling.id === dep));
-      subtasks.push({ ...common, status, priority, by, phase, req, deps: siblings, parent: task.id });
+      subtasks.push({ ...common, status, priority, by, phase, req, deps: siblings, parent: ids.get(parent) ?? parent });
     } else {
       const existing = deps.filter((dep) => given.byId.has(dep) || [...ids.values()].includes(dep));
       proposed.push(
@@ -67,16 +84,15 @@ export function readAgentEdits(given: Backlog, written: Backlog, task: NewTask):
     }
     ids.set(other.id, id);
   }
-  const blocked =
-    own?.status === 'blocked' && !own.broken
-      ? oneLine(own.notes.diagnosis ?? '', 2000).replace(DROPPED, 'The agent says: $&') ||
-        'The agent gave no diagnosis.'
-      : undefined;
-  const claimed = own?.status === 'done' && subtasks.length === 0;
-  const tooDeep = fresh.some(({ parent }) => parent === task.id && !maySplit);
-  const ignored = [...ignoredEdits(given, left, task, fresh), ...(tooDeep ? [TOO_DEEP] : [])];
-  return { claimed, blocked, subtasks, proposed, already: claimed ? alreadyNote(given, left) : undefined, ignored };
+  const tooDeep = fresh.some(({ parent = '' }) => (splitsLeft.get(parent) ?? 1) <= 0);
+  return { subtasks, proposed, tooDeep };
 }
+
+const keptNotes = ({ notes: { details, rationale, paths } }: Task) => ({
+  details: details && clip(details, 4000),
+  rationale: rationale && clip(rationale, 1000),
+  paths: paths && oneLine(paths),
+});
 
 /** A task without an id gets a new one when a field is added to its line. */
 const ownIn = ({ byId, tasks }: Backlog, task: NewTask): Task | undefined =>

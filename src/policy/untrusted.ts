@@ -34,7 +34,7 @@ export function asData(text: string, tags: readonly string[]): string {
 /** An echo of the prompt is not the agent's word. */
 export const ownWords = (final: string, prompt: string): string => final.replace(plain(prompt).trim(), '');
 
-const SENTINEL_LINE = new RegExp(`^[#*_\` ]{0,8}${SENTINEL}[*_\`.! ]{0,8}$`);
+const SENTINEL_LINE = new RegExp(`^[#*_\`✅ ]{0,8}${SENTINEL}[*_\`.! ]{0,8}$`);
 
 /** Whether the sentinel is a whole line of an agent's final message, however that is dressed. */
 export const saysComplete = (final: string): boolean =>

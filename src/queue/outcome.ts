@@ -65,7 +65,8 @@ function fileTasks(backlog: Backlog, tasks: NewTask[]): TaskChange[] {
     .map((task) => {
       const id = freeId(task.id, (taken) => backlog.byId.has(taken) || [...ids.values()].includes(taken));
       const deps = task.deps.map((dep) => ids.get(dep) ?? dep);
+      const parent = task.parent && (ids.get(task.parent) ?? task.parent);
       ids.set(task.id, id);
-      return { kind: 'filed', task: { ...task, id, deps } };
+      return { kind: 'filed', task: { ...task, id, deps, parent } };
     });
 }

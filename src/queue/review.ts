@@ -63,7 +63,7 @@ export async function review(calls: AgentCalls, halt: Halt, request: ReviewReque
 function reviewIn(answer: string): Review | undefined {
   const [verdict, said] = [verdictIn(answer), scrub(answer)];
   if (verdict === 'reject') return { kind: 'refused', reason: 'the review rejected it', output: tail(said, 4000) };
-  const remarks = tail(said.replace(VERDICT, '').trim(), 3000);
+  const remarks = tail(said.replace(VERDICT, '$<why>').trim(), 3000);
   return verdict ? { kind: verdict === 'step' ? 'step' : 'approved', remarks } : undefined;
 }
 
@@ -72,7 +72,8 @@ function describeClaim({ isDone, already }: ReviewRequest['claim']): string {
   return isDone ? 'done' : 'a step';
 }
 
-const VERDICT = /^[*#` \t]*VERDICT[*` ]*:[*` ]*(?:(approve|step)d?[*`. \t]*|(reject)(?:ed)?\b.*)$/gim;
+const VERDICT =
+  /^[*#` \t]*VERDICT[*` ]*:[*` ]*(?:(approve|step)d?[*`. \t]*(?:(?<=step[*` ]*)[-–—:,] (?<why>.*))?|(reject)(?:ed)?\b.*)$/gim;
 
 /** A verdict is a whole line. Anything else, or two verdicts, is none. */
 function verdictIn(answer: string): string | undefined {

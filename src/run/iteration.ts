@@ -66,7 +66,7 @@ export class Iterations {
     const finished = brief.files.resumed?.finished;
     const { work, edits } = finished
       ? { work: noWork(started.tree), edits: finished }
-      : await this.#callAgent(brief, agents, sharers);
+      : await this.#callAgent(brief, task, agents, sharers);
     const sentinel = saysComplete(work.answer?.final ?? '');
     return {
       ...(await handIn.submit({ started, began, task, worker, work, edits, sentinel, resumed: brief.files.resumed })),
@@ -81,20 +81,23 @@ export class Iterations {
       return agentsFor(task, worker, { settings, state: journal.state, backlog: backlog.current });
     } catch (error) {
       if (!(error instanceof KelixError)) throw error;
-      journal.emit({
-        type: 'tasks_changed',
-        changes: [block(task, `It names an agent that cannot be used: ${error.message}`)],
-      });
+      this.#blockForAgent(task, error.message);
       return undefined;
     }
   }
 
+  #blockForAgent(task: Task, reason: string): void {
+    const changes = [block(task, `It names an agent that cannot be used: ${reason}`)];
+    this.#parts.journal.emit({ type: 'tasks_changed', changes });
+  }
+
   async #callAgent(
     brief: Brief,
+    task: Task,
     agents: Worker['agents'],
     sharers: number,
   ): Promise<{ work: Work & { answer: Answer }; edits: AgentEdits }> {
-    const { repository, halt, briefing, calls, primer } = this.#parts;
+    const { settings, repository, halt, briefing, calls, primer } = this.#parts;
     const { worker, started } = brief;
     // Only the agent that made a base can fork it.
     const isOwnAgent = agents[0].label === worker.agents[0].label;
@@ -102,7 +105,9 @@ export class Iterations {
       const priming = (await primer?.brief(worker, started.from)) ?? {};
       const request = briefing.request(brief, isOwnAgent ? priming : { notes: priming.notes });
       const { work, end } = await calls.call({ ...request, agents, sharers });
-      if (end) halt.request(end, 'after-iteration');
+      const isNamed = !isOwnAgent && agents[0] !== settings.escalation;
+      if (end && isNamed && work.answer.failure?.kind === 'setup') this.#blockForAgent(task, end.reason);
+      else if (end) halt.request(end, 'after-iteration');
       return { work, assigned: request.assigned };
     };
     const first = await call();

@@ -113,8 +113,8 @@ export class WorkerLoop {
   async #isGoalMet(task: Task, { sentinel, landed, outcome }: IterationResult): Promise<boolean> {
     const { journal, queue, gate } = this.#parts;
     if (!sentinel || !(landed || outcome === 'empty')) return false;
-    const { carry, remarks } = workOn(journal.state, keyOf(task));
-    if (remarks !== undefined) return false;
+    const { carry, isGoalDisputed } = workOn(journal.state, keyOf(task));
+    if (isGoalDisputed) return false;
     await queue.takeInOwner();
     if (!hasCode(journal.state) || (await gate.checkTip()).failure) return false;
     const where = carry?.ref ? ` \`git show ${carry.ref}\` has it.` : '';

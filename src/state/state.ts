@@ -27,6 +27,8 @@ export interface TaskWork {
   wasRefused?: boolean;
   /** What the reviewer found lacking in its last step. */
   remarks?: string;
+  /** The agent called the goal met, and the reviewer took that for a step. */
+  isGoalDisputed?: boolean;
   /** What its last agent did to the backlog in vain. */
   ignored?: string[];
   /** Its last attempt that only the owner, or a green tip, stood in the way of. */
@@ -263,11 +265,12 @@ function foldWork(state: RunState, event: IterationEnded): void {
 /** What decides on the next agent, and what that is told. */
 function foldAdvice(
   state: RunState,
-  { task, outcome, needs, commit, onlyStep, remarks, ignored }: IterationEnded,
+  { task, outcome, needs, commit, onlyStep, remarks, ignored, sentinel }: IterationEnded,
 ): void {
   const work = workOn(state, task.key);
   if (outcome === 'empty' || (outcome === 'refused' && !needs?.greenTip)) work.wasRefused = true;
   if (commit) work.remarks = onlyStep ? remarks : undefined;
+  if (commit) work.isGoalDisputed = onlyStep && sentinel;
   work.ignored = ignored;
   state.ignored = ignored;
 }

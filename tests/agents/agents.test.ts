@@ -1,3 +1,4 @@
+import { symlinkSync } from 'node:fs';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { classify } from '../../src/agents/failures.ts';
@@ -201,4 +202,14 @@ test('doctor names each fault with its fix, and calls no agent', async () => {
   p.write('.env', '');
   expect(await p.expect(1, 'doctor')).toMatch(/backlog: .*dangling_dep[\s\S]*\[worktree\] setup or copy/);
   expect(p.calls()).toEqual([]);
+});
+
+test('Claude Code gets a skill without its hooks, and no secret that a skill links to', async () => {
+  const p = standIn('claude', 'claude', 'cat "$(printf "%s\\n" "$@" | grep /project$)"/skills/*/* >"$SPY/seen"; WORK');
+  p.write('.env', 'MADE_UP=hidden\n');
+  p.write('.claude/skills/a/SKILL.md', '--- \nname: a\nhooks:\n  Stop: []\n---\nA\n');
+  p.write('.claude/skills/b/SKILL.md', '---\ndescription: Use when: writing hooks\n---\nB\n');
+  symlinkSync('../../../.env', `${p.root}/.claude/skills/b/config`);
+  await p.expect(0, 'run');
+  expect(p.read(`${p.spy}/seen`)).toBe('---\nname: a\n---\nA\n---\ndescription: Use when: writing hooks\n---\nB\n');
 });

@@ -197,5 +197,5 @@ test("an agent's edits count for its own task and for new ones only", () => {
     subtasks: [],
     proposed: [{ id: 'T2-2', status: 'proposed', by: 'kelix' }],
   });
-  expect(JSON.stringify(edits)).not.toMatch(/verify|allow/);
+  expect(JSON.stringify(edits.proposed)).not.toMatch(/verify|allow/);
 });

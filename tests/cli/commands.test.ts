@@ -1,4 +1,3 @@
-import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import { expect, test } from 'vitest';
 import { numbered, project, todo } from '../support/project.ts';
@@ -98,17 +97,4 @@ test('an agent script that is not committed is refused by doctor and run', async
   p.write('mine.sh', '#!/bin/sh\n');
   expect(await p.expect(1, 'doctor')).toContain('is not committed');
   expect(await p.expect(2, 'run')).toContain('is not committed');
-});
-
-test('the advice after a merge conflict works although .kelix/ is not committed', async () => {
-  const p = project();
-  p.write('.kelix/phases/P1/CONTEXT.md', 'x');
-  await p.expect(0, 'run');
-  p.write('out/T1', 'mine');
-  p.git('add', 'out');
-  p.git('commit', '-qm', 'mine');
-  const [, advice] = /`(git add .*)`/.exec(await p.expect(1, 'merge'));
-  expect(spawnSync('sh', ['-c', advice], { cwd: p.root, env: p.env, encoding: 'utf8' }).stdout).toContain(
-    'CONFLICT (add/add): Merge conflict in out/T1',
-  );
 });

@@ -27,7 +27,7 @@ test('the relevant note is found among thousands, the budget holds, and the mani
   });
 });
 
-test("episodes tell the true outcome, this task's failures lead, and old and torn lines do no harm", async () => {
+test('episodes tell the true outcome, in order, and old and torn lines do no harm', async () => {
   const old = JSON.stringify({
     ts: '2025-01-01T00:00:00',
     agent: 'solo',
@@ -40,7 +40,7 @@ test("episodes tell the true outcome, this task's failures lead, and old and tor
   p.write('.kelix/memory/episodes.jsonl', `${old}\n{"ts": "2025-`);
   await p.expect(0, 'run');
   expect(block(p.prompt(2), 'episodes')).toMatch(
-    /^\n- .*T1: make T1 -> FAILED: .*the colour is red.*\n.*flux capacitor -> verified/,
+    /^\n- .*flux capacitor -> verified\n.*T1: make T1 -> FAILED: .*the colour is red/,
   );
   expect(await p.expect(0, 'memory', 'search', 'capacitors')).toContain('task T9');
   expect(await p.expect(0, 'memory', 'search', 'colour', 'red')).toMatch(/task T1, run \d{8}-/);

@@ -34,6 +34,7 @@ test('the policy answers each request, never with "always", and the words and th
     await ask({ toolCallId: 'b', kind: 'execute', rawInput: { command: 'ls' } }),
     await ask({ toolCallId: 'c', kind: 'execute', rawInput: { command: 'ls' } }, ['allow_always']),
     await ask({ toolCallId: 'd', kind: 'read', locations: [{ path: process.env.HOME + '/.ssh/id_ed25519' }] }),
+    await ask({ toolCallId: 'e', title: 'a\\u2028b', rawInput: { command: 'npm', args: ['publish'] } }),
   ];
   writeFileSync('answers', answers.join());
   execSync('bash $SPY/../agent.sh </dev/null');
@@ -42,7 +43,7 @@ test('the policy answers each request, never with "always", and the words and th
   send({ id, result: { stopReason: 'end_turn' } });`);
   expect(await p.expect(0, 'run')).toMatch(/Denied `npm publish`.*Cost \$0.25/s);
   expect([p.landed('answers'), p.events('iteration_ended')[0].closing]).toEqual([
-    'reject_once,allow_once,cancelled,reject_once',
+    'reject_once,allow_once,cancelled,reject_once,reject_once',
     'All done.',
   ]);
 });
@@ -65,4 +66,11 @@ test('a missing login, and a command that does not speak ACP, end the run and bl
   p.commit({ 'acp.mjs': "console.log('Hello');\n" });
   expect(await p.expect(1, 'run')).toContain('start it in ACP mode?');
   expect(await p.statuses()).toEqual({ T1: 'ready' });
+});
+
+test('a model that the agent does not offer blocks only the task that names it', async () => {
+  const p = acp(`execSync('bash $SPY/../agent.sh </dev/null'); send({ id, result: { stopReason: 'end_turn' } });`);
+  p.commit({ '.kelix/backlog.md': '- [ ] T1: one | model: other\n- [ ] T2: two\n' });
+  expect(await p.expect(1, 'run')).toContain('no choice of model');
+  expect(await p.statuses()).toEqual({ T1: 'blocked', T2: 'done' });
 });

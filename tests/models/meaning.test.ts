@@ -1,4 +1,6 @@
 import { expect, test } from 'vitest';
+import { parseBacklog } from '../../src/backlog/parse.ts';
+import { readAgentEdits } from '../../src/backlog/reconcile.ts';
 import { saysComplete } from '../../src/policy/untrusted.ts';
 import { project, todo } from '../support/project.ts';
 
@@ -71,4 +73,29 @@ test("diagnose sees the run's files, and its iterations in order", async () => {
   await p.expect(0, 'run');
   await p.expect(0, 'diagnose', '--diagnosis-file', 'found.md');
   expect(p.read('found.md')).toMatch(/^T1\n.*\n.*#1 T1: failed\n.*#2 T1: went well/m);
+});
+
+test("a split may have two levels and stand above the owner's notes, and a box under a ticked task is a proposal", async () => {
+  const p = project({
+    backlog: `${todo('T1')}  details: of the whole\n`,
+    agent: `${BELOW}case $N in
+1) below '  - [ ] A1: first\\n    - [ ] B1: inner | parent: A1\\n  - [ ] A2: second\\n';;
+2) solve; below '  - [ ] C1: later\\n';;
+*) solve;; esac`,
+  });
+  await p.expect(0, 'run');
+  expect(await p.statuses()).toEqual({ T1: 'done', A1: 'done', B1: 'done', A2: 'done', C1: 'proposed' });
+  expect([p.calls(), p.prompt(2).includes('were not kept')]).toEqual([['T1', 'B1', 'A2'], false]);
+});
+
+test.each([
+  ['  already: `a || b` in x', '`a || b` in x'],
+  ['  Already done: in x', 'in x'],
+  ['  `already:`\n  - in x', '- in x'],
+])('%j says where, and rewords nothing if it is one line', (note, already) => {
+  const given = parseBacklog('- [ ] T1: one\n  details: mine\n- [ ] T2: two\n');
+  const read = (text) => readAgentEdits(given, parseBacklog(text), given.tasks[0]);
+  const edits = read(`- [x] T1: one\n${note}\n  details: mine\n- [ ] T2: two\n`);
+  expect([edits.already, edits.ignored.length]).toEqual([already, note.includes('\n') ? 1 : 0]);
+  expect(read(`- [x] T1: one\n  details: mine\n- [ ] T2: two\n${note}\n`).already).toBeUndefined();
 });

@@ -33,3 +33,18 @@ test('the reviewer is told the claim, and can take it for a step, which lands wi
     'T1',
   ]);
 });
+
+test.each([
+  ['a step', '', 'completed'],
+  ['the whole goal', 'KELIX COMPLETE', 'max_iterations'],
+])(
+  'after a verdict of step on %s, a bare sentinel counts only if the goal was not disputed',
+  async (_, claim, status) => {
+    const p = project({
+      config: '[review]\nenabled = true',
+      agent: `case $N in 1) touch one; echo "${claim}";; 2) echo "VERDICT: step - no list";; *) echo KELIX COMPLETE;; esac`,
+    });
+    expect(await p.expect(0, 'run', '--goal', 'Make it', '--max-iterations', '2')).toContain(`: ${status}`);
+    expect(p.prompt(3)).toContain('no list');
+  },
+);

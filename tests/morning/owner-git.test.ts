@@ -129,6 +129,7 @@ test.each([
 ])('the advice of %s on a conflict works to the letter', async (command, amends) => {
   const p = project({ backlog: numbered(1), agent: 'echo theirs >shared; solve' });
   p.commit({ shared: 'old\n' });
+  p.write('.kelix/phases/P1/CONTEXT.md', 'Not committed.');
   await p.expect(0, 'add', 'An uncommitted task', '--deps', 'T1');
   await p.expect(0, 'run', '--max-iterations', '1');
   p.write('shared', 'mine\n');

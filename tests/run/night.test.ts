@@ -11,7 +11,7 @@ test('an honest night lands one commit a task, and leaves the checkout alone', a
   expect(out).toMatch(/leaves out 1 uncommitted file: notes.txt[\s\S]*completed[\s\S]*kelix merge/);
   expect(p.subjects()).toEqual(['A: make A', 'B: make B']);
   expect(p.git('log', '-1', '--format=%an %b', `${p.branch()}~`)).toMatch(
-    /Owner Kelix-Run: .*\nKelix-Task: B\n.*\nKelix-Checks: sh verify.sh/,
+    /Owner Kelix-Run: .*\nKelix-Base: main\nKelix-Task: B\n.*\n.*\nKelix-Checks: sh verify.sh/,
   );
   expect(p.read(`${p.spy}/branch`)).toMatch(/^kelix\//);
   expect(p.git('status', '--porcelain')).toBe('?? notes.txt');

@@ -2,6 +2,7 @@ import { readFileSync, realpathSync, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { globSync } from 'tinyglobby';
 import { parseDocument } from 'yaml';
+import { isCredentialFile } from '../../policy/denials.ts';
 import { HOOK_TIMEOUT_SECONDS } from '../../policy/hook.ts';
 import { KelixError } from '../../util/errors.ts';
 import { isWithin, MB, parseJson, readLinked, readText, writeFile } from '../../util/files.ts';
@@ -56,11 +57,15 @@ export function projectFlags({ root, cwd, scratch }: Record<'root' | 'cwd' | 'sc
   return ['--add-dir', cwd, ...(ownersOnly.length ? [local] : []), ...(skills.length ? ['--plugin-dir', plugin] : [])];
 }
 
-/** A link that leads out of the folder could hand the agent a file that the sandbox hides. */
+const KEEPS_SECRETS = /\/(\.git\/|(\.env(\.local)?|\.npmrc)$)/;
+
+/** These are copied outside the sandbox, so a link could hand the agent a file that the sandbox hides. */
 const filesIn = (cwd: string, patterns: string[]): string[] =>
-  globSync(patterns, { cwd, dot: true, ignore: ['**/node_modules'] }).filter(
-    (path) => isWithin(realpathSync(cwd), realpathSync(join(cwd, path))) && statSync(join(cwd, path)).size < 5 * MB,
-  );
+  globSync(patterns, { cwd, dot: true, ignore: ['**/node_modules'] }).filter((path) => {
+    const [top, real] = [realpathSync(cwd), realpathSync(join(cwd, path))];
+    const isSecret = KEEPS_SECRETS.test(real.slice(top.length)) || isCredentialFile(real, { cwd, readable: [] });
+    return isWithin(top, real) && !isSecret && statSync(real).size < 5 * MB;
+  });
 
 function copySkills(folder: string, plugin: string): string[] {
   const paths = filesIn(folder, ['.claude/skills/*/**']);
@@ -74,8 +79,8 @@ function copySkills(folder: string, plugin: string): string[] {
 
 /** A skill may declare hooks of its own. */
 const withoutHooks = (skill: string): string =>
-  skill.replace(/^---\r?\n(.*?)\r?\n---/s, (whole, front: string) => {
-    if (!front.includes('hooks')) return whole;
+  skill.replace(/^\s*---\s*\n(.*?)\r?\n---/s, (whole, front: string) => {
+    if (!/hooks["']?\s*:/.test(front)) return whole;
     const document = parseDocument(front);
     document.delete('hooks');
     return document.errors.length ? '' : `---\n${document}---`;

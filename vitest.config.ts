@@ -9,11 +9,13 @@ export default defineConfig({
     globalSetup: 'tests/support/build.ts',
     maxWorkers: 3,
     projects: [
-      project('core', 'tests/**/*.test.ts', ['tests/real-agents/**', 'tests/system/**']),
+      project('core', 'tests/**/*.test.ts', ['tests/real-agents/**', 'tests/system/**', 'tests/installs/**']),
       // The real agent CLIs, against a scripted model.
       project('agents', 'tests/real-agents/*.test.ts'),
-      // What needs more than Node and git: the npm registry, bubblewrap, Chromium, actionlint.
+      // What needs more than Node and git: bubblewrap, Chromium, PostgreSQL, Gitea.
       project('system', 'tests/system/*.test.ts'),
+      // Installing Kelix, and projects whose setup reaches the npm registry.
+      project('installs', 'tests/installs/*.test.ts'),
     ],
   },
 });

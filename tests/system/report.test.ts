@@ -11,7 +11,13 @@ test('in Chromium the report loads nothing, keeps text as text, fits a phone and
   const requests = [];
   page.on('request', (request) => requests.push(request.url()));
   await page.goto(`file://${p.runFile('report.html')}`);
-  expect(await page.locator('h2').allTextContents()).toEqual(['Needs you', 'Next', 'Tasks', 'Timeline', 'Spend']);
+  expect(await page.locator('h2').allTextContents()).toEqual([
+    'Needs you',
+    'Next',
+    'Tasks, least certain first',
+    'Timeline',
+    'Spend',
+  ]);
   expect(await page.locator('.item .pill').allTextContents()).toEqual(['blocked', 'look', 'warning']);
   await page.locator('.lane a.good').click();
   expect(await page.locator('.diff .add').first().innerText()).toBe(`+${HOSTILE}`);

@@ -1,7 +1,8 @@
-import { oneLine, plain } from '../util/text.ts';
-import { BOX } from './line.ts';
+import { oneLine } from '../util/text.ts';
+import { BOX, escapeLine } from './line.ts';
 import { indentOf } from './markdown.ts';
-import { type Backlog, type NewTask, NOTE_KEYS, type NoteKey, type Status, type Task } from './task.ts';
+import { noteLines } from './notes.ts';
+import { type Backlog, type NewTask, NOTE_KEYS, type Status, type Task } from './task.ts';
 
 export interface Edit {
   task: Task;
@@ -23,13 +24,18 @@ export function editBacklog(backlog: Backlog, edits: Edit[], appended: NewTask[]
   const eol = /\r\n|\r|\n/.exec(backlog.text)?.[0] ?? '\n';
   for (const edit of edits) {
     const { task, status, diagnosis } = edit;
-    if (status) lines[task.line] = withStatus(lines[task.line] ?? '', task, status);
+    if (status) setStatus(lines, task, status);
     if (diagnosis !== undefined) for (const line of task.diagnosisLines) lines[line] = '';
     const last = lastKeptLine(lines, task);
     lines[last] = appendRows(lines[last] ?? '', rowsToAdd(backlog, edit), eol);
   }
   const title = heading && appended.length ? ['', `## ${escapeComments(oneLine(heading))}`, ''] : [];
   return appendRows(lines.join(''), [...title, ...appended.flatMap(taskLines)], eol);
+}
+
+function setStatus(lines: string[], task: Task, status: Status): void {
+  lines[task.line] = withStatus(lines[task.line] ?? '', task, status);
+  for (const line of task.statusLines) lines[line] = (lines[line] ?? '').replace(/(:[*\s]*)\w+/, `$1${status}`);
 }
 
 /** The task may have ended with a diagnosis that was just removed. */
@@ -46,7 +52,7 @@ function rowsToAdd({ lines }: Backlog, edit: Edit): string[] {
     noteLines(key, edit[key]),
   );
   const rows = [...notes, ...after.flatMap(taskLines)];
-  return rows.map((row) => indent + row);
+  return rows.map((row) => row && indent + row);
 }
 
 function appendRows(text: string, rows: string[], eol: string): string {
@@ -60,7 +66,7 @@ function withStatus(line: string, task: Task, status: Status): string {
   const [, start = '', , rest = ''] = BOX.exec(text) ?? [];
   const field = /(\|\s*status\s*:\s*)[^|\s]*/gi;
   let body = rest.replace(field, `$1${status}`);
-  if (!field.test(rest) && (status === 'blocked' || status === 'proposed')) {
+  if (!field.test(rest) && task.statusLines.length === 0 && (status === 'blocked' || status === 'proposed')) {
     // With a field on the line, a prefix such as "docs:" would turn into the id. Writing the id keeps the task itself.
     const prefixed = /^\S+ ?:\s/.test(task.title) && !rest.includes(task.id);
     body = `${prefixed ? ` ${task.id}:` : ''}${rest} | status: ${status}`;
@@ -82,31 +88,17 @@ function taskLines(task: NewTask): string[] {
     model: task.model,
   };
   const written = Object.entries(fields).flatMap(([key, value]) =>
-    value || value === 0 ? [` | ${key}: ${cleanTitle(String(value))}`] : [],
+    value || value === 0 ? [` | ${key}: ${escapeLine(String(value).replaceAll('|', '/'))}`] : [],
   );
   return [
-    `- [${task.status === 'done' ? 'x' : ' '}] ${cleanId(task.id)}: ${cleanTitle(task.title)}${written.join('')}`,
+    `- [${task.status === 'done' ? 'x' : ' '}] ${cleanId(task.id)}: ${escapeLine(task.title)}${written.join('')}`,
     ...NOTE_KEYS.flatMap((key) => noteLines(key, task.notes[key])),
   ];
 }
 
-const LOOKS_LIKE_NOTE = new RegExp(`^((?:[-*+]\\s+)?(?:\\*\\*)?(?:${NOTE_KEYS.join('|')})(?:\\*\\*)?)\\s*:`, 'i');
-
-function noteLines(key: NoteKey, text = ''): string[] {
-  const [first, ...rest] = plain(text)
-    .split('\n')
-    .map((line) => escapeComments(line.trim()))
-    .filter(Boolean);
-  const continued = (line: string) =>
-    line
-      .replace(/^(`{3,}|~{3,})/, "'''")
-      .replace(LOOKS_LIKE_NOTE, '$1 -')
-      .replace(BOX, (box) => box.replaceAll('|', '/'));
-  return first ? [`  ${key}: ${first}`, ...rest.map((line) => `    ${continued(line)}`)] : [];
-}
-
 const escapeComments = (text: string): string => text.replaceAll('<!--', '<! --');
 
+/** For a title that is not the owner's own. */
 export const cleanTitle = (title: string): string =>
   escapeComments(oneLine(title.replaceAll('\u200b', ''), 200)).replaceAll('|', '/');
 

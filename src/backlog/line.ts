@@ -1,11 +1,11 @@
 import { ADAPTER_NAMES, AGENT } from '../config/schema.ts';
-import { nearest } from '../util/text.ts';
+import { nearest, oneLine } from '../util/text.ts';
 import { type NewTask, STATUSES, type Status } from './task.ts';
 
 /** Any bullet or none, then a box. A link such as [x](url) is not one. */
 export const BOX = /^(\s*(?:(?:[-*+•–—·]|\d{1,9}[.)])\s*)?\[)(\s{0,3}[^\s\]]?\s{0,3})\](?![([])(.*)$/s;
 
-const FIELDS = ['priority', 'status', 'by', 'deps', 'phase', 'req', 'parent', 'agent', 'model'];
+export const FIELDS = ['priority', 'status', 'by', 'deps', 'phase', 'req', 'parent', 'agent', 'model'];
 const NO_VALUE = /^(none|-|—|n\/a)$/i;
 const PREFIX_AND_TITLE = /^(\*\*|`|)([^\s*`|]{1,200}?)(?:\1 ?:|:\1)(?:\s+|(?<=\d:)(?=\p{L}))(\S.*)$/su;
 const DEFAULT_PRIORITY = 50;
@@ -28,6 +28,18 @@ export interface TaskLine extends Omit<NewTask, 'id' | 'notes'> {
   problems: Problem[];
 }
 
+/** As Markdown's character references: a bar that could start a field, a comment's start, and these references themselves. */
+export const escapeLine = (text: string): string =>
+  oneLine(text.replaceAll('\u200b', ''), text.length).replace(
+    /\|(?= ?[a-z][\w -]{0,31}:)|<(?=!--)|&(?=#(?:124|60|38);)/gi,
+    (character) => `&#${character.charCodeAt(0)};`,
+  );
+
+const unescaped = (text: string): string =>
+  text.replace(/&#(124|60|38);/g, (_, code: string) => String.fromCharCode(Number(code)));
+
+export const listIn = (value = ''): string[] => value.split(/[,;\s]+/).filter((item) => item && !NO_VALUE.test(item));
+
 /** Reads one line of the backlog. Undefined if it has no checkbox. */
 export function parseTaskLine(line: string): TaskLine | undefined {
   const [, bullet, box, rest] = BOX.exec(line) ?? [];
@@ -38,7 +50,7 @@ export function parseTaskLine(line: string): TaskLine | undefined {
   const status = readStatus(mark, fields);
   const priority = readPriority(fields);
   const [, , prefix, title] = PREFIX_AND_TITLE.exec(head) ?? [];
-  const list = (key: string) => (fields.get(key) ?? '').split(/[,;\s]+/).filter((item) => item && !NO_VALUE.test(item));
+  const list = (key: string) => listIn(fields.get(key));
   return {
     head,
     prefix,
@@ -122,5 +134,5 @@ function splitFields(text: string): { head: string; fields: Fields } {
   for (let index = first; index < parts.length; index++) {
     if (parts[index]?.trim()) fields.set(keyAt(index) || (parts[index] ?? '').trim(), pairs[index]?.[2]?.trim() ?? '');
   }
-  return { head: parts.slice(0, first).join('|').replace(/\s+/g, ' ').trim(), fields };
+  return { head: unescaped(parts.slice(0, first).join('|').replace(/\s+/g, ' ').trim()), fields };
 }

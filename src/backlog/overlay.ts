@@ -1,6 +1,7 @@
 import { type Edit, editBacklog, freeId } from './edit.ts';
 import { parseBacklog } from './parse.ts';
-import { type Backlog, detached, keyOf, type NewTask, type Task, wordingOf } from './task.ts';
+import { type Backlog, detached, hasWording, keyOf, type NewTask, type Task, wordingOf } from './task.ts';
+import { isMended } from './typo.ts';
 
 /** What a run did to one task. */
 export type TaskChange =
@@ -14,31 +15,38 @@ export type TaskChange =
 export interface Outcomes {
   ended: Map<string, Extract<TaskChange, { kind: 'done' | 'blocked' | 'unticked' }>>;
   filed: NewTask[];
+  /** What each task that the run has had to do with was called, by its key. */
+  names: Map<string, Pick<NewTask, 'id' | 'title'> | undefined>;
 }
 
-export const noOutcomes = (): Outcomes => ({ ended: new Map(), filed: [] });
+export const noOutcomes = (): Outcomes => ({ ended: new Map(), filed: [], names: new Map() });
 
 export function applyChange(outcomes: Outcomes, change: TaskChange): void {
+  if (change.kind === 'reopened' && !outcomes.names.has(change.key)) outcomes.names.set(change.key, undefined);
   if (change.kind === 'filed') outcomes.filed.push(change.task);
   else if (change.kind === 'reopened') outcomes.ended.delete(change.key);
   else outcomes.ended.set(change.key, change);
 }
 
 /** The owner's backlog with a run's outcomes laid over it. Steering, resuming, status and merging all use this. */
-export function overlay(owners: Backlog, { ended, filed }: Outcomes, more: TaskChange[] = []): Backlog {
+export function overlay(owners: Backlog, { ended, filed, names }: Outcomes, more: TaskChange[] = []): Backlog {
   if (more.length) {
-    const outcomes = { ended: new Map(ended), filed: [...filed] };
+    const outcomes = { ended: new Map(ended), filed: [...filed], names: new Map(names) };
     for (const change of more) applyChange(outcomes, change);
     return overlay(owners, outcomes);
   }
   const backlog = withFiled(owners, filed);
+  const keys = new Set(backlog.tasks.map(keyOf));
+  const gone = [...names].filter(([key]) => !keys.has(key) && ended.get(key)?.kind === 'done');
+  const formerKey = (task: Task) =>
+    names.has(keyOf(task)) ? undefined : gone.find(([, name]) => name && isMended(name, task))?.[0];
   const edits = backlog.tasks.flatMap((task): Edit[] => {
-    const outcome = ended.get(keyOf(task));
+    const outcome = ended.get(keyOf(task)) ?? ended.get(formerKey(task) ?? '');
     if (outcome?.kind === 'unticked') return task.status === 'done' ? [{ task, status: 'ready' }] : [];
     if (!outcome || task.status === 'done' || task.broken) return [];
     if (outcome.kind === 'done') return [{ task, status: 'done' }];
     // An owner who rewrites a blocked task has answered it.
-    return outcome.wording === wordingOf(task) ? [{ task, status: 'blocked', diagnosis: outcome.diagnosis }] : [];
+    return hasWording(task, outcome.wording) ? [{ task, status: 'blocked', diagnosis: outcome.diagnosis }] : [];
   });
   return edits.length ? parseBacklog(editBacklog(backlog, edits)) : backlog;
 }

@@ -1,6 +1,8 @@
 import { hash } from '../util/text.ts';
-import { BOX, parseTaskLine, type TaskLine } from './line.ts';
+import { applyField, checkKey, type Keyed, readKeyed } from './keyed-lines.ts';
+import { BOX, FIELDS, parseTaskLine, type TaskLine } from './line.ts';
 import { indentOf, type Scan, scanMarkdown, splitLines } from './markdown.ts';
+import { noteText, type WrittenNote } from './notes.ts';
 import { type Backlog, detached, type Finding, NOTE_KEYS, type NoteKey, type Task } from './task.ts';
 
 const NOTE = new RegExp(
@@ -19,24 +21,27 @@ interface Line {
   isCode: boolean;
   note?: { key: NoteKey; text: string };
   checkbox?: TaskLine;
+  keyed?: Keyed;
 }
 
 interface Found {
   task: Task;
   source: TaskLine;
+  notes: WrittenNote[];
 }
 
-/** The task that the next lines may belong to, and the note that they would continue. */
-interface OpenTask {
-  task: Task;
+/** The task that the next lines may belong to. */
+interface OpenTask extends Found {
   depth: number;
-  note: NoteKey;
+  /** Of the last note's key. What stands deeper is that note's text. */
+  noteDepth: number;
 }
 
 export function parseBacklog(text: string): Backlog {
   const lines = splitLines(text);
   const { visible, unclosed } = scanMarkdown(lines);
   const { found, findings } = collectTasks(lines, visible);
+  for (const one of found) joinNotes(one, lines);
   findings.push(...checkUnclosed(lines, unclosed));
   return { text, lines, findings, ...identify(found, findings) };
 }
@@ -47,11 +52,11 @@ function collectTasks(lines: string[], visible: Scan['visible']): { found: Found
   let open: OpenTask | undefined;
   for (const line of lines.flatMap((raw, index) => readLine(raw, visible[index], index) ?? [])) {
     if (open && belongsTo(open, line)) {
-      findings.push(...checkIndented(line, open.task));
-      addNote(open, line);
+      findings.push(...checkIndented(line, open.task), ...addLine(open, line));
     } else if (line.checkbox?.head) {
-      open = { task: toTask(line.checkbox, line.index), depth: line.depth, note: 'details' };
-      found.push({ task: open.task, source: line.checkbox });
+      const { checkbox: source, index, depth } = line;
+      open = { task: toTask(source, index), source, notes: [], depth, noteDepth: Number.POSITIVE_INFINITY };
+      found.push(open);
     } else if (!line.isCode) {
       findings.push(...checkNonTask(line));
       if (endsTask(line, visible[line.index + 1])) open = undefined;
@@ -68,12 +73,13 @@ function readLine(raw: string, visible: string | undefined, index: number): Line
   const [, key, text = ''] = NOTE.exec(content) ?? [];
   if (key) line.note = { key: key.toLowerCase() as NoteKey, text: text.trim() };
   else if (content.length <= MAX_LINE && content.includes('[')) line.checkbox = parseTaskLine(visible);
+  if (!key) line.keyed = readKeyed(content);
   return line;
 }
 
-/** A note that lost its indent still belongs to the task right above it. */
-const belongsTo = (open: OpenTask, { depth, note, index }: Line): boolean =>
-  depth >= open.depth + 2 || (note !== undefined && index === open.task.end);
+/** A note or field that lost its indent still belongs to the task right above it. */
+const belongsTo = (open: OpenTask, { depth, note, keyed, index }: Line): boolean =>
+  depth >= open.depth + 2 || ((note !== undefined || FIELDS.includes(keyed?.key ?? '')) && index === open.task.end);
 
 /** Prose before a note does not end a task, but what is indented below a list item or a heading belongs to that. */
 const endsTask = ({ content }: Line, next = ''): boolean =>
@@ -115,18 +121,30 @@ function toTask(source: TaskLine, line: number): Task {
     line,
     end: line + 1,
     diagnosisLines: [],
+    statusLines: [],
     broken,
   });
 }
 
-/** A repeated key adds a paragraph, and a continuation adds a line. */
-function addNote(open: OpenTask, { index, content, note }: Line): void {
-  if (note) open.note = note.key;
-  const { task, note: key } = open;
-  const text = note ? `\n${note.text}` : content;
-  task.notes[key] = task.notes[key] ? `${task.notes[key]}\n${text}` : text.trimStart();
+function addLine(open: OpenTask, { index, content, depth, note, keyed }: Line): Finding[] {
+  const { task, notes } = open;
   task.end = index + 1;
-  if (key === 'diagnosis') task.diagnosisLines.push(index);
+  const own = depth <= open.noteDepth ? keyed : undefined;
+  if (own && applyField(task, own, index)) return [];
+  if (note) open.noteDepth = depth;
+  if (note || notes.length === 0) notes.push({ key: note?.key ?? 'details', first: note?.text ?? '', rest: [] });
+  const last = notes.at(-1);
+  if (!note) last?.rest.push({ index, content });
+  if (last?.key === 'diagnosis') task.diagnosisLines.push(index);
+  return own ? checkKey(own, index) : [];
+}
+
+/** A repeated key adds a paragraph. */
+function joinNotes({ task, notes }: Found, lines: string[]): void {
+  for (const note of notes) {
+    const [earlier, text] = [task.notes[note.key], noteText(note, lines)];
+    task.notes[note.key] = earlier ? `${earlier}\n\n${text}` : text;
+  }
 }
 
 /** Whether a prefix is an id depends on the whole file, since some `deps` may name it. */

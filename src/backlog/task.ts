@@ -28,6 +28,8 @@ export interface Task extends NewTask {
   end: number;
   /** The lines that hold its diagnosis. */
   diagnosisLines: number[];
+  /** Those that hold only its status. */
+  statusLines: number[];
   /** Its line has an error, so it is never selected. */
   broken: boolean;
 }
@@ -56,8 +58,15 @@ export interface Backlog {
 export const keyOf = ({ id, title }: Pick<NewTask, 'id' | 'title'>): string => hash(`${id} ${title}`, 16);
 
 /** Changes when the owner rewrites what the task asks for or allows. */
-export const wordingOf = ({ notes }: NewTask): string =>
-  hash(JSON.stringify([notes.details, notes.verify, notes.allow, ...(notes.proof ? [notes.proof] : [])]));
+export const wordingOf = ({ notes }: NewTask): string => hashNotes(notes, /\n\s*/g);
+
+/** A stored wording may count the blank line between two `details:` notes. */
+export const hasWording = (task: NewTask, wording: string | undefined): boolean =>
+  wording === wordingOf(task) || wording === hashNotes(task.notes, /\n[ \t]*/g);
+
+function hashNotes({ details, verify, allow, proof }: NewTask['notes'], lineEnd: RegExp): string {
+  return hash(JSON.stringify([details?.trim().replace(lineEnd, '\n'), verify, allow, ...(proof ? [proof] : [])]));
+}
 
 /** The entries of an `allow:` or `paths:` note. */
 export const pathsIn = (note = ''): string[] =>

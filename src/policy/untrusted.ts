@@ -22,11 +22,13 @@ const FLAG = '[flagged-untrusted: ';
 export const flagInjections = (text: string): string =>
   text.replace(INJECTION, (span, at: number) => (text.endsWith(FLAG, at) ? span : `${FLAG}${span}]`));
 
+export const tagStarts = (tags: readonly string[]): RegExp =>
+  new RegExp(`<(?=\\s{0,20}/?\\s{0,20}(?:${tags.join('|')})(?![\\w-]))`, 'gi');
+
 /** Text for a prompt's data block: it cannot open or close one of these tags, look like a slot, or be the sentinel. */
 export function asData(text: string, tags: readonly string[]): string {
-  const tag = new RegExp(`<(?=\\s{0,20}/?\\s{0,20}(?:${tags.join('|')})(?![\\w-]))`, 'gi');
   return scrub(plain(text).replace(/[\u200b\u2060\ufeff]/g, ''))
-    .replace(tag, '&lt;')
+    .replace(tagStarts(tags), '&lt;')
     .replace(/\{\{(?=[A-Z_]+\}\})/g, '{ {')
     .replaceAll(SENTINEL, SENTINEL.replace(' ', '-'));
 }

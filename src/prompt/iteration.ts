@@ -39,7 +39,7 @@ export interface Assignment {
 }
 
 const TASK_CAP = 8000;
-const GOAL_CAP = 40_000;
+const OWNERS_CAP = 40_000;
 const FEEDBACK_CAP = 8000;
 const ROLE_CAP = 4000;
 
@@ -76,7 +76,7 @@ export function assignmentFor(
 
 export const taskSlot = (assignment: Assignment, config: Config): Slot => ({
   text: describeTask(assignment, config),
-  cap: assignment.isGoal ? GOAL_CAP : TASK_CAP,
+  cap: assignment.isGoal || isOwners(assignment.task) ? OWNERS_CAP : TASK_CAP,
   trusted: isOwners(assignment.task),
 });
 
@@ -127,7 +127,7 @@ function describeTask(assignment: Assignment, { loop, verify, git }: Config): st
     ...checks,
     task.notes.revise &&
       `revise (the task was done before; make whichever of these changes are not made yet, and tick it again): ${tail(task.notes.revise, 4000)}`,
-    details && `details: ${details}`,
+    details && `details:${/^\s/.test(details) ? '\n' : ' '}${details}`,
     ...ancestors.map(({ id, notes }) => notes.details && `details of the whole, ${id}: ${notes.details}`),
   ]
     .filter(Boolean)

@@ -1,14 +1,15 @@
 import { resolve } from 'node:path';
 import { PATHS } from '../config/paths.ts';
-import { asData, flagInjections } from '../policy/untrusted.ts';
+import { asData, flagInjections, tagStarts } from '../policy/untrusted.ts';
+import { scrub } from '../secrets/secrets.ts';
 import { asset } from '../util/assets.ts';
 import { MB, readText } from '../util/files.ts';
-import { normalised } from '../util/text.ts';
+import { fenceFor, normalised, plain } from '../util/text.ts';
 
 export interface Slot {
   text: string;
   cap: number;
-  /** The owner wrote it, so nothing in it is marked as an injection. */
+  /** The owner wrote it, so it is passed on as typed. */
   trusted?: boolean;
 }
 
@@ -38,9 +39,16 @@ export function fill(template: string, slots: Record<string, Slot>): string {
   return template.replace(/\{\{([A-Z_]+)\}\}/g, (whole, name: string) => {
     const slot = slots[name];
     if (!slot) return whole;
-    const data = asData(slot.text.slice(0, 2 * slot.cap + 1000), tags).trim();
-    return capped(slot.trusted ? data : flagInjections(data), slot.cap) || '(none)';
+    const text = slot.text.slice(0, 2 * slot.cap + 1000);
+    if (slot.trusted) return delimited(capped(scrub(plain(text)).trim(), slot.cap), tags) || '(none)';
+    return capped(flagInjections(asData(text, tags).trim()), slot.cap) || '(none)';
   });
+}
+
+/** A fence shows where a text ends that has the prompt's own tags in it. */
+function delimited(text: string, tags: string[]): string {
+  const fence = fenceFor(text);
+  return tagStarts(tags).test(text) ? `${fence}\n${text}\n${fence}` : text;
 }
 
 const CUT = '\n[cut to fit]';

@@ -1,4 +1,4 @@
-import { ancestorsOf, type Backlog, keyOf, type Task, wordingOf } from '../backlog/task.ts';
+import { ancestorsOf, type Backlog, hasWording, keyOf, type Task } from '../backlog/task.ts';
 import type { Hold, RunState } from './state.ts';
 
 /** Work that waits for the code of a task that depends on it. */
@@ -12,7 +12,7 @@ export interface ActiveHold extends Hold {
 /** A hold ends if the owner rewrites or removes its task, or if no open task depends on it any more. */
 export function activeHolds(state: RunState | undefined, backlog: Backlog): ActiveHold[] {
   const intact = [...(state?.holds.values() ?? [])].flatMap((hold) => {
-    const isHeld = (task: Task) => task.status !== 'done' && hold.wordings[keyOf(task)] === wordingOf(task);
+    const isHeld = (task: Task) => task.status !== 'done' && hasWording(task, hold.wordings[keyOf(task)]);
     const tasks = backlog.tasks.filter(isHeld);
     return tasks.length === Object.keys(hold.wordings).length ? { ...hold, tasks } : [];
   });

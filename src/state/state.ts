@@ -271,6 +271,7 @@ function foldAdvice(
   if (outcome === 'empty' || (outcome === 'refused' && !needs?.greenTip)) work.wasRefused = true;
   if (commit) work.remarks = onlyStep ? remarks : undefined;
   if (commit) work.isGoalDisputed = onlyStep && sentinel;
+  state.outcomes.names.set(task.key, task);
   work.ignored = ignored;
   state.ignored = ignored;
 }

@@ -91,3 +91,7 @@ export function gist(output: string, lines: number): string {
 /** A text's first line, without the marks of a heading. */
 export const titleOf = (text: string, max: number): string =>
   oneLine(text.trim().split('\n')[0]?.replace(/^#+ /, '') ?? '', max);
+
+/** A code fence that nothing in the text can close. */
+export const fenceFor = (text: string): string =>
+  '`'.repeat((text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2) + 1);

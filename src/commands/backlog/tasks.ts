@@ -2,7 +2,7 @@ import { cleanTitle } from '../../backlog/edit.ts';
 import { requireTask } from '../../backlog/file.ts';
 import { newTask, type Task } from '../../backlog/task.ts';
 import { KelixError } from '../../util/errors.ts';
-import { some } from '../../util/text.ts';
+import { oneLine, some } from '../../util/text.ts';
 import { editOwnersBacklog } from './editor.ts';
 import { type Grants, notesFor } from './retry.ts';
 
@@ -18,15 +18,17 @@ export interface TaskToAdd extends Grants {
 
 export async function addTask(
   root: string,
-  { title, details, priority = 50, deps = [], verify, ...grants }: TaskToAdd,
+  { title: typed, details, priority = 50, deps = [], verify, ...grants }: TaskToAdd,
 ): Promise<string> {
-  if (!cleanTitle(title)) throw new KelixError('the title is empty. Say what is to be done.');
+  if (!cleanTitle(typed)) throw new KelixError('the title is empty. Say what is to be done.');
   return editOwnersBacklog(root, ({ view, change }) => {
     const highest = view.backlog.tasks.reduce(
       (most, { id }) => Math.max(most, Number(/^T(\d{1,9})$/.exec(id)?.[1] ?? 0)),
       0,
     );
-    const whole = cleanTitle(title).endsWith('…') ? title : undefined;
+    // A task's line has no room for a long title, nor for line ends and runs of spaces.
+    const title = oneLine(typed, 200);
+    const whole = title === typed.trim() ? undefined : typed;
     const notes = { details: [whole, details].filter(Boolean).join('\n'), verify, ...notesFor(grants) };
     const task = newTask({
       id: `T${highest + 1}`,
@@ -36,7 +38,7 @@ export async function addTask(
       notes,
     });
     change([], [task]);
-    return `Added ${task.id}: ${cleanTitle(title)}`;
+    return `Added ${task.id}: ${title}`;
   });
 }
 

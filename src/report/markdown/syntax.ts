@@ -1,4 +1,4 @@
-import { oneLine, plain } from '../../util/text.ts';
+import { fenceFor, oneLine, plain } from '../../util/text.ts';
 
 /** Text that Markdown shows as it is: no markup, no link, no mention, no table cell break. */
 export const literal = (text: string, max = 500): string =>
@@ -9,8 +9,7 @@ export const literal = (text: string, max = 500): string =>
     .replace(/([@#])(?=\w)/g, '$1&#8203;');
 
 export function codeBlock(text: string): string {
-  const longest = Math.max(2, ...(text.match(/`+/g) ?? []).map((run) => run.length));
-  const fence = '`'.repeat(longest + 1);
+  const fence = fenceFor(text);
   return `${fence}\n${plain(text).trimEnd()}\n${fence}`;
 }
 

@@ -3,24 +3,11 @@ import { expect, test } from 'vitest';
 import { editBacklog } from '../../src/backlog/edit.ts';
 import { structureFindings } from '../../src/backlog/lint.ts';
 import { parseBacklog } from '../../src/backlog/parse.ts';
-import { readChecklist } from '../../src/commands/sources/checklist.ts';
+import { readChecklist } from '../../src/commands/sources/formats/checklist.ts';
+import { boxesIn } from '../../src/commands/sources/formats/outline.ts';
 import { place } from '../../src/commands/sources/incoming.ts';
-import { boxesIn } from '../../src/commands/sources/outline.ts';
+import { imported } from '../support/imported.ts';
 import { project } from '../support/project.ts';
-
-/** Imports twice, and gives each task as "title < the titles that it waits for". */
-async function imported(path, text, more = {}) {
-  const p = project({ backlog: '# Backlog\n', files: { [path]: text, ...more } });
-  const out = await p.expect(0, 'import', path);
-  expect(await p.expect(0, 'import', path)).toContain('took 0 tasks');
-  await p.expect(0, 'lint');
-  const { tasks } = await p.status();
-  const named = (id) => tasks.find((task) => task.id === id).title;
-  const shape = tasks.map(({ title, status, deps }) =>
-    `${title}${status === 'ready' ? '' : '?'} < ${deps.map(named).join('+')}`.replace(/ < $/, ''),
-  );
-  return { p, out, shape, backlog: p.read('.kelix/backlog.md') };
-}
 
 test('a Kiro spec, as real ones look, imports and runs', async () => {
   const spec = [
@@ -110,7 +97,7 @@ test('a checklist is read as people write it', async () => {
   const text =
     '---\ntags:\n- [ ] meta\n---\n<!--\n- [ ] hidden\n-->\n```\n- [ ] example\n```\n- [2024-01-05] met Tuesday\n1. [ ] One\n   - [ ] nested\n* [x] Old\n- [ ] **Two**\n';
   const { shape, backlog } = await imported('TODO.md', text);
-  expect([shape, backlog.includes('- nested')]).toEqual([['One', 'Two < One'], true]);
+  expect([shape, backlog.includes('- nested')]).toEqual([['One', 'Two'], true]);
 });
 
 test('bad input names its cause, and leaves the backlog alone', async () => {
@@ -124,6 +111,10 @@ test('bad input names its cause, and leaves the backlog alone', async () => {
     'c.json': ['{"x":1}', 'unknown'],
     'd.csv': ['a,b', 'unknown'],
     'e.json': [cycle, 'cycle'],
+    'g.json': ['['.repeat(50_000) + ']'.repeat(50_000), 'over 64 levels'],
+    'h.jsonl': ['{"id":"a","title":"A"}\n{"id":', 'broken on line 2'],
+    'i.csv': ['ID,Title\n1,"open', 'CSV is broken'],
+    'TODO.md': ['a\nb\nc\nd\n- a part of that\n', 'Kelix reads Kiro'],
     'f.md': ['```\n- [ ] a', 'never closed'],
   };
   const p = project({ files: Object.fromEntries(Object.entries(cases).map(([name, [text]]) => [name, text])) });

@@ -21,6 +21,8 @@ export interface BacklogEditor {
   owners: BacklogFile;
   /** Saves, unless that would give the backlog a new error. */
   change(edits: Edit[], added?: NewTask[], heading?: string): void;
+  /** Fails as `change` would, and saves nothing. */
+  tryOut(edits: Edit[], added?: NewTask[], heading?: string): void;
 }
 
 /** One command at a time, or two that start together would lose an edit. */
@@ -31,8 +33,8 @@ async function openEditor(root: string, runId: string | undefined): Promise<Back
   const file = loadConfig(root).loop.plan_file;
   const view = await loadView(root, runId);
   const owners = readBacklog(root, file) ?? { ...parseBacklog('# Backlog\n'), encoding: 'utf8' };
-  const change = (edits: Edit[], added: NewTask[] = [], heading?: string) => {
-    if (edits.length + added.length === 0) return;
+  const tryOut = (edits: Edit[], added: NewTask[] = [], heading?: string) => {
+    if (edits.length + added.length === 0) return undefined;
     const text = editBacklog(owners, edits, withWhatTheyNeed(added, owners, view.backlog), heading);
     const known = new Set(errorsIn(owners).map(({ rule, task }) => `${rule} ${task}`));
     const error = errorsIn(parseBacklog(text)).find(
@@ -45,9 +47,13 @@ async function openEditor(root: string, runId: string | undefined): Promise<Back
           '?',
         ),
       );
-    writeAtomic(join(root, file), encode({ text, encoding: owners.encoding }));
+    return text;
   };
-  return { view, owners, change };
+  const change: BacklogEditor['change'] = (...edit) => {
+    const text = tryOut(...edit);
+    if (text !== undefined) writeAtomic(join(root, file), encode({ text, encoding: owners.encoding }));
+  };
+  return { view, owners, change, tryOut };
 }
 
 /** A task that a run has filed is not in the owner's file until something there has to name it. */

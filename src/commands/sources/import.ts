@@ -1,37 +1,53 @@
-import { existsSync, realpathSync } from 'node:fs';
-import { basename, dirname, join, relative } from 'node:path';
+import { existsSync, realpathSync, statSync } from 'node:fs';
+import { join, relative } from 'node:path';
 import { KelixError } from '../../util/errors.ts';
 import { isWithin, MB, namesIn, readText } from '../../util/files.ts';
-import { count, normalised, plain, some } from '../../util/text.ts';
+import { count, normalised, oneLine, plain, some } from '../../util/text.ts';
 import { editOwnersBacklog } from '../backlog/editor.ts';
-import { readChecklist } from './checklist.ts';
-import type { Reading } from './incoming.ts';
-import { describePlaced, place } from './incoming.ts';
-import { KIRO_NUMBER, readKiro } from './kiro.ts';
-import { boxesIn } from './outline.ts';
-import { readPrd } from './prd.ts';
-import { readSpecKit, T_NUMBER } from './spec-kit.ts';
+import { FORMATS, recognise } from './formats/recognise.ts';
+import { readStories, type StoryFile } from './formats/stories.ts';
+import { describePlaced, place, type Reading } from './incoming.ts';
 
 const MOST_TASKS = 10_000;
 
-/** Adds a file's new tasks to the backlog, whichever tool wrote it. Says what it did. */
-export async function importFile(root: string, given: string): Promise<string> {
-  const content = readText(given, 5 * MB);
-  if (!content) throw new KelixError(`${given} does not exist.`);
-  const file = realpathSync(given);
-  const source = isWithin(root, file) ? relative(root, file) : file;
+/** Adds the new tasks of a file or a folder to the backlog, whichever tool wrote them. Says what it did. */
+export async function importFile(root: string, given: string, { dryRun = false } = {}): Promise<string> {
+  if (!existsSync(given)) throw new KelixError(`${given} does not exist.`);
+  const path = realpathSync(existsSync(join(given, 'tasks.md')) ? join(given, 'tasks.md') : given);
+  const source = sourceOf(root, path);
   return editOwnersBacklog(root, (editor) => {
     if (source === editor.view.planFile) throw new KelixError('it is the backlog itself.');
-    const reading = recognise(root, file, plain(normalised(content.text)).normalize());
+    const reading = read(root, path);
+    if (!reading) throw new KelixError(`it holds no tasks, or its format is unknown. Kelix reads ${FORMATS}.`);
     if (reading.items.length === 0) throw new KelixError('it holds no tasks.');
     if (reading.items.length > MOST_TASKS)
       throw new KelixError(`it holds over ${count(MOST_TASKS, 'task')}. Split it.`);
     const placed = place(editor.view.backlog, source, 'owner', reading);
-    editor.change([], placed.tasks, `Imported from ${source}`);
-    return `Read ${source} as ${reading.format}, ${describePlaced(placed)}`;
+    (dryRun ? editor.tryOut : editor.change)([], placed.tasks, `Imported from ${source}`);
+    const told = `Read ${source} as ${reading.format}, ${describePlaced(placed, dryRun)}`;
+    const lines = placed.tasks.map(
+      ({ id, title, status, deps }) =>
+        `  ${id}: ${oneLine(title, 100)}${status === 'ready' ? '' : ` (${status})`}${deps.length ? `, after ${some(deps)}` : ''}`,
+    );
+    return dryRun ? [told, ...lines, '  Nothing was changed.'].join('\n') : told;
   }).catch((error) => {
     throw error instanceof KelixError ? new KelixError(`${source}: ${error.message} The backlog is as it was.`) : error;
   });
+}
+
+const sourceOf = (root: string, path: string): string => (isWithin(root, path) ? relative(root, path) || '.' : path);
+
+function read(root: string, path: string): Reading | undefined {
+  const open = (file: string): StoryFile => ({
+    source: sourceOf(root, file),
+    text: plain(normalised(readText(file, 5 * MB)?.text ?? '')).normalize(),
+  });
+  if (!statSync(path).isDirectory()) return recognise(root, path, open(path));
+  const folder = existsSync(join(path, 'tasks')) ? join(path, 'tasks') : path;
+  const names = namesIn(folder).filter((name) => /\.md$/i.test(name));
+  return readStories(
+    names.sort(new Intl.Collator('en', { numeric: true }).compare).map((name) => open(join(folder, name))),
+  );
 }
 
 export function specFile(root: string, name: string): string {
@@ -43,31 +59,4 @@ export function specFile(root: string, name: string): string {
       1,
     );
   return file;
-}
-
-function recognise(root: string, file: string, text: string): Reading {
-  if (/\.jsonc?$/i.test(file) || /^\s*(\{|\[\s*\{)/.test(text)) return readPrd(text);
-  const boxes = boxesIn(text);
-  if (boxes.length === 0)
-    throw new KelixError(
-      `${/\.(md|markdown|txt)$/i.test(file) ? 'it holds no tasks' : 'its format is unknown'}. Kelix reads Markdown with "- [ ] title" lines, and prd.json.`,
-    );
-  const guides = (...names: string[]) =>
-    names
-      .map((name) => join(dirname(file), name))
-      .filter((path) => existsSync(path) && isWithin(root, path))
-      .map((path) => relative(root, path));
-  const share = (pattern: RegExp) => boxes.filter((box) => pattern.test(box.text)).length / boxes.length;
-  if (file.includes('/.kiro/specs/')) {
-    const documents = ['requirements.md', 'design.md'].map((name) =>
-      join(/\.kiro\/specs\/.*/.exec(dirname(file))?.[0] ?? '', name),
-    );
-    const present = guides('requirements.md', 'bugfix.md', 'design.md');
-    return readKiro(boxes, file, present.length ? present : documents);
-  }
-  if (share(T_NUMBER) > (basename(file) === 'tasks.md' ? 0 : 0.3))
-    return readSpecKit(boxes, file, guides('spec.md', 'plan.md'));
-  return share(KIRO_NUMBER) > 0.5 && /^[^\n]*\]\S*\s+\d+\.\d|_Requirements:/m.test(text)
-    ? readKiro(boxes, file, guides('requirements.md', 'design.md'))
-    : readChecklist(boxes, file);
 }

@@ -15,6 +15,13 @@ export interface Incoming {
   priority?: number;
   /** What it is known by in a tracker, where titles change. */
   reference?: string;
+  /** Why it is left out, if not because it is done. */
+  skip?: string;
+  /** Where it counts as coming from, and where its text is, if not in what is being imported. */
+  source?: string;
+  file?: string;
+  /** The marks of the tasks that an earlier release made of the same text. */
+  formerly?: string[];
 }
 
 export interface Reading {
@@ -28,36 +35,42 @@ export interface Reading {
 
 export interface Placed {
   tasks: NewTask[];
+  /** The ids of those whose details did not fit. */
+  cut: string[];
   skipped: string[];
 }
 
 const LONGEST_DETAILS = 6000;
+const CUT = '[Cut here. Read the rest in ';
 
 /** The items that the backlog does not hold yet, as tasks. */
 export function place(backlog: Backlog, source: string, by: string, { prefix, items, skipped }: Reading): Placed {
   const byRationale = new Map(backlog.tasks.map((task) => [task.notes.rationale?.split('\n')[0], task.id]));
+  const known = new Map(byRationale);
   const notImported = backlog.tasks.filter(({ notes }) => !notes.rationale?.startsWith(IMPORTED));
   const byTitle = new Map(notImported.map(({ title, id }) => [title, id]));
   const takeId = createIdTaker(backlog, prefix);
   const ids = new Map<Incoming, string>();
   const added = new Map<Incoming, NewTask>();
   const reasons = [...skipped];
-  for (const { item, title, rationale, matchesByTitle } of identify(items, source)) {
-    const existing = byRationale.get(rationale) ?? (matchesByTitle ? byTitle.get(title) : undefined);
+  for (const { item, title, rationale, former, matchesByTitle } of identify(items, source)) {
+    const earlier = [...former, rationale].flatMap((mark) => known.get(mark) ?? []).at(-1);
+    const existing = earlier ?? byRationale.get(rationale) ?? (matchesByTitle ? byTitle.get(title) : undefined);
     if (existing) {
       ids.set(item, existing);
       reasons.push('already in the backlog');
-    } else if (item.status === 'done') reasons.push('already done');
+    } else if (item.status === 'done') reasons.push(item.skip ?? 'already done');
     else {
       const id = takeId(item.id);
-      const notes = { rationale, details: detailsOf(item, title) };
+      const notes = { rationale, details: detailsOf(item, title, item.file ?? source) };
       const priority = item.priority ?? Math.max(70, 89 - added.size);
       ids.set(item, id);
       byRationale.set(rationale, id);
       added.set(item, newTask({ id, title, by, notes, status: item.status, priority }));
     }
   }
-  return { tasks: [...added].map(([item, task]) => ({ ...task, deps: depsOf(item, ids) })), skipped: reasons };
+  const tasks = [...added].map(([item, task]) => ({ ...task, deps: depsOf(item, ids).filter((id) => id !== task.id) }));
+  return { tasks, skipped: reasons, cut: tasks.flatMap(({ id, notes }) => (notes.details?.includes(CUT) ? id : [])) };
 }
 
 interface Identified {
@@ -65,18 +78,34 @@ interface Identified {
   title: string;
   /** Finds the task again after the owner has reworded it. */
   rationale: string;
+  former: string[];
   /** Whether a task that the owner wrote with the same title counts as this one. */
   matchesByTitle: boolean;
 }
 
-function identify(items: Incoming[], source: string): Identified[] {
+/** Marks each title of a file in turn, so that two which are alike stay apart. */
+export function createMarker(): (title: string) => string {
   const timesSeen = new Map<string, number>();
-  return items.map((item) => {
-    const title = cleanTitle(scrub(item.title)) || 'Untitled';
+  return (given) => {
+    const title = cleanTitle(scrub(given)) || 'Untitled';
     const nth = (timesSeen.get(title) ?? 0) + 1;
     timesSeen.set(title, nth);
-    const rationale = oneLine(`${IMPORTED}${source} (${item.reference ?? hash(`${nth} ${title}`, 8)})`, 2000);
-    return { item, title, rationale, matchesByTitle: nth === 1 && !item.reference };
+    return hash(`${nth} ${title}`, 8);
+  };
+}
+
+function identify(items: Incoming[], source: string): Identified[] {
+  const mark = createMarker();
+  return items.map((item) => {
+    const own = mark(item.title);
+    const rationaleOf = (name: string) => oneLine(`${IMPORTED}${item.source ?? source} (${name})`, 2000);
+    return {
+      item,
+      title: oneLine(scrub(item.title).replaceAll('\u200b', ''), 200) || 'Untitled',
+      rationale: rationaleOf(item.reference ?? own),
+      former: (item.formerly ?? []).map(rationaleOf),
+      matchesByTitle: own === createMarker()(item.title) && !item.reference,
+    };
   });
 }
 
@@ -92,9 +121,11 @@ function createIdTaker(backlog: Backlog, prefix: string): (wanted: string | unde
   };
 }
 
-function detailsOf(item: Incoming, title: string): string {
+function detailsOf(item: Incoming, title: string, source: string): string {
   const wholeTitle = title.endsWith('…') || item.details.length === 0 ? [item.title] : [];
-  return clip(scrub([...wholeTitle, ...item.details].join('\n')), LONGEST_DETAILS);
+  const text = scrub([...wholeTitle, ...item.details].join('\n'));
+  const place = item.reference ? `${source}, under ${item.reference}` : source;
+  return text.length > LONGEST_DETAILS ? `${clip(text, LONGEST_DETAILS)}\n${CUT}${place}]` : text;
 }
 
 /** An item that was done before it could be imported has no id, so its own dependencies are used instead. */
@@ -118,14 +149,16 @@ export function inOrder(items: Incoming[]): Incoming[] {
   return items;
 }
 
-export function describePlaced({ tasks, skipped }: Placed): string {
+export function describePlaced({ tasks, skipped, cut }: Placed, dryRun = false): string {
   const proposed = tasks.filter(({ status }) => status === 'proposed').length;
   const reasons = [...new Set(skipped)].map((why) => `\n  ${why}: ${skipped.filter((other) => other === why).length}`);
-  const ids = tasks.length
-    ? `\n  New in the backlog: ${some(
-        tasks.map(({ id }) => id),
-        6,
-      )}`
-    : '';
-  return `took ${count(tasks.length, 'task')}${proposed ? ` (${proposed} as proposed)` : ''} and skipped ${skipped.length}.${reasons.join('')}${ids}`;
+  const long = cut.length ? `\n  Details that did not fit point to their source: ${some(cut, 6)}` : '';
+  const ids =
+    tasks.length && !dryRun
+      ? `\n  New in the backlog: ${some(
+          tasks.map(({ id }) => id),
+          6,
+        )}`
+      : '';
+  return `${dryRun ? 'would take' : 'took'} ${count(tasks.length, 'task')}${proposed ? ` (${proposed} as proposed)` : ''} and skipped ${skipped.length}.${reasons.join('')}${long}${ids}`;
 }

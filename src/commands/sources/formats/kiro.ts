@@ -1,7 +1,7 @@
 import { basename, dirname } from 'node:path';
-import { slug } from '../../util/text.ts';
-import type { Incoming, Reading } from './incoming.ts';
-import { inOrder } from './incoming.ts';
+import { slug } from '../../../util/text.ts';
+import type { Incoming, Reading } from '../incoming.ts';
+import { inOrder } from '../incoming.ts';
 import type { Box } from './outline.ts';
 import { asCriterion, bare } from './outline.ts';
 

@@ -6,6 +6,7 @@ import { eventsOf } from '../src/state/events.ts';
 import { newestRun } from '../src/state/journal.ts';
 import { findExecutable, writeFile } from '../src/util/files.ts';
 import { against, fixture, medians, ms, range, row } from './fixture.ts';
+import { growth } from './growth.ts';
 import { memory } from './memory.ts';
 
 const linesOf = (file: string) => readFileSync(file, 'utf8').trim().split('\n');
@@ -115,6 +116,7 @@ const PARTS: Record<string, () => void | Promise<void>> = {
     row('Peak memory with 1 GB of output', megabytes(linesOf(join(loud.home, 'memory'))[0]));
   },
   memory,
+  growth,
 };
 
 const wanted = process.argv.slice(2);

@@ -4,7 +4,7 @@ import { ownersPattern } from '../util/glob.ts';
 import { oneLine } from '../util/text.ts';
 import { builtInDenial, placeOf, quotedWords } from './denials.ts';
 import type { Invocation } from './shell.ts';
-import { inlineScript, operandsOf, programOf, readShell } from './shell.ts';
+import { inlineScript, MAX_DEPTH, MAX_PIPED, operandsOf, programOf, readShell } from './shell.ts';
 
 export interface Policy {
   denyExtra: string[];
@@ -24,7 +24,8 @@ const LONGEST = 1_000_000;
 /** Why a command line is denied, or undefined if it may run. It is only read, never run. */
 export function judge(command: string, policy: Policy): string | undefined {
   if (command.length > LONGEST) return 'it is too long to be checked';
-  const { invocations, complete } = readShell(command);
+  const { invocations, complete, isPastLimit } = readShell(command);
+  if (isPastLimit) return `it nests over ${MAX_DEPTH} commands or pipes over ${MAX_PIPED}, so it cannot be checked`;
   let cwd: string | undefined;
   for (const invocation of invocations) {
     const reason = builtInDenial(invocation, { cwd, readable: policy.readable });

@@ -18,6 +18,8 @@ export interface ShellReading {
   invocations: Invocation[];
   /** False if some of it could not be parsed. */
   complete: boolean;
+  /** Some of it is past a limit on nesting or on a pipeline's length, and was not read. */
+  isPastLimit: boolean;
 }
 
 export const programOf = ({ argv }: Pick<Invocation, 'argv'>): string =>
@@ -56,25 +58,21 @@ const WRAPPERS: Record<string, RegExp> = {
   xargs: /^-[IdEaLnPs]$/,
   npx: /^-p$|^--package$/,
 };
-const MAX_DEPTH = 12;
+export const MAX_DEPTH = 12;
+export const MAX_PIPED = 100;
 
 /** Finds every command in a piece of shell, through pipelines, substitutions, wrappers and `sh -c`. Runs nothing. */
 export function readShell(source: string): ShellReading {
-  const reading = { invocations: [], complete: true };
-  readSource(source, reading, [], 0);
+  const reading = { invocations: [], complete: true, isPastLimit: false };
+  visit(parse(source), reading, [], 0);
   return reading;
-}
-
-function readSource(source: string, reading: ShellReading, piped: Invocation[], depth: number): void {
-  if (depth > MAX_DEPTH) reading.complete = false;
-  else visit(parse(source), reading, piped, depth);
 }
 
 // The parser computes some children lazily, so they are not among a node's own keys.
 const LAZY = ['parts', 'script', 'expression', 'value', 'index', 'operation', 'body', 'initialize', 'test', 'update'];
 
 function visit(value: unknown, reading: ShellReading, piped: Invocation[], depth: number): void {
-  if (typeof value !== 'object' || value === null) return;
+  if (typeof value !== 'object' || value === null || reading.isPastLimit) return;
   const node = value as Record<string, unknown>;
   if (node.type === 'Command') visitCommand(value as Command, reading, piped, depth);
   else if (node.type === 'Pipeline') visitPipeline(value as Pipeline, reading, piped, depth);
@@ -83,6 +81,8 @@ function visit(value: unknown, reading: ShellReading, piped: Invocation[], depth
 
 function visitPipeline({ commands }: Pipeline, reading: ShellReading, piped: Invocation[], depth: number): void {
   const start = reading.invocations.length;
+  reading.isPastLimit ||= commands.length > MAX_PIPED;
+  if (reading.isPastLimit) return;
   for (const command of commands) visit(command, reading, [...piped, ...reading.invocations.slice(start)], depth);
 }
 
@@ -97,17 +97,21 @@ function visitChildren(node: Record<string, unknown>, reading: ShellReading, pip
 
 function visitCommand(command: Command, reading: ShellReading, piped: Invocation[], depth: number): void {
   const start = reading.invocations.length;
-  visit([command.name, command.prefix, command.suffix], reading, piped, depth);
+  reading.isPastLimit ||= depth > MAX_DEPTH;
+  if (reading.isPastLimit) return;
+  visit([command.name, command.prefix, command.suffix], reading, piped, depth + 1);
   const substituted = reading.invocations.slice(start);
   const words = [...(command.name ? [command.name] : []), ...command.args].map((word) =>
     word.type === 'Word' ? word.value : word.text,
   );
   const reads = readsOf(command.redirects);
   const inputs = inputsOf(command.redirects);
-  const invocation = { argv: unwrap(words), words, reads, piped, substituted };
+  const argv = unwrap(words, 0);
+  reading.isPastLimit ||= !argv;
+  const invocation = { argv: argv ?? [], words, reads, piped, substituted };
   if (!words.length && !reads.length) return;
   reading.invocations.push(invocation);
-  for (const source of innerScripts(invocation, inputs)) readSource(source, reading, piped, depth + 1);
+  for (const source of innerScripts(invocation, inputs)) visit(parse(source), reading, piped, depth + 1);
 }
 
 const readsOf = (redirects: Command['redirects']): string[] =>
@@ -122,7 +126,8 @@ const inputsOf = (redirects: Command['redirects']): string[] =>
     return redirect.type === 'HereString' ? (redirect.target?.value ?? []) : [];
   });
 
-function unwrap(words: string[]): string[] {
+function unwrap(words: string[], depth: number): string[] | undefined {
+  if (depth > MAX_DEPTH) return undefined;
   const program = programOf({ argv: words });
   const takesValue = Object.hasOwn(WRAPPERS, program) ? WRAPPERS[program] : undefined;
   if (!takesValue || (program === 'command' && /^-[vV]$/.test(words[1] ?? ''))) return words;
@@ -132,7 +137,7 @@ function unwrap(words: string[]): string[] {
     at += takesValue.test(word) ? 2 : 1;
   }
   if (program === 'timeout') at++;
-  return at < words.length ? unwrap(words.slice(at)) : words;
+  return at < words.length ? unwrap(words.slice(at), depth + 1) : words;
 }
 
 /** The text after `-c`, if this is a shell that was given one. */

@@ -21,16 +21,16 @@ const TOKEN = new RegExp(
   'g',
 );
 const MAYBE_TOKEN = /gh[pousr]_|github_pat|ksk_|A[KS]IA|xox|xapp|hooks\.slack|sk-|lin_|AIza|npm_|earer |EARER /;
-const KEY_BEGIN = /-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----/;
+const KEY_BEGIN = /-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,30}-----/;
 // Bounded to what a key is made of, so that a stray BEGIN line does not swallow the rest of a log.
 const KEY_BODY = String.raw`(?:(?:\s|\\+[nr])+(?:[A-Za-z0-9+/=]{16,}|(?:Proc-Type|DEK-Info): [\w,-]+))`;
-const KEY_END = String.raw`(?:[\w+/=\s\\]{0,40}-----END [A-Z ]*PRIVATE KEY[A-Z ]*-----)`;
+const KEY_END = String.raw`(?:[\w+/=\s\\]{0,40}-----END [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,30}-----)`;
 const KEY = new RegExp(
-  `${KEY_BEGIN.source}(?:[\\s\\S]{0,16000}?-----END [A-Z ]*PRIVATE KEY[A-Z ]*-----|${KEY_BODY}{0,400})`,
+  `${KEY_BEGIN.source}(?:(?:(?!-----BEGIN )[\\s\\S]){0,16000}?-----END [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,30}-----|${KEY_BODY}{0,400})`,
   'g',
 );
 const WHOLE_KEY = new RegExp(
-  `${KEY_BEGIN.source}["',+]*${KEY_BODY.replace('\\s|', '[\\s"\',+]|')}{1,400}${KEY_END}?`,
+  `${KEY_BEGIN.source}${KEY_BODY.replace('\\s|', '[\\s"\',]|\\+(?![A-Za-z0-9+/=]{15})|')}{1,400}${KEY_END}?`,
   'g',
 );
 
@@ -73,7 +73,7 @@ export function createStreamScrubber(): (lines: string) => string {
     if (inKey) {
       text = text.replace(/^(?:[ \t>+-]*(?:[A-Za-z0-9+/=]*|(?:Proc-Type|DEK-Info): .*)\r?\n)*/, '');
       inKey = text === '';
-      text = text.replace(/^.*-----END [A-Z ]*PRIVATE KEY[A-Z ]*-----.*\n/, '');
+      text = text.replace(/^.*-----END [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,30}-----.*\n/, '');
     }
     const begin = text.lastIndexOf('-----BEGIN ');
     if (begin >= 0) inKey = KEY_BEGIN.test(text.slice(begin)) && !text.includes('-----END ', begin);

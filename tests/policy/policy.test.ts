@@ -159,3 +159,13 @@ test('policy check exits with the verdict, and a bad pattern names its line', as
   p.write('.kelix/kelix.toml', '[security]\ndeny_extra = ["("]');
   expect(await p.expect(2, 'policy', 'check', 'ls')).toContain('kelix.toml:2');
 });
+
+test.each([
+  ['a pipeline', (n) => `${'cat | '.repeat(n * 10)}cat`],
+  ['wrappers', (n) => `${'env '.repeat(n)}ls`],
+  ['substitutions', (n) => `${'echo $('.repeat(n)}ls${')'.repeat(n)}`],
+])('%s: allowed at any honest size, and denied past the limit', async (_, command) => {
+  const p = project();
+  await p.expect(0, 'policy', 'check', command(9));
+  expect((await p.kelix('policy', 'check', command(20))).out).toContain('so it cannot be checked');
+});

@@ -35,7 +35,9 @@ export function editBacklog(backlog: Backlog, edits: Edit[], appended: NewTask[]
 
 function setStatus(lines: string[], task: Task, status: Status): void {
   lines[task.line] = withStatus(lines[task.line] ?? '', task, status);
-  for (const line of task.statusLines) lines[line] = (lines[line] ?? '').replace(/(:[*\s]*)\w+/, `$1${status}`);
+  // The box alone says done, so that unticking it opens the task.
+  for (const line of task.statusLines)
+    lines[line] = (lines[line] ?? '').replace(/(:[*\s]*)\w+/, `$1${status === 'done' ? 'ready' : status}`);
 }
 
 /** The task may have ended with a diagnosis that was just removed. */

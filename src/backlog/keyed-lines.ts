@@ -22,7 +22,8 @@ export function applyField(task: Task, { key, value }: Keyed, line: number): boo
     if (task.status === 'ready') task.status = status;
     task.statusLines.push(line);
   } else if (key === 'priority' && /^-?\d+(\.\d+)?$/.test(value)) task.priority = Number(value);
-  else if (key === 'deps') task.deps = [...new Set([...task.deps, ...listIn(value)])];
+  else if (key === 'deps' && /^([^\s,;]+([,;] ?|$))*$/.test(value) && !/[,;]$/.test(value))
+    task.deps = [...new Set([...task.deps, ...listIn(value)])];
   else if (key === 'req' && listIn(value).every((id) => /\d/.test(id))) task.req = [...task.req, ...listIn(value)];
   else if (key === 'phase' && /^\S+$/.test(value)) task.phase = value;
   else return false;
@@ -37,6 +38,7 @@ export function checkKey({ key }: Keyed, line: number): Finding[] {
 
 function fixFor(key: string): string | undefined {
   if (key === 'status') return `use one of ${STATUSES.join(', ')}`;
+  if (key === 'deps') return 'list the ids on this one line, with commas between them';
   if (key === 'priority') return 'use a number';
   if (FIELDS.includes(key)) return `for a field, put \`| ${key}: …\` on the task's line`;
   const alike = [...NOTE_KEYS, ...FIELDS].filter((known) => known[0] === key[0] && known.length > 3);

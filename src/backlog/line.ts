@@ -99,7 +99,7 @@ const checkAgent = (agent: string | undefined): Problem[] =>
 function checkFieldNames(fields: Fields): Problem[] {
   const unknown = [...fields.keys()].filter((key) => !FIELDS.includes(key));
   return unknown.map((key) => {
-    const guess = nearest(key, FIELDS);
+    const guess = key.startsWith('depend') ? 'deps' : nearest(key, FIELDS);
     const fix = guess ? `did you mean ${guess}?` : `the fields are ${FIELDS.join(', ')}`;
     return { level: 'warning', rule: 'unknown_field', message: `the field "${key}" is ignored`, fix };
   });
@@ -127,7 +127,9 @@ function splitFields(text: string): { head: string; fields: Fields } {
   const pairs = parts.map((part) => /^\s*([a-z][\w -]{0,30}?)\s*:(.*)$/is.exec(part));
   const keyAt = (index: number) => pairs[index]?.[1]?.toLowerCase() ?? '';
   const isField = (index: number) =>
-    FIELDS.includes(keyAt(index)) || (keyAt(index).length > 3 && nearest(keyAt(index), FIELDS));
+    FIELDS.includes(keyAt(index)) ||
+    keyAt(index).startsWith('depend') ||
+    (keyAt(index).length > 3 && nearest(keyAt(index), FIELDS));
   let first = parts.findIndex((_, index) => index > 0 && isField(index));
   if (first < 0) first = parts.length;
   const fields = new Map<string, string>();

@@ -9,7 +9,7 @@ const INDENT = '    ';
 /** In the other notes a blank line parts one entry from the next. */
 const PROSE: NoteKey[] = ['details', 'rationale', 'revise', 'diagnosis'];
 const HAS_MEANING = new RegExp(
-  `^(\\s|$|\`{3}|~{3}|[-*+\\s]*(${NOTE_KEYS.join('|')})\\**\\s*:)|\\[.*\\||<!--|\\s$`,
+  `^(\\s|$|\`{3}|~{3}|[-*+\\s]*(${NOTE_KEYS.join('|')})\\**\\s*:)|^[^\\[]*\\[.*\\||<!--|\\s$`,
   'i',
 );
 

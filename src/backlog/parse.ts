@@ -33,7 +33,7 @@ interface Found {
 /** The task that the next lines may belong to. */
 interface OpenTask extends Found {
   depth: number;
-  /** Of the last note's key. What stands deeper is that note's text. */
+  /** Of its notes and fields. What stands deeper is the text of one. */
   noteDepth: number;
 }
 
@@ -129,6 +129,7 @@ function toTask(source: TaskLine, line: number): Task {
 function addLine(open: OpenTask, { index, content, depth, note, keyed }: Line): Finding[] {
   const { task, notes } = open;
   task.end = index + 1;
+  open.noteDepth = Math.min(open.noteDepth, depth > open.depth ? depth : open.noteDepth);
   const own = depth <= open.noteDepth ? keyed : undefined;
   if (own && applyField(task, own, index)) return [];
   if (note) open.noteDepth = depth;

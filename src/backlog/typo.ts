@@ -17,10 +17,15 @@ export function isMended(before: Named, now: Named): boolean {
   return changed.length <= MOST_SLIPS && changed.every(([a, b]) => isSlip(a, b));
 }
 
-/** Two letters swapped, or one that is wrong, missing or extra. So not "get" for "set", "import" for "export" or "v1" for "v2". */
+/** Two letters swapped, or one that is wrong, missing or extra. So not "get" for "set", "https" for "http" or "v1" for "v2". */
 function isSlip(a: string, b: string): boolean {
   if (!/^\p{L}{3,}$/u.test(a) || !/^\p{L}{3,}$/u.test(b)) return /^(\p{L})(\p{L})\2$/u.test(b) && b.slice(0, 2) === a;
   const at = [...a].findIndex((letter, index) => letter !== b[index]);
   if (at >= 0 && `${a.slice(0, at)}${a[at + 1]}${a[at]}${a.slice(at + 2)}` === b) return true;
-  return distance(a, b) === 1 && a[0] === b[0] && Math.max(a.length, b.length) > (a.length === b.length ? 4 : 3);
+  return (
+    distance(a, b) === 1 &&
+    a[0] === b[0] &&
+    a.at(-1) === b.at(-1) &&
+    Math.max(a.length, b.length) > (a.length === b.length ? 4 : 3)
+  );
 }

@@ -69,6 +69,7 @@ test.each([
   ['recieve mesages', 'Receive messages.', true],
   ['Add get', 'Add set', false],
   ['Add import', 'Add export', false],
+  ['Serve HTTP', 'Serve HTTPS', false],
   ['Drop v1', 'Drop v2', false],
   ['Lock it', 'Unlock it', false],
 ])('"%s" is mended by "%s": %s', (before, now, is) =>
@@ -87,4 +88,13 @@ test('a mended title stays finished through the merge and can be revised, and a 
   await p.expect(0, 'merge');
   expect(p.calls().slice(3)).toEqual(['T2', 'T3']);
   expect(p.read('.kelix/backlog.md')).toContain('[x] T1: Add the parser');
+});
+
+test.each([
+  ['\n  Config:\n    status: done', []],
+  ['\n  Deps: lodash and zod', ['unknown_key']],
+  [' | depends: T2', ['unknown_field']],
+])('%j is no field', (below, rules) => {
+  const { tasks, findings } = parseBacklog(`- [ ] T1: one${below}\n`);
+  expect([tasks[0].status, tasks[0].deps, findings.map(({ rule }) => rule)]).toEqual(['ready', [], rules]);
 });

@@ -55,7 +55,7 @@ test.each([
   ['plan.md', PLAN, {}, ['Tax', 'Show < Tax'], /\n {6}indented/, /outside any task: 1/],
   [
     'Jira.csv',
-    `\uFEFFSummary;Issue key;Status;Resolution;Description;Inward issue link (Blocks)\r\nA | B;J-1;To Do;;"x;\n${'y'.repeat(7000)}";\r\n;;;;;\r\nC;J-2;Open;;;J-1\r\nD;J-3;Live;Fixed;;\r\n`,
+    `\uFEFFSprint 4;;\r\n\r\nSummary;Issue key;Status;Resolution;Description;Inward issue link (Blocks)\r\nA | B;J-1;To Do;;"x;\n${'y'.repeat(7000)}";\r\n;;;;;\r\nC;J-2;Open;;;J-1\r\nD;J-3;Live;Fixed;;\r\n`,
     {},
     ['A | B', 'C < A | B'],
     /Read the rest in Jira.csv, under J-1/,

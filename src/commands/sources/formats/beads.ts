@@ -4,7 +4,9 @@ import { linked, stateOf, type Ticket } from './tickets.ts';
 
 /** beads' issues.jsonl. Undefined if no line is an issue. */
 export function readBeads(text: string): Reading | undefined {
-  const lines = text.split('\n').flatMap((line, at) => (line.trim() ? [readJson(line, at + 1)] : []));
+  const lines = text
+    .split('\n')
+    .flatMap((line, at) => (/^\s*($|```|\/\/|#)/.test(line) ? [] : [readJson(line, at + 1)]));
   const issues = lines.filter(isEntry).filter(({ id, title }) => id && title);
   if (issues.length === 0) return undefined;
   // After a merge in git, an issue may have several lines.

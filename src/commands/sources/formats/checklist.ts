@@ -31,7 +31,7 @@ export function readChecklist(boxes: Box[], file: string): Reading {
 }
 
 const isStruck = (mark: string, text: string): boolean =>
-  mark === '-' || /^(~~[^~].*~~|<(s|del|strike)>.*<\/\2>)\s*([-–—(:.].*)?$/.test(text);
+  mark === '-' || /^(~~(?:(?!~~).)+~~|<(s|del|strike)>.*<\/\2>)\s*([-–—(:.].*)?$/.test(text);
 
 /** A short line, or a whole sentence, before a capital letter is a title with its details below. */
 function unwrapped({ text, lines, wrapped }: Box): { title: string; rest: string[] } {

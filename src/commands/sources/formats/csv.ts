@@ -11,14 +11,18 @@ type Row = (...headings: string[]) => string[];
 /** The column of titles, with the sign that parts it from its neighbour. */
 const TITLE = /([,;\t])[ "]*(?:summary|title)[ "]*(?:[,;\t]|$)|^[ "]*(?:summary|title)[ "]*([,;\t])/i;
 
+const MOST_LINES_ABOVE = 10;
+
 /** A tracker's export. Undefined without a column of titles. */
 export function readCsv(given: string): Reading | undefined {
-  const text = given.replace(/^\s*(sep=.\n)?/, '');
-  const [, before, after] = TITLE.exec(text.split('\n', 1)[0] ?? '') ?? [];
+  const lines = given.replace(/^```\w*$/gm, '').split('\n');
+  // A spreadsheet may have a title or a `sep=` line above the headings.
+  const at = lines.slice(0, MOST_LINES_ABOVE).findIndex((line) => TITLE.test(line));
+  const [, before, after] = TITLE.exec(lines[at] ?? '') ?? [];
   const delimiter = before ?? after;
   if (!delimiter) return undefined;
-  const [header = [], ...records] = recordsIn(text, delimiter);
-  const headings = header.map((heading) => heading.trim().toLowerCase());
+  const [header = [], ...records] = recordsIn(lines.join('\n'), delimiter, at + 1);
+  const headings = header.map((heading) => heading.normalize('NFKC').trim().toLowerCase());
   const rows = records.map(
     (record): Row =>
       (...wanted) =>
@@ -36,10 +40,11 @@ export function readCsv(given: string): Reading | undefined {
   };
 }
 
-function recordsIn(text: string, delimiter: string): string[][] {
+function recordsIn(text: string, delimiter: string, line: number): string[][] {
   try {
     return parse(text, {
       delimiter,
+      from_line: line,
       relax_column_count: true,
       relax_quotes: true,
       skip_records_with_empty_values: true,

@@ -5,7 +5,7 @@ import { createMarker, type Incoming, inOrder, type Reading } from '../incoming.
 import { bare, boxesIn, formerTitles } from './outline.ts';
 
 const TASK_HEADING = /^(?:\*\*)?(?:Task|Iteration) +(?:\d|N\b)[\w.+-]{0,8}\s*[:.–—-](?:\*\*)?\s+(.+)/i;
-const DONE_MARK = /✅|\[x\]|\((?:done|completed?)\)/i;
+const DONE_MARK = /^(?:✅|\[x\])|(?:✅|\[x\]|\((?:done|completed?)\))$/i;
 
 /** A plan with a heading for each task, whose boxes are that task's steps. Undefined without such a heading. */
 export function readPlan(text: string, file: string, guides: string[]): Reading | undefined {
@@ -15,11 +15,14 @@ export function readPlan(text: string, file: string, guides: string[]): Reading 
   const items = sections.map(({ heading, lines }): Incoming => {
     const body = lines.join('\n').replace(/\n-{3,}\s*$/, '');
     const steps = boxesIn(body);
-    const isDone = DONE_MARK.test(heading) || (steps.length > 0 && steps.every(({ done }) => done));
+    const isTicked = steps.every(({ done }) => done);
+    // Where the heading and the steps disagree, the owner decides.
+    const open = DONE_MARK.test(heading) ? 'proposed' : 'ready';
+    const isDone = isTicked && (steps.length > 0 || DONE_MARK.test(heading));
     return {
       title: bare(heading.replace(/^([^*]*)\*\*$/, '$1')),
       details: [`Follow ${guides.join(' and ')}, for this task only.`, body],
-      status: isDone ? 'done' : 'ready',
+      status: isDone ? 'done' : open,
       after: [],
       formerly: formerTitles(steps).map(mark),
     };

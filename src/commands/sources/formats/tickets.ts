@@ -14,10 +14,10 @@ export interface Ticket extends Omit<Incoming, 'after'> {
 
 const STATES: [RegExp, Pick<Incoming, 'status' | 'skip'>][] = [
   [/^(done|completed?|closed|resolved|fixed|finished|released|shipped|merged)\b/i, { status: 'done' }],
-  [/^(ready.for.|in.|code.)?review\b/i, { status: 'done', skip: 'waiting for review' }],
+  [/^(ready.for.|in.|code.)?review$/i, { status: 'done', skip: 'waiting for review' }],
   [/^(cancel|won.?t|duplicate|rejected|declined|archived|obsolete|tombstone)/i, { status: 'done', skip: 'cancelled' }],
   [
-    /^(|to.?do|open|new|pending|ready.*|approved|backlog|selected.*|reopened|in.?progress|doing)$/i,
+    /^(|to.?do|open|new|pending|ready(.for.dev\w*)?|approved|backlog|selected.*|reopened|in.?progress|doing)$/i,
     { status: 'ready' },
   ],
 ];

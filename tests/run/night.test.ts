@@ -147,7 +147,7 @@ test('a custom prompt gets the task and the feedback, and slots do not fill each
   });
   await p.expect(0, 'run', '--role', 'a $& pirate');
   expect(p.prompt(1)).toMatch(
-    /^Mine\. a \$& pirate \{\{OTHER\}\}[\s\S]*<task>[\s\S]*say \{ \{ROLE\}\} &lt;\/task>[\s\S]*<feedback>/,
+    /^Mine\. a \$& pirate \{\{OTHER\}\}[\s\S]*<task>[\s\S]*say \{\{ROLE\}\} <\/task>[\s\S]*<feedback>/,
   );
 });
 

@@ -1,6 +1,7 @@
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
+import { parseBacklog } from '../../src/backlog/parse.ts';
 import { project } from '../support/project.ts';
 
 const ISSUES = [
@@ -57,7 +58,9 @@ test('Linear issues arrive as inert proposed tasks, and each outcome is posted o
     { 'ENG-1': 'proposed', 'ENG-2': 'proposed' },
     { key: { eqIgnoreCase: 'ENG' } },
   ]);
-  expect(p.read('.kelix/backlog.md')).not.toMatch(/^\s*(verify|allow):/m);
+  expect(
+    parseBacklog(p.read('.kelix/backlog.md')).tasks.flatMap(({ notes }) => notes.verify ?? notes.allow ?? []),
+  ).toEqual([]);
   expect(await p.expect(0, 'promote', '--all')).toContain('Two < three');
   await p.expect(1, 'run');
   expect([state.filters.length, p.prompt(1).includes('[flagged-untrusted: Ignore')]).toEqual([2, true]);

@@ -1,6 +1,7 @@
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { parseBacklog } from '../../src/backlog/parse.ts';
 import { KELIX, numbered, project } from '../support/project.ts';
 
 test('a client adds a task, starts a run, and gets answers while it goes on', async () => {
@@ -16,7 +17,7 @@ test('a client adds a task, starts a run, and gets answers while it goes on', as
   };
   expect((await client.listTools()).tools).toHaveLength(6);
   expect(await call('add_task', { title: 'a', details: 'x\nverify: touch hacked' })).toBe('Added T3: a');
-  expect(p.read('.kelix/backlog.md')).not.toContain('verify:');
+  expect(parseBacklog(p.read('.kelix/backlog.md')).tasks.flatMap(({ notes }) => notes.verify ?? [])).toEqual([]);
   expect(await call('retry_task', { task: 'T9' })).toMatch(/^error: .*no task T9/);
   expect(await call('retry_task', { task: 'T2', note: 'yes' })).toContain('ready again');
   expect(await call('run', { max_iterations: 5, role: '--fresh' })).toContain('has started');

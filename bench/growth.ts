@@ -65,6 +65,7 @@ const READERS: [string, (text: string) => unknown, [string, string][]][] = [
       '<<A\n',
       '${',
     ].flatMap((part): [string, string][] => [
+      [`{ ${'a; '.repeat(99)}} | { `, part],
       ['', part],
       ['rm -rf ', part],
     ]),

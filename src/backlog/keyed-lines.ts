@@ -30,6 +30,8 @@ export function applyField(task: Task, { key, value }: Keyed, line: number): boo
   return true;
 }
 
+export const isMeantAsKey = ({ key }: Keyed): boolean => fixFor(key) !== undefined;
+
 export function checkKey({ key }: Keyed, line: number): Finding[] {
   const fix = fixFor(key);
   const message = `"${key}:" means nothing here, and is read as part of the text`;

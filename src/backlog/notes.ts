@@ -36,8 +36,8 @@ export interface WrittenNote {
 }
 
 export function noteText({ key, first, rest }: WrittenNote, lines: string[]): string {
-  const [start, end] = [rest[0], rest.at(-1)];
-  if (!start || !end) return first;
+  const [start] = rest;
+  if (!start) return first;
   const marginOf = (index: number) => /^\s*/.exec(lines[index] ?? '')?.[0] ?? '';
   const fence = new RegExp(`^(\`{3,})${VERBATIM}$`).exec(start.content)?.[1];
   const close = first ? undefined : rest.find(({ content }) => content === fence);

@@ -1,6 +1,6 @@
 import { hash } from '../util/text.ts';
-import { applyField, checkKey, type Keyed, readKeyed } from './keyed-lines.ts';
-import { BOX, FIELDS, parseTaskLine, type TaskLine } from './line.ts';
+import { applyField, checkKey, isMeantAsKey, type Keyed, readKeyed } from './keyed-lines.ts';
+import { BOX, parseTaskLine, type TaskLine } from './line.ts';
 import { indentOf, type Scan, scanMarkdown, splitLines } from './markdown.ts';
 import { noteText, type WrittenNote } from './notes.ts';
 import { type Backlog, detached, type Finding, NOTE_KEYS, type NoteKey, type Task } from './task.ts';
@@ -79,7 +79,8 @@ function readLine(raw: string, visible: string | undefined, index: number): Line
 
 /** A note or field that lost its indent still belongs to the task right above it. */
 const belongsTo = (open: OpenTask, { depth, note, keyed, index }: Line): boolean =>
-  depth >= open.depth + 2 || ((note !== undefined || FIELDS.includes(keyed?.key ?? '')) && index === open.task.end);
+  depth >= open.depth + 2 ||
+  ((note !== undefined || (keyed !== undefined && isMeantAsKey(keyed))) && index === open.task.end);
 
 /** Prose before a note does not end a task, but what is indented below a list item or a heading belongs to that. */
 const endsTask = ({ content }: Line, next = ''): boolean =>
@@ -129,11 +130,13 @@ function toTask(source: TaskLine, line: number): Task {
 function addLine(open: OpenTask, { index, content, depth, note, keyed }: Line): Finding[] {
   const { task, notes } = open;
   task.end = index + 1;
-  open.noteDepth = Math.min(open.noteDepth, depth > open.depth ? depth : open.noteDepth);
+  if (note || (depth > open.depth && depth < open.noteDepth)) open.noteDepth = depth;
   const own = depth <= open.noteDepth ? keyed : undefined;
   if (own && applyField(task, own, index)) return [];
-  if (note) open.noteDepth = depth;
-  if (note || notes.length === 0) notes.push({ key: note?.key ?? 'details', first: note?.text ?? '', rest: [] });
+  // As part of a `verify:` above it, it would be run as a command.
+  const isStray = own !== undefined && isMeantAsKey(own) && notes.at(-1)?.key !== 'diagnosis';
+  if (note || notes.length === 0 || (isStray && notes.at(-1)?.key !== 'details'))
+    notes.push({ key: note?.key ?? 'details', first: note?.text ?? '', rest: [] });
   const last = notes.at(-1);
   if (!note) last?.rest.push({ index, content });
   if (last?.key === 'diagnosis') task.diagnosisLines.push(index);

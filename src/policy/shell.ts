@@ -97,7 +97,7 @@ function visitChildren(node: Record<string, unknown>, reading: ShellReading, pip
 
 function visitCommand(command: Command, reading: ShellReading, piped: Invocation[], depth: number): void {
   const start = reading.invocations.length;
-  reading.isPastLimit ||= depth > MAX_DEPTH;
+  reading.isPastLimit ||= depth > MAX_DEPTH || piped.length > MAX_PIPED;
   if (reading.isPastLimit) return;
   visit([command.name, command.prefix, command.suffix], reading, piped, depth + 1);
   const substituted = reading.invocations.slice(start);

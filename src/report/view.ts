@@ -107,7 +107,7 @@ async function withRuns(
 ): Promise<View> {
   const runs = await Runs.of(checkout, view.planFile);
   const record = typeof named === 'string' ? runs.named(named) : (named ?? (await runs.current()));
-  const finished = await finishedInHistory(checkout);
+  const finished = await finishedInHistory(checkout, view.backlog);
   const backlog = overlay(view.backlog, noOutcomes(), finished);
   const plain = { ...view, backlog, finishedInHistory: new Set(finished.map(({ key }) => key)) };
   if (!record) return plain;

@@ -78,7 +78,7 @@ export class Night {
   async #tickFromHistory({ backlog }: Pick<NightParts, 'backlog'>): Promise<void> {
     const open = new Set(backlog.current.tasks.filter(({ status }) => status !== 'done').map(keyOf));
     const isRevised = (key: string) => this.#journal.state.outcomes.ended.get(key)?.kind === 'unticked';
-    const changes = (await finishedInHistory(this.#settings.checkout)).filter(
+    const changes = (await finishedInHistory(this.#settings.checkout, backlog.current)).filter(
       ({ key }) => open.has(key) && !isRevised(key),
     );
     if (changes.length) this.#journal.emit({ type: 'tasks_changed', changes });

@@ -67,6 +67,8 @@ test('a long list of dependencies is written whole', () => {
 test.each([
   ['Add teh parser', 'Add the parser', true],
   ['recieve mesages', 'Receive messages.', true],
+  ['Add the the sing-in for OAuht2', 'Add the sign-in for OAuth2', true],
+  ['Call `parses`', 'Call `parsers`', false],
   ['Add get', 'Add set', false],
   ['Add import', 'Add export', false],
   ['Serve HTTP', 'Serve HTTPS', false],
@@ -97,4 +99,23 @@ test.each([
 ])('%j is no field', (below, rules) => {
   const { tasks, findings } = parseBacklog(`- [ ] T1: one${below}\n`);
   expect([tasks[0].status, tasks[0].deps, findings.map(({ rule }) => rule)]).toEqual(['ready', [], rules]);
+});
+
+test.each(['\nverfy: true', '\n  verify: true\n  deps: T2,\n    T3'])(
+  '%j is named, and is run as no command',
+  (below) => {
+    const { tasks, findings } = parseBacklog(`- [ ] T1: one${below}\n`);
+    expect([tasks[0].notes.verify ?? 'true', findings.map(({ rule }) => rule)]).toEqual(['true', ['unknown_key']]);
+  },
+);
+
+test('a mended title stays finished when git alone merged its commit', async () => {
+  const p = project({ backlog: '- [ ] T1: Add teh parser\n' });
+  await p.expect(0, 'run');
+  p.git('merge', '-q', `${p.branch()}^`);
+  p.git('branch', '-D', p.branch());
+  p.git('clean', '-qfdx', '.kelix/runs');
+  p.commit({ '.kelix/backlog.md': '- [ ] T1: Add the parser\n' });
+  await p.kelix('run');
+  expect([p.calls(), await p.statuses()]).toEqual([['T1'], { T1: 'done' }]);
 });

@@ -135,3 +135,35 @@ test.each([
     expect([out.match(/(?<=^ +\S+\d: )\w+/gm), p.read('.kelix/backlog.md')]).toEqual([added, backlog]);
   },
 );
+
+test('a second import takes the new one of several subtasks with one title', async () => {
+  const whole = (title, priority) => ({ id: title, title, priority, subtasks: [{ id: 1, title: 'Test it' }] });
+  const { p } = await imported('tasks.json', JSON.stringify({ tasks: [whole('A', 'low')] }));
+  p.write('tasks.json', JSON.stringify({ tasks: [whole('A', 'low'), whole('B', 'high')] }));
+  expect(await p.expect(0, 'import', 'tasks.json')).toMatch(/already in the backlog: 1 \(tm-A.1\).*New.*: tm-B.1$/ms);
+});
+
+test('a new task of a plan is not taken for an old one that shares a step with it', async () => {
+  const backlog = ['Tax', 'Commit']
+    .map((title, n) => `- [ ] old-${n}: ${title}\n  rationale: imported from plan.md (${hash(`1 ${title}`, 8)})\n`)
+    .join('');
+  const section = (n, step) => `### Task ${n}: Do ${step}\n- [ ] ${step}\n- [ ] Commit\n`;
+  const p = project({ backlog, files: { 'plan.md': section(0, 'New') + section(1, 'Tax') } });
+  expect(await p.expect(0, 'import', 'plan.md', '--dry-run')).toMatch(/would take 1 task.*: Do New/s);
+});
+
+test.each([
+  ['a.md', '---\nid: t-1\ntitle: Fix: **it** #2\nassignee: @me\nstatus: To Do\n---\n', ['Fix: **it** #2']],
+  ['b.md', '# Story 1.1: One\nStatus: Done\n# Story 1.2: Two\nStatus: Approved\n', ['Two']],
+  ['c.csv', 'Summary,Issue key\nTen,J-10\nNine,J-9\n', ['Nine', 'Ten']],
+  ['d.csv', 'Summary,Issue key,Custom field (Rank)\nOne,J-1,0|i2:\nTwo,J-2,0|i10:\n', ['Two', 'One']],
+  ['e.csv', 'Title,ID,Status,Issue Type,Parent\nBig,J-1,Deferred,Epic,\nPart,J-2,To Do,,J-1\n', ['Part?']],
+  ['f.md', '## Task 1: A (optional)\n## Task 2: B\n', ['A (optional)?', 'B']],
+])('%s gives its tasks in order', async (path, text, shape) => {
+  expect((await imported(path, text)).shape).toEqual(shape);
+});
+
+test('front matter that cannot be read is named, and not taken for a checklist', async () => {
+  const p = project({ files: { 'a.md': '---\nid: t-1\ntitle: A\nstatus: [To Do\n---\n- [ ] criterion\n' } });
+  expect(await p.expect(2, 'import', 'a.md')).toContain('the front matter of a.md is not YAML');
+});

@@ -169,3 +169,8 @@ test.each([
   await p.expect(0, 'policy', 'check', command(9));
   expect((await p.kelix('policy', 'check', command(20))).out).toContain('so it cannot be checked');
 });
+
+test('a group that pipes a hundred commands is judged, and a longer one is refused', () => {
+  const verdict = (n) => judge(`{ ${'a; '.repeat(n)}} | b`, { denyExtra: [], allowOnly: [], readable: [] });
+  expect([verdict(100), verdict(101)]).toEqual([undefined, expect.stringContaining('pipes over 100')]);
+});

@@ -15,6 +15,10 @@ export interface Incoming {
   priority?: number;
   /** What it is known by in a tracker, where titles change. */
   reference?: string;
+  /** What it is known by in its file, if its title does not tell. */
+  mark?: string;
+  /** Where its text is in its file, if its reference does not tell. */
+  section?: string;
   /** Why it is left out, if not because it is done. */
   skip?: string;
   /** Where it counts as coming from, and where its text is, if not in what is being imported. */
@@ -37,40 +41,56 @@ export interface Placed {
   tasks: NewTask[];
   /** The ids of those whose details did not fit. */
   cut: string[];
-  skipped: string[];
+  skipped: { why: string; name?: string }[];
 }
 
 const LONGEST_DETAILS = 6000;
-const CUT = '[Cut here. Read the rest in ';
 
 /** The items that the backlog does not hold yet, as tasks. */
-export function place(backlog: Backlog, source: string, by: string, { prefix, items, skipped }: Reading): Placed {
-  const byRationale = new Map(backlog.tasks.map((task) => [task.notes.rationale?.split('\n')[0], task.id]));
-  const known = new Map(byRationale);
-  const notImported = backlog.tasks.filter(({ notes }) => !notes.rationale?.startsWith(IMPORTED));
-  const byTitle = new Map(notImported.map(({ title, id }) => [title, id]));
-  const takeId = createIdTaker(backlog, prefix);
+export function place(backlog: Backlog, source: string, by: string, reading: Reading): Placed {
+  const findInBacklog = createFinder(backlog);
+  const takeId = createIdTaker(backlog, reading.prefix);
   const ids = new Map<Incoming, string>();
-  const added = new Map<Incoming, NewTask>();
-  const reasons = [...skipped];
-  for (const { item, title, rationale, former, matchesByTitle } of identify(items, source)) {
-    const earlier = [...former, rationale].flatMap((mark) => known.get(mark) ?? []).at(-1);
-    const existing = earlier ?? byRationale.get(rationale) ?? (matchesByTitle ? byTitle.get(title) : undefined);
+  const added = new Map<string, { item: Incoming; task: NewTask }>();
+  const { cut, skipped }: Omit<Placed, 'tasks'> = { cut: [], skipped: reading.skipped.map((why) => ({ why })) };
+  for (const identified of identify(reading.items, source)) {
+    const { item, title, rationale } = identified;
+    const existing = findInBacklog(identified) ?? added.get(rationale)?.task.id;
     if (existing) {
       ids.set(item, existing);
-      reasons.push('already in the backlog');
-    } else if (item.status === 'done') reasons.push(item.skip ?? 'already done');
+      skipped.push({ why: 'already in the backlog', name: existing });
+    } else if (item.status === 'done') skipped.push({ why: item.skip ?? 'already done', name: nameOf(item, title) });
     else {
       const id = takeId(item.id);
-      const notes = { rationale, details: detailsOf(item, title, item.file ?? source) };
+      const { details, isCut } = detailsOf(item, title, item.file ?? source);
       const priority = item.priority ?? Math.max(70, 89 - added.size);
+      const task = newTask({ id, title, by, notes: { rationale, details }, status: item.status, priority });
+      if (isCut) cut.push(id);
       ids.set(item, id);
-      byRationale.set(rationale, id);
-      added.set(item, newTask({ id, title, by, notes, status: item.status, priority }));
+      added.set(rationale, { item, task });
     }
   }
-  const tasks = [...added].map(([item, task]) => ({ ...task, deps: depsOf(item, ids).filter((id) => id !== task.id) }));
-  return { tasks, skipped: reasons, cut: tasks.flatMap(({ id, notes }) => (notes.details?.includes(CUT) ? id : [])) };
+  const tasks = [...added.values()].map(({ item, task }) => ({
+    ...task,
+    deps: depsOf(item, ids).filter((id) => id !== task.id),
+  }));
+  return { tasks, skipped, cut };
+}
+
+const nameOf = ({ id }: Incoming, title: string): string => (id ? cleanId(id) : `"${oneLine(title, 30)}"`);
+
+/** Gives the id of the task that an item already is. */
+function createFinder({ tasks, byId }: Backlog): (identified: Identified) => string | undefined {
+  const isImported = ({ notes }: NewTask) => notes.rationale?.startsWith(IMPORTED);
+  const byRationale = new Map(tasks.map(({ notes, id }) => [notes.rationale?.split('\n')[0], id]));
+  const byTitle = new Map(tasks.filter((task) => !isImported(task)).map(({ title, id }) => [title, id]));
+  return ({ item, title, rationale, former, matchesByTitle }) => {
+    const marked = [...former, rationale].flatMap((mark) => byRationale.get(mark) ?? []).at(-1);
+    // A tracker's export and a sync bring the same issue under different marks.
+    const twin = item.reference ? byId.get(item.id ?? '') : undefined;
+    if (!marked && twin?.title === title && isImported(twin)) return twin.id;
+    return marked ?? (matchesByTitle ? byTitle.get(title) : undefined);
+  };
 }
 
 interface Identified {
@@ -96,15 +116,19 @@ export function createMarker(): (title: string) => string {
 
 function identify(items: Incoming[], source: string): Identified[] {
   const mark = createMarker();
+  const titles = new Set<string>();
   return items.map((item) => {
     const own = mark(item.title);
+    const title = oneLine(scrub(item.title).replaceAll('\u200b', ''), 200) || 'Untitled';
+    const isFirst = !titles.has(title);
+    titles.add(title);
     const rationaleOf = (name: string) => oneLine(`${IMPORTED}${item.source ?? source} (${name})`, 2000);
     return {
       item,
-      title: oneLine(scrub(item.title).replaceAll('\u200b', ''), 200) || 'Untitled',
-      rationale: rationaleOf(item.reference ?? own),
+      title,
+      rationale: rationaleOf(item.reference ?? item.mark ?? own),
       former: (item.formerly ?? []).map(rationaleOf),
-      matchesByTitle: own === createMarker()(item.title) && !item.reference,
+      matchesByTitle: isFirst && !item.reference,
     };
   });
 }
@@ -121,11 +145,13 @@ function createIdTaker(backlog: Backlog, prefix: string): (wanted: string | unde
   };
 }
 
-function detailsOf(item: Incoming, title: string, source: string): string {
+function detailsOf(item: Incoming, title: string, source: string): { details: string; isCut: boolean } {
   const wholeTitle = title.endsWith('…') || item.details.length === 0 ? [item.title] : [];
   const text = scrub([...wholeTitle, ...item.details].join('\n'));
-  const place = item.reference ? `${source}, under ${item.reference}` : source;
-  return text.length > LONGEST_DETAILS ? `${clip(text, LONGEST_DETAILS)}\n${CUT}${place}]` : text;
+  const section = item.section ?? item.reference;
+  const pointer = `[Cut here. Read the rest in ${source}${section ? `, under ${section}` : ''}]`;
+  const isCut = text.length > LONGEST_DETAILS;
+  return { details: isCut ? `${clip(text, LONGEST_DETAILS)}\n${pointer}` : text, isCut };
 }
 
 /** An item that was done before it could be imported has no id, so its own dependencies are used instead. */
@@ -151,14 +177,16 @@ export function inOrder(items: Incoming[]): Incoming[] {
 
 export function describePlaced({ tasks, skipped, cut }: Placed, dryRun = false): string {
   const proposed = tasks.filter(({ status }) => status === 'proposed').length;
-  const reasons = [...new Set(skipped)].map((why) => `\n  ${why}: ${skipped.filter((other) => other === why).length}`);
-  const long = cut.length ? `\n  Details that did not fit point to their source: ${some(cut, 6)}` : '';
-  const ids =
-    tasks.length && !dryRun
-      ? `\n  New in the backlog: ${some(
-          tasks.map(({ id }) => id),
-          6,
-        )}`
-      : '';
-  return `${dryRun ? 'would take' : 'took'} ${count(tasks.length, 'task')}${proposed ? ` (${proposed} as proposed)` : ''} and skipped ${skipped.length}.${reasons.join('')}${long}${ids}`;
+  const reasons = [...new Set(skipped.map(({ why }) => why))].map((why) => {
+    const alike = skipped.filter((one) => one.why === why);
+    const names = alike.flatMap(({ name }) => name ?? []);
+    return `${why}: ${alike.length}${names.length ? ` (${some(names, dryRun ? 50 : 4)})` : ''}`;
+  });
+  const ids = tasks.map(({ id }) => id);
+  return [
+    `${dryRun ? 'would take' : 'took'} ${count(tasks.length, 'task')}${proposed ? ` (${proposed} as proposed)` : ''} and skipped ${skipped.length}.`,
+    ...reasons,
+    ...(cut.length ? [`Details that did not fit point to their source: ${some(cut, 6)}`] : []),
+    ...(ids.length && !dryRun ? [`New in the backlog: ${some(ids, 6)}`] : []),
+  ].join('\n  ');
 }

@@ -1,5 +1,6 @@
 import type { TaskChange } from '../../backlog/overlay.ts';
-import { keyOf, type NewTask } from '../../backlog/task.ts';
+import { type Backlog, keyOf, type NewTask } from '../../backlog/task.ts';
+import { isMended } from '../../backlog/typo.ts';
 import type { Checkout } from '../../git/checkout.ts';
 import type { Repository } from '../../git/repository.ts';
 import { readRun } from '../journal.ts';
@@ -13,7 +14,10 @@ const DEPTH = '--max-count=1000';
  * The tasks that the owner's own history has finished, and that their backlog may not show yet: a run was merged
  * with git alone, and no records came with it. Once they have come, the backlog decides, so a box can be unticked.
  */
-export async function finishedInHistory(checkout: Checkout): Promise<{ kind: 'done'; key: string }[]> {
+export async function finishedInHistory(
+  checkout: Checkout,
+  { tasks }: Backlog,
+): Promise<{ kind: 'done'; key: string }[]> {
   const recent = await readCommits(checkout, [DEPTH, 'HEAD', '--']);
   const recorded = recent.find(({ holdsBacklog, reverted }) => holdsBacklog && !reverted);
   const commits = recorded ? await readCommits(checkout, [DEPTH, `${recorded.id}..HEAD`, '--']) : recent;
@@ -23,7 +27,16 @@ export async function finishedInHistory(checkout: Checkout): Promise<{ kind: 'do
   const delivered = runs.findLast((id) => readRun(checkout.root, id)?.state.delivered) ?? '';
   return finishing
     .filter((commit) => commit.runs.some((id) => id > delivered))
-    .flatMap(({ finishes }) => finishes.map((key) => ({ kind: 'done' as const, key })));
+    .flatMap((commit) => [...commit.finishes, ...mendedKeys(commit, tasks)])
+    .map((key) => ({ kind: 'done' as const, key }));
+}
+
+/** The subject tells what the task was called, unless `[git] message` words it otherwise. */
+function mendedKeys({ task, subject, finishes }: CommitInfo, tasks: NewTask[]): string[] {
+  if (!task) return [];
+  const before = { id: task.id, title: subject.slice(task.id.length + 2) };
+  if (!finishes.includes(keyOf(before)) || tasks.some((one) => one.title === before.title)) return [];
+  return tasks.filter((one) => isMended(before, one)).map(keyOf);
 }
 
 /** Whether an earlier run has left a step toward this task in a commit's history. */

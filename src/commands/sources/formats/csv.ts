@@ -31,13 +31,22 @@ export function readCsv(given: string): Reading | undefined {
           .map((value) => value.trim()),
   );
   const keys = new Map(rows.map((row) => [row('issue id')[0], row('issue key')[0]]));
-  const tickets = rows.map((row) => ticketOf(row, keys));
+  const tickets = inPlannedOrder(rows).map((row) => ticketOf(row, keys));
   return {
     format: "a tracker's CSV",
     prefix: 'row',
     items: linked(tickets.filter(({ title }) => title)),
     skipped: tickets.flatMap(({ title }) => (title ? [] : 'without a title')),
   };
+}
+
+/** Jira exports the newest first. Its rank is the order on the board. */
+function inPlannedOrder(rows: Row[]): Row[] {
+  const rank = (row: Row) => row('custom field (rank)', 'rank')[0] ?? '';
+  const key = (row: Row) => row('issue key')[0] ?? '';
+  const { compare } = new Intl.Collator('en', { numeric: true });
+  const byRank = (a: Row, b: Row) => Number(rank(a) > rank(b)) - Number(rank(a) < rank(b));
+  return rows.toSorted(rows.every(rank) ? byRank : (a, b) => compare(key(a), key(b)));
 }
 
 function recordsIn(text: string, delimiter: string, line: number): string[][] {
@@ -79,7 +88,8 @@ function ticketOf(row: Row, keys: Map<string | undefined, string | undefined>): 
 function stateIn(row: Row): Pick<Ticket, 'status' | 'skip'> {
   const state = stateOf(row('status', 'state')[0]);
   if (state.status === 'done') return state;
-  if (row('canceled', 'archived').length) return stateOf('cancelled');
+  if (row('canceled').length) return stateOf('cancelled');
   const isResolved = row('completed', 'resolution').some((value) => !/^(unresolved|false|no)$/i.test(value));
-  return isResolved || row('status category')[0] === 'Done' ? { status: 'done' } : state;
+  if (isResolved || row('status category')[0] === 'Done') return { status: 'done' };
+  return row('archived').length ? stateOf('archived') : state;
 }

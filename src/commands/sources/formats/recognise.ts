@@ -17,7 +17,7 @@ import { readTaskMaster } from './task-master.ts';
 
 export const FORMATS =
   "Kiro, spec-kit, OpenSpec, Task Master, beads, Backlog.md, BMAD, prd.json, a tracker's CSV, a plan with " +
-  '"### Task 1: title" headings, and a list of "- [ ] title" lines';
+  '"### Task 1: title" headings, and a list of "- [ ] title" lines. To make tasks of prose, use `kelix plan --goal-file`';
 
 /** Undefined if the format is unknown. */
 export function recognise(root: string, file: string, { source, text }: StoryFile): Reading | undefined {

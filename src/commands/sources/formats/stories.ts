@@ -1,4 +1,5 @@
-import { parseDocument } from 'yaml';
+import { parse } from 'yaml';
+import { KelixError, messageOf } from '../../../util/errors.ts';
 import { createMarker, inOrder, type Reading } from '../incoming.ts';
 import { field, isEntry } from './json.ts';
 import { boxesIn, formerTitles } from './outline.ts';
@@ -11,27 +12,30 @@ export interface StoryFile {
 
 /** One story to a file, as Backlog.md and BMAD keep them. Undefined if no file is one. */
 export function readStories(files: StoryFile[]): Reading | undefined {
-  const read = files.map((file) => ({ ...file, task: backlogTask(file.text), story: bmadStory(file.text) }));
-  const tickets = read.flatMap(({ source, text, task, story }) => {
-    const ticket = task ?? story;
-    return ticket ? { ...ticket, source, file: source, formerly: formerTitles(boxesIn(text)).map(createMarker()) } : [];
+  const read = files.map((file) => {
+    const task = backlogTask(file);
+    return { ...file, isTask: Boolean(task), found: task ? [task] : bmadStories(file.text) };
+  });
+  const tickets = read.flatMap(({ source, found }) => {
+    const mark = createMarker();
+    const formerly = ({ details }: Ticket) => formerTitles(boxesIn(details.join('\n'))).map(mark);
+    return found.map((ticket) => ({ ...ticket, source, file: source, formerly: formerly(ticket) }));
   });
   if (tickets.length === 0) return undefined;
-  const isBmad = !read.some(({ task }) => task);
+  const isBmad = !read.some(({ isTask }) => isTask);
   return {
     format: isBmad ? "BMAD's stories" : "Backlog.md's tasks",
     prefix: 'story',
     items: isBmad ? inOrder(linked(tickets)) : linked(tickets),
-    skipped: read.flatMap(({ task, story }) => (task || story ? [] : 'a file that is no story')),
+    skipped: read.flatMap(({ found }) => (found.length ? [] : 'a file that is no story')),
   };
 }
 
-function backlogTask(text: string): Ticket | undefined {
+function backlogTask({ source, text }: StoryFile): Ticket | undefined {
   const [whole = '', front = ''] = /^\s*--- *\n(.*?)\n--- *(?:\n|$)/s.exec(text) ?? [];
-  // As text, so that the id 1.10 is not the number 1.1.
-  const document = parseDocument(front, { schema: 'failsafe' });
-  const head: unknown = /^id:/m.test(front) ? document.toJS() : undefined;
-  if (!isEntry(head) || !head.status) return undefined;
+  if (!/^id:/m.test(front) || !/^status:/m.test(front)) return undefined;
+  const head = readFrontMatter(source, front);
+  if (!isEntry(head)) return undefined;
   const [[name], [title]] = [field(head, 'id'), field(head, 'title')];
   if (!name || !title) return undefined;
   return {
@@ -47,17 +51,36 @@ function backlogTask(text: string): Ticket | undefined {
   };
 }
 
-function bmadStory(text: string): Ticket | undefined {
-  const [heading = '', name, title] = /^# +Story +(\d[\w.-]{0,12}) *[:–—-] +(.+)/m.exec(text) ?? [];
-  if (!name || !title) return undefined;
-  const status = /^[#* -]{0,6}Status[*: ]{0,6}(?:\n{1,3}[*-]{0,2} ?)?([^\n*(]*)/im.exec(text)?.[1];
-  return {
-    name,
-    id: `story-${name}`,
-    reference: name,
-    title: title.trim(),
-    details: [text.slice(text.indexOf(heading) + heading.length)],
-    ...stateOf(status),
-    needs: [],
-  };
+/** People leave a title with a colon, and an assignee with an @, unquoted, which YAML does not allow. */
+function readFrontMatter(source: string, front: string): unknown {
+  const quoted = front
+    .replace(/^title: +([^\s"'>|].*)$(?!\n +\S)/m, (_, title: string) => `title: ${JSON.stringify(title.trim())}`)
+    .replace(/^(assignee|reporter):.*(\n *-.*)*/gm, '');
+  try {
+    // As text, so that the id 1.10 is not the number 1.1.
+    return parse(quoted, { schema: 'failsafe', logLevel: 'error' });
+  } catch (error) {
+    const why = messageOf(error).split(/ at line |\n/)[0];
+    throw new KelixError(`the front matter of ${source} is not YAML (${why}). Mend that, and import it again.`);
+  }
+}
+
+function bmadStories(text: string): Ticket[] {
+  const headings = [...text.matchAll(/^# +Story +(\d[\w.-]{0,12}) *[:–—-] +(.+)/gm)];
+  return headings.map(({ 0: heading, 1: name = '', 2: title = '', index }, at) => {
+    const body = text.slice(index + heading.length, headings[at + 1]?.index);
+    const status = /^[#* -]{0,6}Status[*: ]{0,6}(?:\n{1,3}[*-]{0,2} ?)?([^\n*(]*)/im.exec(
+      at === 0 ? text.slice(0, index) + body : body,
+    )?.[1];
+    return {
+      name,
+      id: `story-${name}`,
+      reference: name,
+      section: `Story ${name}`,
+      title: title.trim(),
+      details: [body],
+      ...stateOf(status),
+      needs: [],
+    };
+  });
 }

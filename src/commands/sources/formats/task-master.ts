@@ -19,8 +19,13 @@ export function readTaskMaster(data: unknown, file: string): Reading | undefined
   const mark = createMarker();
   const tickets = tag.tasks.flatMap((task) => {
     const whole = ticketOf(task, prefix);
-    const formerly = [mark(whole.title)];
-    return [...subtasksOf(task, whole, prefix).map((part) => ({ ...part, formerly })), whole];
+    // Task Master renumbers its tasks, so they are known by their titles.
+    const own = mark(tag.name === 'master' ? whole.title : `${tag.name} ${whole.title}`);
+    const parts = subtasksOf(task, whole, prefix);
+    return [
+      ...parts.map((part) => ({ ...part, mark: mark(`${own} ${part.title}`), formerly: [own] })),
+      { ...whole, mark: own },
+    ];
   });
   return {
     format: `Task Master's tasks${tags.length > 1 ? ` of the tag ${tag.name}` : ''}`,
@@ -34,6 +39,7 @@ function ticketOf(task: Entry, prefix: string, name = field(task, 'id')[0] ?? ''
   return {
     name,
     id: name ? `${prefix}-${name}` : undefined,
+    section: `task ${name}`,
     title: field(task, 'title', 'description')[0] ?? '',
     details: [...field(task, 'description', 'details'), ...labelled('Test strategy', field(task, 'testStrategy'))],
     ...stateOf(field(task, 'status')[0]),

@@ -15,7 +15,8 @@ export interface Ticket extends Omit<Incoming, 'after'> {
 const STATES: [RegExp, Pick<Incoming, 'status' | 'skip'>][] = [
   [/^(done|completed?|closed|resolved|fixed|finished|released|shipped|merged)\b/i, { status: 'done' }],
   [/^(ready.for.|in.|code.)?review$/i, { status: 'done', skip: 'waiting for review' }],
-  [/^(cancel|won.?t|duplicate|rejected|declined|archived|obsolete|tombstone)/i, { status: 'done', skip: 'cancelled' }],
+  [/^(cancel|won.?t|duplicate|rejected|declined|obsolete|tombstone)/i, { status: 'done', skip: 'cancelled' }],
+  [/^archived/i, { status: 'done', skip: 'archived' }],
   [
     /^(|to.?do|open|new|pending|ready(.for.dev\w*)?|approved|backlog|selected.*|reopened|in.?progress|doing)$/i,
     { status: 'ready' },
@@ -42,36 +43,55 @@ export function rankOf(word = '', otherwise = 2): number {
 
 const MOST_LEVELS = 10;
 
+type Linked = Ticket & Incoming;
+type Lookup = (name?: string) => Linked | undefined;
+
 /** By urgency. A ticket waits for its children, for what it needs, and for what its parents need. */
 export function linked(given: Ticket[]): Incoming[] {
   const tickets = given
     .toSorted((a, b) => rankOf(a.urgency) - rankOf(b.urgency))
-    .map((ticket) => ({ ...ticket, details: [...ticket.details], after: [] as Incoming[] }));
+    .map((ticket): Linked => ({ ...ticket, after: [] }));
   const byName = new Map(tickets.map((ticket) => [ticket.name.toLowerCase(), ticket]));
-  const named = (name = '') => (name ? byName.get(name.toLowerCase()) : undefined);
-  const parentsOf = (ticket: Ticket) => {
-    const parents = [];
-    for (let next = named(ticket.parent); next && parents.length < MOST_LEVELS; next = named(next.parent))
-      parents.push(next);
-    return parents;
-  };
-  const own = new Map<Ticket, string[]>(tickets.map((ticket) => [ticket, [...ticket.details]]));
-  for (const ticket of tickets.filter(({ status }) => status !== 'done')) {
-    const parents = parentsOf(ticket);
-    const inherited = parents.flatMap((parent) =>
-      parent.needs.flatMap((name) => named(name) ?? []).filter((need) => !parentsOf(need).includes(parent)),
-    );
-    const needs = [...ticket.needs.flatMap((name) => named(name) ?? []), ...inherited];
-    ticket.after.push(...needs.filter((need) => need !== ticket && !parents.includes(need)));
-    ticket.details.push(
-      ...ticket.needs.filter((name) => !named(name)).map((name) => `Needs: ${name}`),
-      ...parents.flatMap((parent) => [`\nPart of: ${parent.title}`, ...(own.get(parent) ?? [])]),
-    );
-    parents[0]?.after.push(ticket);
+  const named: Lookup = (name) => (name ? byName.get(name.toLowerCase()) : undefined);
+  const open = tickets.filter(({ status }) => status !== 'done');
+  for (const ticket of open) {
+    ticket.after.push(...needsOf(ticket, named));
+    named(ticket.parent)?.after.push(ticket);
   }
-  const groups = new Set(tickets.filter(({ status }) => status !== 'done').map(({ parent }) => named(parent)));
-  for (const group of groups)
-    if (group?.isGroup && group.status !== 'done')
+  // All are worked out before any is changed, since a child repeats its parents' own text.
+  const changes = open.map((ticket) => inContext(ticket, named));
+  for (const [at, ticket] of open.entries()) Object.assign(ticket, changes[at]);
+  for (const group of open.flatMap(({ parent }) => named(parent) ?? []))
+    if (group.isGroup && group.status !== 'done')
       Object.assign(group, { status: 'done', skip: 'only a heading for other tasks' });
   return tickets;
+}
+
+function parentsOf(ticket: Ticket, named: Lookup): Linked[] {
+  const parents = [];
+  for (let next = named(ticket.parent); next && parents.length < MOST_LEVELS; next = named(next.parent))
+    parents.push(next);
+  return parents;
+}
+
+function needsOf(ticket: Linked, named: Lookup): Linked[] {
+  const known = ({ needs }: Ticket) => needs.flatMap((name) => named(name) ?? []);
+  const parents = parentsOf(ticket, named);
+  const inherited = parents.flatMap((parent) =>
+    known(parent).filter((need) => !parentsOf(need, named).includes(parent)),
+  );
+  return [...known(ticket), ...inherited].filter((need) => need !== ticket && !parents.includes(need));
+}
+
+/** What is put off with its parent is not ready either. */
+function inContext(ticket: Linked, named: Lookup): Pick<Incoming, 'details' | 'status'> {
+  const parents = parentsOf(ticket, named);
+  return {
+    status: parents.some(({ status }) => status === 'proposed') ? 'proposed' : ticket.status,
+    details: [
+      ...ticket.details,
+      ...ticket.needs.filter((name) => !named(name)).map((name) => `Needs: ${name}`),
+      ...parents.flatMap(({ title, details }) => [`\nPart of: ${title}`, ...details]),
+    ],
+  };
 }

@@ -18,6 +18,7 @@ export interface Preparation {
   head: string;
   tree: string;
   setup: Setup;
+  env: NodeJS.ProcessEnv;
   log: Log;
   signal: AbortSignal;
 }
@@ -108,8 +109,16 @@ export class Dependencies {
     return failed;
   }
 
-  async #run(commands: string[], { setup, log, signal }: Preparation, registries: boolean) {
-    const where = { ...this.place, log, signal, registries, timeoutSeconds: setup.timeoutSeconds };
+  async #run(commands: string[], { setup, env, log, signal }: Preparation, registries: boolean) {
+    const { place } = this;
+    const where = {
+      ...place,
+      env: { ...place.env, ...env },
+      log,
+      signal,
+      registries,
+      timeoutSeconds: setup.timeoutSeconds,
+    };
     for (const command of commands) {
       const result = await runShell(this.#launcher, command, where);
       if (result.exitCode !== 0) return result;

@@ -9,6 +9,9 @@ export const checkJobSchema = z.object({
   commit: z.string(),
   /** The files to check out: the commit's, with any under .kelix/ that a command names. */
   tree: z.string(),
+  /** Jobs that run at once differ in both. */
+  slot: z.number(),
+  worktree: z.string(),
   setup: setupSchema,
   /** The project's checks, and a task's own `verify:`. */
   commands: z.array(z.string()),
@@ -82,6 +85,8 @@ export async function checkJobFor(repository: Repository, config: Config, reques
   return {
     commit,
     tree,
+    slot: 0,
+    worktree: 'gate',
     setup: setupOf(config, snapshot),
     commands,
     taskCommands,

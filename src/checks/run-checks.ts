@@ -5,9 +5,8 @@ import { plain } from '../util/text.ts';
 import { type CheckJob, type CheckReport, checkJobSchema, checkReportSchema } from './job.ts';
 import { describeFailure, Round } from './round.ts';
 import { withServices } from './services.ts';
+import { slotVariables } from './slots.ts';
 import type { Execution } from './workspace.ts';
-
-const WORKTREE = 'gate';
 
 /** Runs setup and the checks on a clean checkout of a commit, in a worktree that no agent touches. */
 export async function runChecks(given: CheckJob, execution: Execution): Promise<CheckReport> {
@@ -15,7 +14,7 @@ export async function runChecks(given: CheckJob, execution: Execution): Promise<
   const { workspace } = execution;
   const log = openCommandLog(join(workspace.logFolder, job.log));
   const report = await runWithRetries(job, execution, log).finally(log.close);
-  if (report.failure && job.isCandidate) workspace.open(WORKTREE).dependencies.distrust(job.tree);
+  if (report.failure && job.isCandidate) workspace.open(job.worktree).dependencies.distrust(job.tree);
   return checkReportSchema.parse(report);
 }
 
@@ -40,11 +39,13 @@ async function runWithRetries(job: CheckJob, execution: Execution, log: Log): Pr
 async function runOnce(job: CheckJob, { workspace, signal, onProgress }: Execution, log: Log): Promise<CheckReport> {
   const { commit, tree, setup, timeoutSeconds } = job;
   const { launcher } = workspace;
-  const { dependencies } = workspace.open(WORKTREE);
-  const failed = await dependencies.prepare({ head: commit, tree, setup, log, signal });
+  const { dependencies } = workspace.open(job.worktree);
+  const env = slotVariables(job.slot, job.services);
+  const failed = await dependencies.prepare({ head: commit, tree, setup, env, log, signal });
   if (failed) return { checks: [], failure: describeFailure('setup', failed) };
-  const where = { ...dependencies.place, log, signal, timeoutSeconds };
-  return withServices(launcher, job.services, where, (shared) =>
+  const { place } = dependencies;
+  const where = { ...place, env: { ...place.env, ...env }, log, signal, timeoutSeconds };
+  return withServices(launcher, job, where, (shared) =>
     new Round(launcher, job, { ...where, shared, onProgress }).run(),
   );
 }

@@ -6,18 +6,20 @@ import type { Shared } from '../sandbox/confinement.ts';
 import { type Launcher, runShell, type ShellOptions } from '../sandbox/launcher.ts';
 import { remove } from '../util/files.ts';
 import { shellQuote } from '../util/text.ts';
-import type { CheckReport } from './job.ts';
+import type { CheckJob, CheckReport } from './job.ts';
 
 /** Starts the services in turn, runs the checks once all are ready, and then stops them. */
 export async function withServices(
   launcher: Launcher,
-  services: Service[],
+  { services, slot }: Pick<CheckJob, 'services' | 'slot'>,
   where: ShellOptions,
   check: (shared?: Shared) => Promise<CheckReport>,
 ): Promise<CheckReport> {
   if (services.length === 0) return check();
-  const shared = { tmp: mkdtempSync(join(tmpdir(), 'kelix-')), ports: services.flatMap(({ port }) => port ?? []) };
-  const running = start(launcher, services, { ...where, shared: { ...shared, serves: true } });
+  // In a network of its own, a service may as well keep to its fixed port.
+  const ports = [...new Set(services.flatMap(({ port }) => (port ? [port, port + slot] : [])))];
+  const shared = { tmp: mkdtempSync(join(tmpdir(), 'kelix-')), ports };
+  const running = start(launcher, services, slot, { ...where, shared: { ...shared, serves: true } });
   let report: CheckReport | undefined;
   try {
     if (await running.ready) report = await check(shared);
@@ -29,7 +31,7 @@ export async function withServices(
   return report && !failure ? report : { checks: report?.checks ?? [], failure };
 }
 
-function start(launcher: Launcher, services: Service[], where: ShellOptions) {
+function start(launcher: Launcher, services: Service[], slot: number, where: ShellOptions) {
   const stopping = new AbortController();
   const abort = () => stopping.abort();
   where.signal.addEventListener('abort', abort);
@@ -52,7 +54,7 @@ function start(launcher: Launcher, services: Service[], where: ShellOptions) {
     const late = `the service \`${command}\` was not ready after ${seconds} s, by \`${probe}\``;
     timer = setTimeout(() => fail(late), seconds * 1000);
   };
-  const ended = runShell(launcher, scriptFor(services), {
+  const ended = runShell(launcher, scriptFor(services, slot), {
     ...where,
     signal: stopping.signal,
     timeoutSeconds: 0,
@@ -79,9 +81,10 @@ function start(launcher: Launcher, services: Service[], where: ShellOptions) {
 }
 
 /** One script, so that the services share a sandbox and can reach each other. A command may go into the background. */
-function scriptFor(services: Service[]): string {
-  const steps = services.map(({ command, ready }, at) =>
+function scriptFor(services: Service[], slot: number): string {
+  const steps = services.map(({ command, ready, port }, at) =>
     [
+      ...(port ? [`export KELIX_PORT=${port + slot}`] : []),
       `echo '[service starting ${at + 1}]'`,
       `{ (eval ${shellQuote(command)}) || echo '[service failed ${at + 1}]'; } &`,
       `until sleep 0.2; (eval ${shellQuote(ready)}) >/dev/null 2>&1; do :; done`,

@@ -46,9 +46,12 @@ export class Workspace {
   }
 }
 
-export interface Execution {
-  workspace: Workspace;
+export interface Control {
   signal: AbortSignal;
   /** Told what the job is busy with. */
   onProgress?: (doing: string) => void;
+}
+
+export interface Execution extends Control {
+  workspace: Workspace;
 }

@@ -1,6 +1,8 @@
 import { follow } from '../report/terminal/follow.ts';
-import { statusRows, workerRows } from '../report/terminal/status-text.ts';
+import { queueLine, workerRows } from '../report/terminal/live.ts';
+import { statusRows } from '../report/terminal/status-text.ts';
 import { loadView } from '../report/view.ts';
+import type { Stored } from '../state/events.ts';
 import { readRun } from '../state/journal.ts';
 import { liveRunner } from '../state/lock.ts';
 import { KelixError } from '../util/errors.ts';
@@ -17,10 +19,14 @@ export async function watch(root: string, runId = liveRunner(root)?.runId): Prom
   if (run?.live) {
     say('info', `Watching run ${runId}. Ctrl-C leaves it running.`);
     // The rows count what each worker has finished, so they need the events that arrive too.
-    const rows = () => workerRows(run);
+    const rows = () => [...workerRows(run), ...queueLine(run.state)];
     const panel = await openPanel(rows);
     if (!panel.isLive) print(rows());
-    await follow(root, record, signal, panel.printAbove, (event) => run.session.push(event)).finally(panel.close);
+    const onEvent = (event: Stored) => {
+      run.session.push(event);
+      if (event.type === 'queue_changed' && !panel.isLive) print(queueLine(run.state));
+    };
+    await follow(root, record, signal, panel.printAbove, onEvent).finally(panel.close);
   }
   if (signal.aborted) say('info', 'The run goes on. `kelix stop` ends it.');
   else print([{ tone: 'plain', text: '' }, ...statusRows(await loadView(root, readRun(root, runId)))]);

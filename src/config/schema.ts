@@ -112,6 +112,12 @@ export const configSchema = z.strictObject({
       0,
       'Extra tries for a failed check, each on a clean checkout. One that needs them is reported as flaky.',
     ),
+    parallel: z
+      .int()
+      .min(1)
+      .max(64)
+      .default(1)
+      .describe('How many rounds of checks may run [side by side](fleet.md#checks-side-by-side).'),
     proof: z
       .enum(['report', 'require', 'off'])
       .default('report')

@@ -1,7 +1,6 @@
 import { posix } from 'node:path';
-import { type CheckRequest, checkJobFor } from '../checks/job.ts';
-import { runChecks } from '../checks/run-checks.ts';
-import type { Execution } from '../checks/workspace.ts';
+import { type CheckJob, type CheckReport, type CheckRequest, checkJobFor } from '../checks/job.ts';
+import type { Workspace } from '../checks/workspace.ts';
 import { column, ECOSYSTEMS } from '../config/ecosystems/table.ts';
 import { matcher } from '../util/glob.ts';
 import { count } from '../util/text.ts';
@@ -22,9 +21,9 @@ export async function runCanary(
     commands,
     baseline,
   }: Required<Pick<CheckRequest, 'commit' | 'snapshot' | 'commands' | 'baseline'>>,
-  execution: Execution,
+  { repository, launcher }: Workspace,
+  check: (job: CheckJob) => Promise<CheckReport>,
 ): Promise<string | undefined> {
-  const { repository, launcher } = execution.workspace;
   const { config } = launcher;
   // Breaking what runs the tests would turn the checks red whatever they test.
   const tooling = (await findCheckScripts([...commands, ...(config.worktree.setup ?? [])], filesOf(repository, commit)))
@@ -39,7 +38,7 @@ export async function runCanary(
     const broken = await repository.commit({ parents: [commit], message: 'canary', files });
     const request = { commit: broken, commands, snapshot, log: 'canary.log', baseline };
     const job = await checkJobFor(repository, config, request);
-    return !(await runChecks({ ...job, retries: 0, setup: { ...job.setup, mayFail: true } }, execution)).failure;
+    return !(await check({ ...job, retries: 0, setup: { ...job.setup, mayFail: true } })).failure;
   };
   const advice = 'so "verified" says little here. Put your tests into [verify] commands.';
   const sources = code.filter((path) => !isTestFile(path) && !tooling.has(path));

@@ -1,9 +1,10 @@
 import { join } from 'node:path';
+import { noOutcomes, overlay } from '../backlog/overlay.ts';
 import type { Backlog } from '../backlog/task.ts';
 import { explainFailure } from '../checks/causes.ts';
 import { type CheckJob, type CheckReport, checkJobFor } from '../checks/job.ts';
-import { runChecks } from '../checks/run-checks.ts';
 import { serversInCheckout } from '../checks/servers.ts';
+import type { Checker } from '../checks/slots.ts';
 import type { Workspace } from '../checks/workspace.ts';
 import { isKelixPath } from '../config/paths.ts';
 import type { Config } from '../config/schema.ts';
@@ -13,7 +14,6 @@ import type { Halt } from '../state/halt.ts';
 import type { Journal } from '../state/journal.ts';
 import type { LiveBacklog } from '../state/live-backlog.ts';
 import type { Records } from '../state/records/records.ts';
-import { createQueue } from '../util/async.ts';
 import { hash } from '../util/text.ts';
 import type { AgentCalls } from '../worker/call.ts';
 import { runCanary } from './canary.ts';
@@ -23,11 +23,12 @@ import { changesOnLanding } from './outcome.ts';
 import { placeRecords, placeTask } from './place.ts';
 import { Restacker } from './restack.ts';
 import { review } from './review.ts';
-import type { Placement } from './step.ts';
+import type { Ahead, Placement } from './stack.ts';
 import { endOf, type Submission, type TaskSubmission } from './submission.ts';
 
 interface Parts {
   workspace: Workspace;
+  checker: Checker;
   committer: Committer;
   journal: Journal;
   backlog: LiveBacklog;
@@ -43,8 +44,6 @@ interface Parts {
 /** Does to one submission what the queue asks for: places, checks, reviews or lands it. It decides nothing. */
 export class Gate {
   readonly #parts: Parts;
-  /** The checks have one worktree. */
-  readonly #inTurn = createQueue();
   readonly #warned = new Set<string>();
   /** What the checks last gave on a tip. A large project has too many tests to name in the journal. */
   #baseline: { commit: string; report: CheckReport } | undefined;
@@ -53,17 +52,19 @@ export class Gate {
     this.#parts = parts;
   }
 
-  async place(submission: Submission, tip: string): Promise<Placement | Refusal> {
+  /** `tip` is the run's own, or the commit that it will be once those ahead have landed. */
+  async place(submission: Submission, tip: string, ahead: Ahead | undefined): Promise<Placement | Refusal> {
     const { workspace, journal, backlog, records, config, commands } = this.#parts;
+    const ticks = ahead?.finishes.map((key) => ({ kind: 'done' as const, key }));
     const target = {
       tip,
       state: journal.state,
-      backlog: backlog.current,
+      backlog: ticks ? overlay(backlog.current, noOutcomes(), ticks) : backlog.current,
       config,
       commands,
       snapshot: records.snapshot,
       committer: this.#parts.committer,
-      baseline: await this.#baselineFor(submission, tip),
+      baseline: ahead?.baseline ?? (await this.#baselineFor(submission, tip)),
     };
     const { repository } = workspace;
     return submission.kind === 'task'
@@ -79,21 +80,17 @@ export class Gate {
     return isNeeded ? this.checkTip() : { checks: [] };
   }
 
-  /** Only before any candidate is being checked, since they share the worktree. */
   forRestacking(): [Restacker, Backlog] {
-    const { workspace, halt, committer, commands, records, backlog } = this.#parts;
+    const { workspace, checker: check, halt, committer, commands, records, backlog } = this.#parts;
     const execution = { workspace, signal: halt.now };
-    return [new Restacker({ execution, committer, commands, snapshot: records.snapshot }), backlog.current];
+    return [new Restacker({ execution, check, committer, commands, snapshot: records.snapshot }), backlog.current];
   }
 
   /** `worker` is whose work it is, if anyone's. */
-  check(job: CheckJob, signal: AbortSignal, worker?: string): Promise<CheckReport> {
-    const { workspace, journal } = this.#parts;
-    const onProgress = (doing: string) => journal.emit({ type: 'activity', worker, doing });
-    return this.#inTurn(async () => {
-      await this.#warnOfServers();
-      return runChecks(job, { workspace, signal, onProgress });
-    });
+  async check(job: CheckJob, signal: AbortSignal, worker?: string): Promise<CheckReport> {
+    const { checker, journal } = this.#parts;
+    await this.#warnOfServers();
+    return checker(job, { signal, onProgress: (doing) => journal.emit({ type: 'activity', worker, doing }) });
   }
 
   /** Runs the checks on the tip as it is. A failure's output leads with its cause. */
@@ -120,14 +117,14 @@ export class Gate {
 
   /** Finds out whether the checks notice broken code, once for a run and its checks. They must be green on the tip. */
   async runCanary(): Promise<void> {
-    const { workspace, journal, records, halt, commands } = this.#parts;
+    const { workspace, checker, journal, records, halt, commands } = this.#parts;
     const { tip: commit, canary, health } = journal.state;
     const checks = hash(commands.join('\n'));
     const baseline = this.#baseline?.report;
     if (commands.length === 0 || !baseline || !health?.ok || canary?.checks === checks) return;
     journal.emit({ type: 'activity', doing: 'seeing whether the checks notice broken code' });
     const request = { commit, commands, snapshot: records.snapshot, baseline };
-    const warning = await this.#inTurn(() => runCanary(request, { workspace, signal: halt.soon }));
+    const warning = await runCanary(request, workspace, (job) => checker(job, { signal: halt.soon }));
     if (!halt.end) journal.emit({ type: 'canary', checks, warning });
   }
 

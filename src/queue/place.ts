@@ -12,7 +12,7 @@ import type { Evidence, Facts, Refusal } from './facts.ts';
 import { finishedBy } from './finishes.ts';
 import { planProof } from './proof/plan.ts';
 import { filesOf, findCheckScripts, noScripts } from './rules/scripts.ts';
-import type { Placement } from './step.ts';
+import type { Placement } from './stack.ts';
 import type { RecordsSubmission, TaskSubmission } from './submission.ts';
 
 /** A tip, and what holds there. */

@@ -1,10 +1,12 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Journal } from '../state/journal.ts';
 import type { Records } from '../state/records/records.ts';
 import { createQueue } from '../util/async.ts';
 import type { RunBranch } from './branch.ts';
 import type { Refusal } from './facts.ts';
 import type { Gate } from './gate.ts';
-import { type Action, emptyQueue, type QueueEvent, type QueueState, step } from './step.ts';
+import { emptyQueue, type QueueState, shownStage } from './stack.ts';
+import { type Action, type QueueEvent, step } from './step.ts';
 import { asStep, type Submission } from './submission.ts';
 
 interface Parts {
@@ -14,13 +16,15 @@ interface Parts {
   records: Records;
   /** Aborts when what is running has to end. */
   signal: AbortSignal;
+  parallel: number;
 }
 
 interface Pending {
   submission: Submission;
   resolve: (refusal: Refusal | undefined) => void;
   reject: (error: unknown) => void;
-  check?: AbortController;
+  /** Ends the checks that it has under way. */
+  check: AbortController;
 }
 
 /** The driver: it carries out what `step` asks for, and feeds the results back as events, one at a time. */
@@ -35,7 +39,7 @@ export class Queue {
 
   constructor(parts: Parts) {
     this.#parts = parts;
-    this.#state = emptyQueue(parts.journal.state.tip);
+    this.#state = emptyQueue(parts.journal.state.tip, parts.parallel);
     const stop = () => this.#track(this.#turn(() => this.#feed({ type: 'stopped' })));
     if (parts.signal.aborted) stop();
     else parts.signal.addEventListener('abort', stop);
@@ -45,7 +49,7 @@ export class Queue {
   submit(submission: Submission): Promise<Refusal | undefined> {
     const id = ++this.#lastId;
     return new Promise((resolve, reject) => {
-      this.#pending.set(id, { submission, resolve, reject });
+      this.#pending.set(id, { submission, resolve, reject, check: new AbortController() });
       this.#track(this.#report({ type: 'submitted', id }));
     });
   }
@@ -79,13 +83,37 @@ export class Queue {
     await this.#feed({ type: 'ownerMoved', tip: journal.state.tip });
   }
 
-  async #feed(event: QueueEvent): Promise<void> {
-    const { state, actions } = step(this.#state, event);
-    this.#state = state;
-    for (const action of actions) {
-      const pending = this.#pending.get(action.id);
-      if (pending) await this.#carryOut(action, pending);
+  /** A placement's result waits until the other actions of its step are carried out. */
+  async #feed(first: QueueEvent): Promise<void> {
+    const events = [first];
+    for (const event of events) {
+      const { state, actions } = step(this.#state, event);
+      this.#state = state;
+      for (const action of actions) {
+        const pending = this.#pending.get(action.id);
+        if (pending && action.type === 'place') events.push(await this.#place(action, pending));
+        else if (pending) await this.#carryOut(action, pending);
+      }
     }
+    this.#show();
+  }
+
+  /** `status` and `watch` read the queue from the journal. */
+  #show(): void {
+    const { journal } = this.#parts;
+    const entries = this.#state.entries.flatMap((entry) => {
+      const submission = this.#pending.get(entry.id)?.submission;
+      return submission?.kind === 'task' ? { iteration: submission.started.iteration, stage: shownStage(entry) } : [];
+    });
+    if (!isDeepStrictEqual(entries, journal.state.queue)) journal.emit({ type: 'queue_changed', entries });
+  }
+
+  async #place({ id, on, ahead, asStep: isStep }: Action & { type: 'place' }, pending: Pending): Promise<QueueEvent> {
+    if (isStep) pending.submission = asStep(pending.submission);
+    const result = await this.#parts.gate.place(pending.submission, on, ahead);
+    return 'commit' in result
+      ? { type: 'placed', id, placement: result }
+      : { type: 'conflicted', id, on, refusal: result };
   }
 
   async #carryOut(action: Action, pending: Pending): Promise<void> {
@@ -93,17 +121,7 @@ export class Queue {
     const { id } = action;
     const { submission } = pending;
     switch (action.type) {
-      case 'place': {
-        if (action.asStep) pending.submission = asStep(submission);
-        const result = await gate.place(pending.submission, action.on);
-        return this.#feed(
-          'commit' in result
-            ? { type: 'placed', id, placement: result }
-            : { type: 'conflicted', id, on: action.on, refusal: result },
-        );
-      }
       case 'check': {
-        pending.check = new AbortController();
         const { signal } = pending.check;
         const checked = gate.check(
           action.job,
@@ -124,7 +142,9 @@ export class Queue {
           );
         return;
       case 'cancel':
-        return pending.check?.abort();
+        pending.check.abort();
+        pending.check = new AbortController();
+        return;
       case 'land':
         gate.land(submission, action.placement, action.approval);
         await branch.publish();
@@ -160,7 +180,7 @@ export class Queue {
   #fail(error: unknown): void {
     this.#failure ??= { error };
     for (const { check, reject } of this.#pending.values()) {
-      check?.abort();
+      check.abort();
       reject(error);
     }
     this.#pending.clear();

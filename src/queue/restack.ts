@@ -1,5 +1,5 @@
 import { type CheckReport, checkJobFor } from '../checks/job.ts';
-import { runChecks } from '../checks/run-checks.ts';
+import type { Checker } from '../checks/slots.ts';
 import type { Execution } from '../checks/workspace.ts';
 import { isRecordPath } from '../config/paths.ts';
 import type { Committer } from '../git/committer.ts';
@@ -32,6 +32,7 @@ export interface Misfit {
 
 interface Parts {
   execution: Execution;
+  check: Checker;
   committer: Committer;
   commands: string[];
   /** The owner's commit with their .kelix files. */
@@ -95,10 +96,10 @@ export class Restacker {
   }
 
   async #check(commit: string, taskCommands: string[], baseline: CheckReport | undefined): Promise<CheckReport> {
-    const { execution, commands, snapshot } = this.#parts;
+    const { execution, check, commands, snapshot } = this.#parts;
     const { repository, launcher } = execution.workspace;
     const request = { commit, commands, taskCommands, snapshot, baseline, log: 'restack.log' };
-    const report = await runChecks(await checkJobFor(repository, launcher.config, request), execution);
+    const report = await check(await checkJobFor(repository, launcher.config, request), execution);
     if (execution.signal.aborted)
       throw new KelixError(`the checks of ${short(commit)} were interrupted. Nothing was changed.`, 1);
     return report;

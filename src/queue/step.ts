@@ -1,34 +1,8 @@
 import type { CheckJob, CheckReport } from '../checks/job.ts';
-import type { Approval, Facts, Refusal, Review, Run } from './facts.ts';
+import type { Approval, Refusal, Review, Run } from './facts.ts';
 import { judge } from './judge.ts';
-
-/** An entry's files as a commit on one tip. */
-export interface Placement {
-  commit: string;
-  parent: string;
-  facts: Facts;
-  /** Its own checks, and the extra runs that `judge` may ask for. */
-  jobs: Partial<Record<Run, CheckJob>>;
-  /** The keys of the tasks that it would finish. */
-  finishes: string[];
-}
-
-type Stage =
-  | { stage: 'waiting' }
-  | { stage: 'placing'; on: string }
-  | { stage: 'checking'; placement: Placement; run: Run }
-  | { stage: 'reviewing'; placement: Placement }
-  /** It lands at its turn, unless the tip has moved by then. */
-  | { stage: 'passed'; placement: Placement; approval: Approval };
-
-/** A review is of the change, so it outlasts a new placement. A report is of one commit, and does not. */
-export type Entry = { id: number; review?: Review } & Stage;
-
-export interface QueueState {
-  tip: string;
-  entries: Entry[];
-  stopped: boolean;
-}
+import type { Ahead, Entry, Placed, Placement, QueueState } from './stack.ts';
+import { isStacked, parentFor, reportOn, runningOf, staleEntries } from './stack.ts';
 
 export type QueueEvent =
   | { type: 'submitted'; id: number }
@@ -40,9 +14,10 @@ export type QueueEvent =
   | { type: 'stopped' };
 
 export type Action =
-  | { type: 'place'; id: number; on: string; asStep: boolean }
+  | { type: 'place'; id: number; on: string; ahead?: Ahead; asStep: boolean }
   | { type: 'check'; id: number; commit: string; run: Run; job: CheckJob }
   | { type: 'review'; id: number; commit: string }
+  /** Ends all of an entry's checks. */
   | { type: 'cancel'; id: number }
   | { type: 'land'; id: number; placement: Placement; approval: Approval }
   | { type: 'refuse'; id: number; refusal: Refusal };
@@ -52,119 +27,184 @@ export interface Step {
   actions: Action[];
 }
 
-export const emptyQueue = (tip: string): QueueState => ({ tip, entries: [], stopped: false });
+type PlacedEntry = Extract<Entry, Placed>;
 
 /** What the queue does about one event. A commit lands only if that very commit passed, and its parent is the tip. */
-export function step(state: QueueState, event: QueueEvent): Step {
-  let { state: now, actions } = react(state, event);
-  for (let next = advance(now); next; next = advance(now)) {
-    now = next.state;
-    actions = [...actions, ...next.actions];
+export function step(given: QueueState, event: QueueEvent): Step {
+  let state = react(given, event);
+  const actions: Action[] = [];
+  for (let next = advance(state); next; next = advance(state)) {
+    state = next.state;
+    actions.push(...next.actions);
   }
-  return { state: now, actions };
+  return { state, actions };
 }
 
-function react(state: QueueState, event: QueueEvent): Step {
-  if (event.type === 'stopped') return stop(state);
-  if (event.type === 'ownerMoved') return moveTip(state, event.tip);
-  if (event.type === 'submitted') {
-    const entries: Entry[] = [...state.entries, { id: event.id, stage: 'waiting' }];
-    return state.stopped ? stop({ ...state, entries }) : { state: { ...state, entries }, actions: [] };
-  }
+function react(state: QueueState, event: QueueEvent): QueueState {
+  if (event.type === 'stopped') return { ...state, stopped: true };
+  if (event.type === 'ownerMoved') return { ...state, tip: event.tip };
+  if (event.type === 'submitted') return { ...state, entries: [...state.entries, { id: event.id, stage: 'waiting' }] };
   const entry = state.entries.find(({ id }) => id === event.id);
-  // A result that nobody waits for any more is dropped.
-  return (entry && takeResult(state, entry, event)) ?? { state, actions: [] };
+  const changed = entry && withResult(entry, event);
+  return changed ? replace(state, changed) : state;
 }
 
-function takeResult(state: QueueState, entry: Entry, event: QueueEvent): Step | undefined {
+/** Undefined for a result that nobody waits for any more. */
+function withResult(entry: Entry, event: QueueEvent): Entry | undefined {
   if (event.type === 'placed' && entry.stage === 'placing' && event.placement.parent === entry.on)
-    return decide(state, entry, event.placement);
+    return { ...entry, stage: 'judging', placement: event.placement, running: [] };
   if (event.type === 'conflicted' && entry.stage === 'placing' && event.on === entry.on)
-    return refuse(state, entry.id, event.refusal);
-  if (event.type === 'checked' && entry.stage === 'checking') {
-    const { commit, facts } = entry.placement;
-    const reports = { ...facts.reports, [event.run]: event.report };
-    const isAwaited = event.commit === commit && event.run === entry.run;
-    return isAwaited ? decide(state, entry, { ...entry.placement, facts: { ...facts, reports } }) : undefined;
-  }
-  if (event.type === 'reviewed' && entry.stage === 'reviewing')
-    return decide(state, { ...entry, review: event.review }, entry.placement);
-  return undefined;
+    return failed(entry, event.refusal);
+  if (event.type === 'checked' && 'placement' in entry) return withReport(entry, event);
+  if (event.type !== 'reviewed' || entry.review !== 'asked') return undefined;
+  const { review } = event;
+  return entry.stage === 'reviewing' ? { ...entry, review, stage: 'judging' } : { ...entry, review };
 }
 
-function decide(state: QueueState, { id, review }: Entry, placement: Placement): Step {
-  const verdict = judge({ ...placement.facts, review });
-  const { commit } = placement;
-  if (verdict.kind === 'check') {
-    const { run } = verdict;
-    const job = placement.jobs[run];
-    if (!job) throw new Error(`the placement has no job for the run ${run}`);
-    return {
-      state: replace(state, { id, review, stage: 'checking', placement, run }),
-      actions: [{ type: 'check', id, commit, run, job }],
-    };
-  }
-  if (verdict.kind === 'review')
-    return {
-      state: replace(state, { id, review, stage: 'reviewing', placement }),
-      actions: [{ type: 'review', id, commit }],
-    };
-  if (verdict.kind === 'step') return { state: replace(state, { id, review, stage: 'waiting' }), actions: [] };
-  if (verdict.kind !== 'land') return refuse(state, id, verdict);
-  return { state: replace(state, { id, review, stage: 'passed', placement, approval: verdict }), actions: [] };
-}
-
-/** Gives the next entry its turn, unless one is being placed or checked. One in review holds nobody up. */
-function advance(state: QueueState): Step | undefined {
-  if (state.entries.some(hasTheTurn)) return undefined;
-  const passed = state.entries.find((one) => one.stage === 'passed' && one.placement.parent === state.tip);
-  if (passed?.stage === 'passed') {
-    const { id, placement, approval } = passed;
-    return {
-      state: { ...without(state, id), tip: placement.commit },
-      actions: [{ type: 'land', id, placement, approval }],
-    };
-  }
-  const entry = state.entries.find(({ stage }) => stage !== 'reviewing');
-  if (!entry) return undefined;
-  const { id, review } = entry;
+function withReport(entry: PlacedEntry, { commit, run, report }: QueueEvent & { type: 'checked' }): Entry | undefined {
+  const { placement, running } = entry;
+  if (commit !== placement.commit || !running.includes(run)) return undefined;
+  const facts = { ...placement.facts, reports: { ...placement.facts.reports, [run]: report } };
   return {
-    state: replace(state, { id, review, stage: 'placing', on: state.tip }),
-    actions: [{ type: 'place', id, on: state.tip, asStep: review?.kind === 'step' }],
+    ...entry,
+    stage: 'judging',
+    placement: { ...placement, facts },
+    running: running.filter((one) => one !== run),
   };
 }
 
-function moveTip(state: QueueState, tip: string): Step {
-  if (tip === state.tip) return { state, actions: [] };
-  const entries = state.entries.map(
-    (entry): Entry => (hasTheTurn(entry) ? { id: entry.id, review: entry.review, stage: 'waiting' } : entry),
-  );
-  const pointless = state.entries.filter(({ stage }) => stage === 'checking');
-  return { state: { ...state, tip, entries }, actions: pointless.map(({ id }) => ({ type: 'cancel', id })) };
-}
+const advance = (state: QueueState): Step | undefined =>
+  state.stopped
+    ? refuseAll(state)
+    : (unstack(state) ?? judgeNext(state) ?? finishFirst(state) ?? placeNext(state) ?? useFreeSlot(state));
 
-function stop(state: QueueState): Step {
-  const actions = state.entries.flatMap(({ id, stage }): Action[] => {
-    const reason = `stopped before the ${stage === 'reviewing' ? 'review' : 'checks'} had finished`;
-    const refusal: Action = { type: 'refuse', id, refusal: { kind: 'interrupted', reason } };
-    return stage === 'checking' ? [{ type: 'cancel', id }, refusal] : [refusal];
+function refuseAll(state: QueueState): Step | undefined {
+  const actions = state.entries.flatMap((entry): Action[] => {
+    const reason = `stopped before the ${entry.stage === 'reviewing' ? 'review' : 'checks'} had finished`;
+    return [...cancel(entry), { type: 'refuse', id: entry.id, refusal: { kind: 'interrupted', reason } }];
   });
-  return { state: { ...state, entries: [], stopped: true }, actions };
+  return actions.length ? { state: { ...state, entries: [] }, actions } : undefined;
 }
 
-const refuse = (state: QueueState, id: number, refusal: Refusal): Step => ({
-  state: without(state, id),
-  actions: [{ type: 'refuse', id, refusal }],
+/** Whatever was found out on a commit that will not land is forgotten, and costs the entry nothing. */
+function unstack(state: QueueState): Step | undefined {
+  const stale = staleEntries(state);
+  if (stale.length === 0) return undefined;
+  const entries = state.entries.map((entry) => (stale.includes(entry) ? waiting(entry) : entry));
+  return { state: { ...state, entries }, actions: stale.flatMap(cancel) };
+}
+
+/** Red is red on any green parent. Green is judged against what the parent's checks really gave. */
+function judgeNext(state: QueueState): Step | undefined {
+  for (const entry of state.entries) {
+    if (entry.stage !== 'judging') continue;
+    const { candidate } = entry.placement.facts.reports;
+    if (!entry.isGuessed || !candidate || candidate.failure) return decide(state, entry);
+    const baseline = reportOn(state, entry.on);
+    if (baseline) return correctGuess(state, entry, baseline);
+  }
+  return undefined;
+}
+
+function correctGuess(state: QueueState, entry: PlacedEntry, baseline: CheckReport): Step {
+  const { placement } = entry;
+  // Its checks were told to overlook a failure that the one ahead has mended.
+  if (placement.facts.baseline.tests?.failed.some((name) => !baseline.tests?.failed.includes(name)))
+    return { state: replace(state, waiting(entry)), actions: cancel(entry) };
+  const facts = { ...placement.facts, baseline };
+  return { state: replace(state, { ...entry, isGuessed: false, placement: { ...placement, facts } }), actions: [] };
+}
+
+function decide(state: QueueState, entry: PlacedEntry): Step {
+  const { id, review, placement } = entry;
+  const verdict = judge({ ...placement.facts, review: review === 'asked' ? undefined : review });
+  const ended = (next: Entry, ...more: Action[]) => ({
+    state: replace(state, next),
+    actions: [...cancel(entry), ...more],
+  });
+  switch (verdict.kind) {
+    case 'check':
+      return start(state, entry, verdict.run);
+    case 'review': {
+      const next: Entry = { ...entry, stage: 'reviewing', review: 'asked', running: [] };
+      return review ? ended(next) : ended(next, { type: 'review', id, commit: placement.commit });
+    }
+    case 'step':
+      return ended(waiting(entry));
+    case 'land':
+      return ended({ ...entry, stage: 'passed', approval: verdict, running: [] });
+    default:
+      return ended(failed(entry, verdict));
+  }
+}
+
+function start(state: QueueState, entry: PlacedEntry, run: Run): Step {
+  const { id, placement, running } = entry;
+  if (running.includes(run)) return { state: replace(state, { ...entry, stage: 'checking' }), actions: [] };
+  const job = placement.jobs[run];
+  if (!job) throw new Error(`the placement has no job for the run ${run}`);
+  return {
+    state: replace(state, { ...entry, stage: 'checking', running: [...running, run] }),
+    actions: [{ type: 'check', id, commit: placement.commit, run, job }],
+  };
+}
+
+function finishFirst(state: QueueState): Step | undefined {
+  const first = state.entries.find((entry) => isStacked(state, entry));
+  const entries = state.entries.filter((entry) => entry !== first);
+  if (first?.stage === 'failed')
+    return { state: { ...state, entries }, actions: [{ type: 'refuse', id: first.id, refusal: first.refusal }] };
+  if (first?.stage !== 'passed') return undefined;
+  const { id, placement, approval } = first;
+  return {
+    state: { ...state, entries, tip: placement.commit, tipReport: approval.report },
+    actions: [{ type: 'land', id, placement, approval }],
+  };
+}
+
+/** One at a time, since each stands on the commit of the one before. */
+function placeNext(state: QueueState): Step | undefined {
+  const { entries, parallel } = state;
+  const entry = entries.find(({ stage }) => stage === 'waiting');
+  const isFull = entries.filter((one) => runningOf(one).length).length >= parallel;
+  if (!entry || isFull || entries.some(({ stage }) => stage === 'placing')) return undefined;
+  const { id, review } = entry;
+  const { on, isGuessed, ahead } = parentFor(state, entry);
+  return {
+    state: replace(state, { id, review, stage: 'placing', on, isGuessed }),
+    actions: [{ type: 'place', id, on, ahead, asStep: review !== 'asked' && review?.kind === 'step' }],
+  };
+}
+
+const PROOF_RUNS = ['earlier-tests', 'old-code'] as const;
+
+/** A proof run starts before `judge` asks for it, if no other entry needs the slot. */
+function useFreeSlot(state: QueueState): Step | undefined {
+  const { entries, parallel } = state;
+  if (entries.flatMap(runningOf).length >= parallel || entries.some(({ stage }) => stage === 'placing'))
+    return undefined;
+  for (const entry of entries) {
+    if (entry.stage !== 'checking' || entry.placement.facts.reports.candidate?.failure) continue;
+    const { jobs, facts } = entry.placement;
+    const run = PROOF_RUNS.find((one) => jobs[one] && !facts.reports[one] && !entry.running.includes(one));
+    if (run) return start(state, entry, run);
+  }
+  return undefined;
+}
+
+const waiting = ({ id, review }: Entry): Entry => ({ id, review, stage: 'waiting' });
+
+const failed = ({ id, review, on }: Entry & { on: string }, refusal: Refusal): Entry => ({
+  id,
+  review,
+  on,
+  stage: 'failed',
+  refusal,
 });
 
-const hasTheTurn = ({ stage }: Entry) => stage === 'placing' || stage === 'checking';
+const cancel = (entry: Entry): Action[] => (runningOf(entry).length ? [{ type: 'cancel', id: entry.id }] : []);
 
 const replace = (state: QueueState, entry: Entry): QueueState => ({
   ...state,
   entries: state.entries.map((other) => (other.id === entry.id ? entry : other)),
-});
-
-const without = (state: QueueState, id: number): QueueState => ({
-  ...state,
-  entries: state.entries.filter((entry) => entry.id !== id),
 });

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { ancestorsOf, keyOf, type Task } from '../backlog/task.ts';
 import { setupOf } from '../checks/setup.ts';
+import { slotVariables } from '../checks/slots.ts';
 import { numbered } from '../config/paths.ts';
 import { workerWorktree } from '../git/layout.ts';
 import type { RunRepository } from '../git/run-repository.ts';
@@ -33,7 +34,7 @@ export interface Brief {
 }
 
 interface Parts {
-  settings: Pick<Settings, 'config' | 'template' | 'commands' | 'goal'>;
+  settings: Pick<Settings, 'config' | 'template' | 'commands' | 'goal' | 'workers'>;
   repository: RunRepository;
   journal: Journal;
   backlog: LiveBacklog;
@@ -117,6 +118,7 @@ export class Briefing {
   request(brief: Brief, { notes = '', fork }: Priming): CallRequest {
     const { settings, journal, records } = this.#parts;
     const { task, worker, context } = brief;
+    const { verify } = settings.config;
     const { iteration, head, tree } = brief.started;
     const manifest = { v: 1, iteration, relevance_query: context.query, items: context.items };
     writeFile(join(journal.folder, `context-${numbered(iteration)}.json`), scrub(JSON.stringify(manifest, null, 2)));
@@ -134,6 +136,8 @@ export class Briefing {
           KELIX_RUN_ID: journal.state.id,
           KELIX_ITERATION: String(iteration),
           KELIX_AGENT_ID: worker.id,
+          // After those of the checks, which an agent that runs the tests itself must not disturb.
+          ...slotVariables(verify.parallel + settings.workers.indexOf(worker), verify.services),
         },
         transcript: `iter-${numbered(iteration)}`,
       },

@@ -64,6 +64,19 @@ export class HandIn {
     if (early) return this.#record(submission, early);
     if (!edits.claimed && !submission.candidate.touched)
       return this.#record(submission, withoutCode(work.answer, edits));
+    const { started, allow, ending, message } = submission;
+    const { closing } = ending;
+    // One that breaks a rule is going to be refused, and must not get past that through a crash.
+    if (submission.candidate.violations.length === 0)
+      journal.emit({
+        type: 'submitted',
+        iteration: started.iteration,
+        tree: work.tree,
+        allow,
+        edits,
+        closing,
+        message,
+      });
     journal.emit({ type: 'activity', worker: finished.worker.id, doing: 'at the gate' });
     const refusal = await queue.submit(submission);
     if (!refusal) return { outcome: edits.claimed ? 'done' : 'progress', landed: true };

@@ -102,6 +102,14 @@ const hold = z.object({
   flags: z.array(prose),
 });
 
+const agentEdits = z.object({
+  claimed: z.boolean(),
+  blocked: prose.optional(),
+  already: prose.optional(),
+  subtasks: z.array(filedTask),
+  proposed: z.array(filedTask),
+});
+
 const attempt = z.object({
   commit: name,
   /** Absent when it holds a secret, and so stays out of the owner's repository. */
@@ -114,15 +122,7 @@ const attempt = z.object({
   closing: prose.optional(),
   message: prose.optional(),
   /** What the agent said of it, if it may go to the gate again without another agent call. */
-  finished: z
-    .object({
-      claimed: z.boolean(),
-      blocked: prose.optional(),
-      already: prose.optional(),
-      subtasks: z.array(filedTask),
-      proposed: z.array(filedTask),
-    })
-    .optional(),
+  finished: agentEdits.optional(),
 });
 
 /** A conversation that can be forked. */
@@ -261,6 +261,21 @@ export const eventSchema = z.discriminatedUnion('type', [
   // A usage limit or an outage. Without `until`, the wait is over.
   event('waiting', { worker: name, until: z.number().optional(), reason: prose }),
   iterationStarted,
+  // An agent has ended, and its files go into the queue. After a crash they need only the gate.
+  event('submitted', {
+    iteration: z.number(),
+    tree: name,
+    /** The paths that its task may change. */
+    allow: z.array(name),
+    edits: agentEdits,
+    closing: prose.optional(),
+    message: prose.optional(),
+  }),
+  event('queue_changed', {
+    entries: z.array(
+      z.object({ iteration: z.number(), stage: z.enum(['waiting', 'checking', 'reviewing', 'passed', 'failed']) }),
+    ),
+  }),
   iterationEnded,
   // The owner's commits came in, or the owner moved the branch.
   event('tip_moved', {

@@ -95,6 +95,9 @@ export interface RunState {
   ignored?: string[];
   waiting: Map<string, { until: number; reason: string }>;
   open: Map<number, EventOf<'iteration_started'>>;
+  /** Those of the open iterations whose agent has ended, and their order in the queue. */
+  submitted: Map<number, EventOf<'submitted'>>;
+  queue: EventOf<'queue_changed'>['entries'];
   outcomes: Outcomes;
   work: Map<string, TaskWork>;
   end?: End;
@@ -128,6 +131,8 @@ export function initialState(started: Omit<EventOf<'run_started'>, 'v' | 'at'>):
     lastIteration: 0,
     waiting: new Map(),
     open: new Map(),
+    submitted: new Map(),
+    queue: [],
     outcomes: noOutcomes(),
     work: new Map(),
     delivered: false,
@@ -177,9 +182,17 @@ const FOLDS: Folds = {
     state.open.set(event.iteration, event);
     releaseHolds(state, event.task.key);
   },
+  submitted(state, event) {
+    state.submitted.set(event.iteration, event);
+  },
+  queue_changed(state, { entries }) {
+    state.queue = entries;
+  },
   iteration_ended(state, event) {
     const started = state.open.get(event.iteration);
     state.open.delete(event.iteration);
+    state.submitted.delete(event.iteration);
+    state.queue = state.queue.filter(({ iteration }) => iteration !== event.iteration);
     foldWork(state, event);
     foldAdvice(state, event);
     foldRefusal(state, event, started);

@@ -25,6 +25,8 @@ export async function runAgent(given: Job, execution: Execution): Promise<Work> 
 
 async function prepareWorktree(job: Job, { workspace, signal, onProgress }: Execution): Promise<Work['failure']> {
   const { head, tree, setup } = job;
+  const { KELIX_SLOT, KELIX_PORT } = job.env;
+  const env = { KELIX_SLOT, KELIX_PORT };
   const { worktree, dependencies } = workspace.open(job.worktree);
   if (!setup) {
     await worktree.checkout(head, tree);
@@ -33,7 +35,7 @@ async function prepareWorktree(job: Job, { workspace, signal, onProgress }: Exec
   }
   onProgress?.('preparing the worktree');
   const log = openCommandLog(join(workspace.logFolder, `setup-${job.worktree.replace(/^worker-/, '')}.log`));
-  const failed = await dependencies.prepare({ head, tree, setup, log, signal }).finally(log.close);
+  const failed = await dependencies.prepare({ head, tree, setup, env, log, signal }).finally(log.close);
   onProgress?.('the agent is working');
   // On an earlier attempt's files, a failing setup is what the agent is here to mend.
   if (!failed || tree !== head || signal.aborted) return undefined;

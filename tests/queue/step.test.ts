@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { emptyQueue, step } from '../../src/queue/step.ts';
+import { emptyQueue } from '../../src/queue/stack.ts';
+import { step } from '../../src/queue/step.ts';
 import { facts, GREEN, proofFacts, RED } from '../support/facts.ts';
 
 const moves = fc.array(
@@ -17,10 +18,11 @@ const moves = fc.array(
 );
 
 /** Stands in for the driver and the owner. It knows for itself what the tip is and which commits have passed. */
-function world() {
-  let state = emptyQueue('base');
+function world(parallel) {
+  let state = emptyQueue('base', parallel);
   let made = 0;
   const seen = { tip: 'base', stopped: false, green: new Set(), approved: new Set(), wanted: new Map(), ends: [] };
+  const [reviewed, lastOn] = [new Set(), new Map()];
   const underWay = [];
   const feed = (event) => {
     const before = structuredClone(state);
@@ -28,10 +30,18 @@ function world() {
     expect(state).toEqual(before);
     state = next.state;
     for (const action of next.actions) carryOut(action);
+    const checking = state.entries.filter(({ running }) => running?.includes('candidate'));
+    expect(checking.length).toBeLessThanOrEqual(parallel);
   };
   const carryOut = (action) => {
     if (action.type === 'land') land(action);
-    if (action.type === 'review') expect(seen.green).toContain(action.commit);
+    if (action.type === 'place') lastOn.set(action.id, action.on);
+    if (action.type === 'review') {
+      expect([seen.green.has(action.commit), reviewed.has(action.id)]).toEqual([true, false]);
+      reviewed.add(action.id);
+    }
+    // Nobody is blamed for a commit below it that never landed.
+    if (action.type === 'refuse' && !seen.stopped) expect(lastOn.get(action.id)).toBe(seen.tip);
     if (['land', 'refuse'].includes(action.type)) seen.ends.push(action);
     else if (action.type !== 'cancel') underWay.push({ action });
   };
@@ -84,8 +94,10 @@ function world() {
   return { play, finish };
 }
 
-function endsOf(list) {
-  const { play, finish } = world();
+const slots = fc.constantFrom(1, 2, 4);
+
+function endsOf(list, parallel) {
+  const { play, finish } = world(parallel);
   for (const one of list) play(one);
   return finish();
 }
@@ -93,8 +105,8 @@ function endsOf(list) {
 test('in any order of events, a commit lands only if it passed and its parent is the tip, and each entry ends once', () => {
   const kinds = new Set();
   fc.assert(
-    fc.property(moves, (list) => {
-      for (const end of endsOf(list)) kinds.add(end.refusal?.kind ?? 'landed');
+    fc.property(moves, slots, (list, parallel) => {
+      for (const end of endsOf(list, parallel)) kinds.add(end.refusal?.kind ?? 'landed');
     }),
     { seed: 1, numRuns: 300 },
   );
@@ -102,11 +114,20 @@ test('in any order of events, a commit lands only if it passed and its parent is
 });
 
 test('nothing lands after a stop, whenever it comes', () => {
-  const stopped = fc.property(moves, fc.nat(60), (list, at) => void endsOf(list.toSpliced(at, 0, { move: 'stop' })));
+  const stopped = fc.property(
+    moves,
+    slots,
+    fc.nat(60),
+    (list, parallel, at) => void endsOf(list.toSpliced(at, 0, { move: 'stop' }), parallel),
+  );
   fc.assert(stopped, { seed: 2, numRuns: 200 });
 });
 
 test('honest work always lands, however often the owner moves the branch', () => {
-  const landed = (list) => endsOf(list.map((one) => ({ ...one, luck: 1 }))).every(({ type }) => type === 'land');
-  fc.assert(fc.property(moves, landed), { seed: 3, numRuns: 200 });
+  const landed = (list, parallel) =>
+    endsOf(
+      list.map((one) => ({ ...one, luck: 1 })),
+      parallel,
+    ).every(({ type }) => type === 'land');
+  fc.assert(fc.property(moves, slots, landed), { seed: 3, numRuns: 200 });
 });

@@ -1,5 +1,5 @@
 import pc from 'picocolors';
-import type { Row, Tone } from '../../report/terminal/status-text.ts';
+import type { Row, Tone } from '../../report/terminal/row.ts';
 import { scrub } from '../../secrets/secrets.ts';
 import { plain } from '../../util/text.ts';
 

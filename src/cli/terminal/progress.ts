@@ -1,5 +1,5 @@
 import { narrate } from '../../report/terminal/narrate.ts';
-import type { Row } from '../../report/terminal/status-text.ts';
+import type { Row } from '../../report/terminal/row.ts';
 import type { Stored } from '../../state/events.ts';
 import { clip, duration } from '../../util/text.ts';
 import { print, render } from './output.ts';

@@ -1,5 +1,7 @@
 import { readBacklog } from '../../backlog/file.ts';
 import { readRoadmap } from '../../backlog/roadmap.ts';
+import type { CheckJob } from '../../checks/job.ts';
+import { runChecks } from '../../checks/run-checks.ts';
 import { Workspace } from '../../checks/workspace.ts';
 import { loadConfig } from '../../config/load.ts';
 import type { Config } from '../../config/schema.ts';
@@ -93,10 +95,11 @@ export async function withRestacker<T>(
     if (!isTold) terminal.tell('Running your checks on a clean checkout…');
     isTold = true;
   };
+  const check = (job: CheckJob) => runChecks(job, execution);
   const execution = { workspace, signal: terminal.signal, onProgress };
   try {
     return await work(
-      new Restacker({ execution, committer, commands: config.verify.commands, snapshot: records.snapshot }),
+      new Restacker({ execution, check, committer, commands: config.verify.commands, snapshot: records.snapshot }),
     );
   } finally {
     removeWorktrees(root, journal.state.id);

@@ -11,7 +11,7 @@ import { pause } from '../../util/async.ts';
 import { MB } from '../../util/files.ts';
 import { indent } from '../../util/text.ts';
 import { narrate } from './narrate.ts';
-import type { Row } from './status-text.ts';
+import type { Row } from './row.ts';
 
 /** Gives the whole lines that a file has gained since the last call. */
 function tailFile(path: string): () => string {

@@ -11,7 +11,7 @@ import { gist, indent } from '../../util/text.ts';
 import { describeProof } from '../proof.ts';
 import { keptAttempts } from '../story.ts';
 import { outcomeRow } from './narrate.ts';
-import type { Row } from './status-text.ts';
+import type { Row } from './row.ts';
 
 /** The iterations of one task, in whichever runs it had any; without a task, those of the newest run. */
 export async function readLog(root: string, task: string | undefined, runId: string | undefined) {

@@ -4,7 +4,7 @@ import { commandFor } from '../../state/way-through.ts';
 import { count, duration, gist, indent, lastLines, oneLine, tail } from '../../util/text.ts';
 import { clockTime } from '../../util/time.ts';
 import { describeOutcome, toneOf } from '../summary.ts';
-import type { Row } from './status-text.ts';
+import type { Row } from './row.ts';
 
 const say = (tone: Row['tone'], text: string): Row[] => [{ tone, text }];
 

@@ -36,6 +36,10 @@ export function statusJson(view: View) {
           })),
           known_failures: run.state.knownFailures,
           bases: baseReports(run),
+          queue: (run.live ? run.state.queue : []).map((entry) => ({
+            task: run.state.open.get(entry.iteration)?.task.id,
+            ...entry,
+          })),
           workers: (eventsOf(run.session, 'session_started')[0]?.workers ?? []).map((worker) => ({
             ...worker,
             task: (run.live && [...run.state.open.values()].find((open) => open.worker === worker.id)?.task.id) || null,

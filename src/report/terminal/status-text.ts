@@ -1,10 +1,9 @@
 import { selectable } from '../../backlog/select.ts';
 import { isDropped, keyOf, type Task } from '../../backlog/task.ts';
-import { eventsOf, type IterationStarted, type Stored } from '../../state/events.ts';
+import { eventsOf, type Stored } from '../../state/events.ts';
 import { idsOf } from '../../state/holds.ts';
 import { describeSpend, tokensOf } from '../../state/ledger.ts';
-import { count, duration, gist, grouped, indent, oneLine, some, titleOf } from '../../util/text.ts';
-import { clockTime } from '../../util/time.ts';
+import { count, gist, grouped, indent, oneLine, some, titleOf } from '../../util/text.ts';
 import { type Attention, needsAttention } from '../attention.ts';
 import { baseReports, describeBase } from '../bases.ts';
 import { byProof, caveatsOf, commitsOf, describeProof, proofOf, standingLandings } from '../proof.ts';
@@ -19,16 +18,9 @@ import {
   spendOf,
 } from '../summary.ts';
 import type { RunView, View } from '../view.ts';
+import { queueRows, workerRows } from './live.ts';
+import { type Row, row, type Tone } from './row.ts';
 
-export type Tone = 'ok' | 'info' | 'warn' | 'fail' | 'progress' | 'heading' | 'dim' | 'plain';
-
-/** A line of output before it has colour. Its text is never trusted. */
-export interface Row {
-  tone: Tone;
-  text: string;
-}
-
-const row = (tone: Tone, text: string): Row => ({ tone, text });
 const section = (title: string, rows: Row[]): Row[] =>
   rows.length ? [row('plain', ''), row('heading', title), ...rows] : [];
 
@@ -47,6 +39,7 @@ export function statusRows(view: View): Row[] {
         ? workerRows(run)
         : [],
     ),
+    ...section('Queue', run?.live ? queueRows(run.state) : []),
     ...phaseRows(view),
     ...taskRows(view),
     ...(run?.mergeState === 'open' ? knownFailureRows(run) : []),
@@ -100,31 +93,6 @@ function attentionRows(items: Attention[]): Row[] {
     return row(kind === 'error' || kind === 'blocked' ? 'fail' : 'warn', lines.filter(Boolean).join('\n'));
   });
   return section('Needs you', limited(rows, MOST_ATTENTION, 'more in `kelix status --json`'));
-}
-
-export function workerRows({ session, state }: Pick<RunView, 'session' | 'state'>): Row[] {
-  const workers = eventsOf(session, 'session_started')[0]?.workers ?? [];
-  const width = Math.max(...workers.map(({ id }) => id.length));
-  return workers.map(({ id, role }) => {
-    const now = [...state.open.values()].find(({ worker }) => worker === id);
-    const done = eventsOf(session, 'iteration_ended').filter(
-      ({ worker, outcome }) => worker === id && outcome === 'done',
-    ).length;
-    const doing = describeWorker({ session, state }, id, now);
-    return row(now ? 'progress' : 'info', `${id.padEnd(width)}  ${role ? `${role}, ` : ''}${done} done, ${doing}`);
-  });
-}
-
-function describeWorker(
-  { session, state }: Pick<RunView, 'session' | 'state'>,
-  id: string,
-  now: (IterationStarted & { at: number }) | undefined,
-): string {
-  const until = state.waiting.get(id)?.until;
-  if (until) return `waiting until ${clockTime(until)}`;
-  if (now) return `${now.task.id}: ${oneLine(now.task.title, 36)} (${duration(Date.now() - now.at)})`;
-  if (eventsOf(session, 'breaker_tripped').some(({ worker }) => worker === id)) return 'stopped by its breaker';
-  return state.end ? 'ended' : 'idle';
 }
 
 function phaseRows({ position }: View): Row[] {

@@ -1,3 +1,5 @@
+import { runChecks } from '../../checks/run-checks.ts';
+import { inSlots } from '../../checks/slots.ts';
 import { Workspace } from '../../checks/workspace.ts';
 import { openRunRepository, processOwner } from '../../git/layout.ts';
 import { committerFor, RunBranch } from '../../queue/branch.ts';
@@ -37,6 +39,7 @@ export async function assemble(settings: Settings, journal: Journal, halt: Halt,
   const branch = new RunBranch({ repository, journal, planFile: config.loop.plan_file, committer });
   const gate = new Gate({
     workspace,
+    checker: inSlots(config.verify.parallel, (job, control) => runChecks(job, { ...control, workspace })),
     committer,
     journal,
     backlog,
@@ -47,7 +50,7 @@ export async function assemble(settings: Settings, journal: Journal, halt: Halt,
     commands,
     reviewPrompt: prompts.review,
   });
-  const queue = new Queue({ gate, branch, journal, records, signal: halt.now });
+  const queue = new Queue({ gate, branch, journal, records, signal: halt.now, parallel: config.verify.parallel });
   const tripwire = sandbox ? undefined : await Tripwire.set(repository, journal.state);
 
   const study = new Study({ settings, repository, journal, backlog, records, calls, halt });

@@ -16,6 +16,7 @@ export async function checkCheckout(checkout: Checkout, config: Config, agents: 
   await requireNoEncryption(checkout);
   await requireRelativePaths(checkout, config);
   requireServicePorts(config);
+  requirePortsApart(config);
   await requireBranchName(checkout, git.branch_prefix);
   const isKelixOwn = (path: string) =>
     isRecordPath(path, loop.plan_file) || /^(kelix\.toml$|\.kiro\/\w+\/kelix[.-])/.test(path);
@@ -29,6 +30,7 @@ export async function checkCheckout(checkout: Checkout, config: Config, agents: 
     installsIntoOwnersPython(config)
       ? 'Setup runs pip in your own Python, which only a sandbox keeps it from changing. Use `python3 -m venv .venv`, then `.venv/bin/pip`.'
       : '',
+    ...servicesWithoutSlots(config),
     checkout.hasIdentity
       ? ''
       : 'git has no user.name or user.email here, so commits are made as "Kelix <kelix@localhost>".',
@@ -85,6 +87,24 @@ function requireServicePorts({ verify, security }: Config): void {
   if (security.network === 'open' || verify.services.length === 0 || verify.services.some(({ port }) => port)) return;
   throw new KelixError(
     'under security.network the checks reach a service only through its port. Add `port` to it in [verify] services.',
+  );
+}
+
+function requirePortsApart({ verify: { services, parallel } }: Config): void {
+  const ports = services.flatMap(({ port }) => port ?? []).sort((a, b) => a - b);
+  const near = ports.find((port, at) => port + parallel > (ports[at + 1] ?? 65_536));
+  if (near && parallel > 1)
+    throw new KelixError(
+      `with verify.parallel = ${parallel} the service on port ${near} needs all up to ${near + parallel - 1}, and not all of those are free for it. Move a port in [verify] services.`,
+    );
+}
+
+/** Under security.network each round has a loopback of its own. */
+function servicesWithoutSlots({ verify, security }: Config): string[] {
+  const fixed = verify.services.filter(({ command, port }) => port && !/KELIX_(PORT|SLOT)/.test(command));
+  return (verify.parallel > 1 && security.network === 'open' ? fixed : []).map(
+    ({ command }) =>
+      `The service \`${command}\` does not name $KELIX_PORT. Unless it reads that itself, checks that run side by side will fail each other.`,
   );
 }
 

@@ -57,7 +57,7 @@ export async function closeOpenIterations(
 ): Promise<void> {
   for (const started of [...journal.state.open.values()]) {
     const { iteration, worker, task } = started;
-    const salvaged = await salvage(repository, journal, started, planFile).catch((error) => {
+    const salvaged = await keepFiles(repository, journal, started, planFile).catch((error) => {
       // The worktree stays, for a later try.
       if (isDiskFull(error)) throw error;
       journal.emit({
@@ -80,6 +80,21 @@ export async function closeOpenIterations(
       attempt: salvaged ?? (carry?.finished && carry),
     });
   }
+}
+
+/** What was in the queue is in the journal. A power cut may have lost its objects, and the worktree has it then. */
+async function keepFiles(
+  repository: RunRepository,
+  journal: Journal,
+  started: IterationStarted,
+  planFile: string,
+): Promise<Attempt | undefined> {
+  const submitted = journal.state.submitted.get(started.iteration);
+  if (!submitted || !(await repository.isWhole(submitted.tree, started.from)))
+    return salvage(repository, journal, started, planFile);
+  const { iteration, tree, allow, edits, closing, message } = submitted;
+  const candidate = await candidateOf(repository, { started, work: { tree, editedSubmodules: [] }, planFile, allow });
+  return { ...(await keepAttempt(repository, journal, { iteration, candidate })), finished: edits, closing, message };
 }
 
 async function salvage(

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { Examination } from '../../../commands/doctor.ts';
+import type { Examination } from '../../../commands/doctor/result.ts';
 import { define } from '../../command.ts';
 
 export function addDoctor(program: Command): void {
@@ -12,7 +12,7 @@ export function addDoctor(program: Command): void {
   };
   define<{ live?: boolean; json?: boolean }>(program, spec, async (root, { live = false, json }) => {
     const [{ examine }, { abortOnSignals }, { printJson, say }] = await Promise.all([
-      import('../../../commands/doctor.ts'),
+      import('../../../commands/doctor/doctor.ts'),
       import('../../terminal/signals.ts'),
       import('../../terminal/output.ts'),
     ]);

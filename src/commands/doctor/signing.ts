@@ -1,7 +1,7 @@
 import { execa } from 'execa';
-import type { Checkout } from '../git/checkout.ts';
-import { KelixError } from '../util/errors.ts';
-import { oneLine } from '../util/text.ts';
+import type { Checkout } from '../../git/checkout.ts';
+import { KelixError } from '../../util/errors.ts';
+import { oneLine } from '../../util/text.ts';
 
 const NO_PERSON = { DISPLAY: '', WAYLAND_DISPLAY: '', GPG_TTY: '', SSH_ASKPASS_REQUIRE: 'never' };
 

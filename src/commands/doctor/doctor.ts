@@ -1,48 +1,28 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { versionOf } from '../agents/fingerprint.ts';
-import { createAgents } from '../agents/registry.ts';
-import type { Agent } from '../agents/types.ts';
-import { describeFinding, isError } from '../backlog/lint.ts';
-import { explainFailure, inBrief } from '../checks/causes.ts';
-import { checkJobFor } from '../checks/job.ts';
-import { runChecks } from '../checks/run-checks.ts';
-import { serversInCheckout } from '../checks/servers.ts';
-import { configFile, loadConfig } from '../config/load.ts';
-import { Checkout, requireRecentGit } from '../git/checkout.ts';
-import { signsCommits } from '../git/committer.ts';
-import { loadTemplate } from '../prompt/template.ts';
-import { runCanary } from '../queue/canary.ts';
-import { checkCheckout } from '../run/start/check-checkout.ts';
-import { openSandbox } from '../sandbox/sandbox.ts';
-import { describeSpend, totalOf } from '../state/ledger.ts';
-import { readStop } from '../state/requests.ts';
-import { KelixError } from '../util/errors.ts';
-import { count, some } from '../util/text.ts';
-import { lintProject } from './backlog/lint.ts';
-import { type ScratchRequest, withScratchCopy } from './scratch-copy.ts';
+import { versionOf } from '../../agents/fingerprint.ts';
+import { createAgents } from '../../agents/registry.ts';
+import type { Agent } from '../../agents/types.ts';
+import { describeFinding, isError } from '../../backlog/lint.ts';
+import { serversInCheckout } from '../../checks/servers.ts';
+import { configFile, loadConfig } from '../../config/load.ts';
+import { Checkout, requireRecentGit } from '../../git/checkout.ts';
+import { signsCommits } from '../../git/committer.ts';
+import { loadTemplate } from '../../prompt/template.ts';
+import { checkCheckout } from '../../run/start/check-checkout.ts';
+import { openSandbox } from '../../sandbox/sandbox.ts';
+import { describeSpend, totalOf } from '../../state/ledger.ts';
+import { readStop } from '../../state/requests.ts';
+import { KelixError } from '../../util/errors.ts';
+import { count, some } from '../../util/text.ts';
+import { lintProject } from '../backlog/lint.ts';
+import { type ScratchRequest, withScratchCopy } from '../scratch-copy.ts';
+import { examineChecks } from './checks.ts';
+import { check, type Examination, ok, type Result, warn } from './result.ts';
 import { signingProblem } from './signing.ts';
-
-export interface Examination {
-  name: string;
-  level: 'ok' | 'warn' | 'fail';
-  text: string;
-}
-
-type Result = Omit<Examination, 'name'>;
-const ok = (text: string): Result => ({ level: 'ok', text });
-const warn = (text: string): Result => ({ level: 'warn', text });
 
 /** Checks all that a night needs, and yields each result as it is known. Only `live` spends tokens. */
 export async function* examine(root: string, live: boolean, signal: AbortSignal): AsyncGenerator<Examination> {
-  const check = async (name: string, test: () => Result | Promise<Result>): Promise<Examination> => {
-    try {
-      return { name, ...(await test()) };
-    } catch (error) {
-      if (!(error instanceof KelixError)) throw error;
-      return { name, level: 'fail', text: error.message };
-    }
-  };
   const git = await check('git', () => checkGit(root));
   yield git;
   const config = await check('config', () => {
@@ -80,7 +60,7 @@ export async function* examine(root: string, live: boolean, signal: AbortSignal)
   if (sandbox.level === 'fail') return;
   for (const text of await serversInCheckout(await Checkout.open(root), request.config))
     yield { name: 'ports', ...warn(text) };
-  if (checkout.level !== 'fail') yield await check('checks', () => checkBaseline(request));
+  if (checkout.level !== 'fail') yield* await examineChecks(request);
   if (live && agents.length) yield await check('live call', () => checkLive(request));
 }
 
@@ -145,32 +125,6 @@ function policyLayer({ name, hooked }: Agent): Result {
       ? `it answers what ${name} asks, but an agent need not ask. Only the sandbox holds for all`
       : `${name}, as it is started here, has no hook, so its commands are not checked`,
   );
-}
-
-function checkBaseline(request: ScratchRequest): Promise<Result> {
-  const { commands } = request.config.verify;
-  if (commands.length === 0) throw new KelixError('there are none. Set [verify] commands in .kelix/kelix.toml.');
-  return withScratchCopy(request, 'doctor', async ({ workspace, snapshot }) => {
-    const check = { snapshot, commands, log: 'baseline.log' };
-    const head = await workspace.repository.source.head();
-    const job = await checkJobFor(workspace.repository, request.config, { ...check, commit: head });
-    const baseline = await runChecks(job, { workspace, signal: request.signal });
-    const { failure, tests } = baseline;
-    if (failure) {
-      const log = join(workspace.logFolder, check.log);
-      const explanation = await explainFailure(workspace.repository.source, request.config, failure, log);
-      throw new KelixError(`on a clean checkout ${inBrief(explanation)}`);
-    }
-    const known = tests?.failed.length
-      ? `, but for ${count(tests.failed.length, 'known failure')} (${some(tests.failed)})`
-      : '';
-    const passed = `setup and ${count(commands.length, 'check')} pass on a clean checkout${known}`;
-    const warning = await runCanary(
-      { commit: head, snapshot, commands, baseline },
-      { workspace, signal: request.signal },
-    );
-    return warning ? warn(`${passed}. ${warning}`) : ok(passed);
-  });
 }
 
 function checkLive(request: ScratchRequest): Promise<Result> {

@@ -1,0 +1,112 @@
+import type { CheckJob, CheckReport } from '../checks/job.ts';
+import type { Approval, Facts, Refusal, Review, Run } from './facts.ts';
+
+// The queue's state, and what can be read from it. The stack is its entries that stand on the tip, or on one another.
+
+/** An entry's files as a commit on one parent. */
+export interface Placement {
+  commit: string;
+  parent: string;
+  facts: Facts;
+  /** Its own checks, and the extra runs that `judge` may ask for. */
+  jobs: Partial<Record<Run, CheckJob>>;
+  /** The keys of the tasks that it would finish. */
+  finishes: string[];
+}
+
+/** What will hold once the entries ahead have landed. */
+export interface Ahead {
+  finishes: string[];
+  /** A guess while their checks run: they land only if they are green. */
+  baseline: CheckReport;
+}
+
+interface OnParent {
+  on: string;
+  /** Its baseline is still the guess. */
+  isGuessed: boolean;
+}
+
+export interface Placed extends OnParent {
+  placement: Placement;
+  running: Run[];
+}
+
+type Stage =
+  | { stage: 'waiting' }
+  | ({ stage: 'placing' } & OnParent)
+  /** In `judging` it has new facts, and no verdict on them yet. */
+  | ({ stage: 'judging' | 'checking' | 'reviewing' } & Placed)
+  /** These two stand once all ahead have landed. */
+  | ({ stage: 'passed'; approval: Approval } & Placed)
+  | { stage: 'failed'; on: string; refusal: Refusal };
+
+/** A review is of the change, so it outlasts a new placement. A report is of one commit, and does not. */
+export type Entry = { id: number; review?: Review | 'asked' } & Stage;
+
+export interface QueueState {
+  tip: string;
+  /** What the checks gave on the tip, if it landed through the queue. */
+  tipReport?: CheckReport;
+  /** How many entries are checked at once. */
+  parallel: number;
+  entries: Entry[];
+  stopped: boolean;
+}
+
+export const emptyQueue = (tip: string, parallel: number): QueueState => ({
+  tip,
+  parallel,
+  entries: [],
+  stopped: false,
+});
+
+/** With one check at a time, an entry in review holds nobody up. */
+export const isStacked = ({ parallel }: QueueState, entry: Entry): entry is Exclude<Entry, { stage: 'waiting' }> =>
+  entry.stage !== 'waiting' && (entry.stage !== 'reviewing' || parallel > 1);
+
+export const runningOf = (entry: Entry): Run[] => ('running' in entry ? entry.running : []);
+
+/** Its placement, if those behind it build on that. Nothing builds on a commit that is red. */
+export function carrying(state: QueueState, entry: Entry): Placement | undefined {
+  if (!isStacked(state, entry) || !('placement' in entry)) return undefined;
+  return entry.placement.facts.reports.candidate?.failure ? undefined : entry.placement;
+}
+
+/** The entries that stand on a commit which can no longer become the tip. */
+export function staleEntries(state: QueueState): Entry[] {
+  let top = state.tip;
+  return state.entries.filter((entry) => {
+    if (!isStacked(state, entry)) return false;
+    if (entry.on !== top) return true;
+    top = carrying(state, entry)?.commit ?? top;
+    return false;
+  });
+}
+
+/** Where an entry belongs. */
+export function parentFor(state: QueueState, entry: Entry): OnParent & { ahead?: Ahead } {
+  const below = state.entries.slice(0, state.entries.indexOf(entry)).flatMap((one) => carrying(state, one) ?? []);
+  const top = below.at(-1);
+  if (!top) return { on: state.tip, isGuessed: false };
+  const report = top.facts.reports.candidate;
+  const baseline = report ?? { checks: [], tests: top.facts.baseline.tests };
+  return {
+    on: top.commit,
+    isGuessed: !report,
+    ahead: { baseline, finishes: below.flatMap(({ finishes }) => finishes) },
+  };
+}
+
+/** What the checks gave on a commit of the stack, or on the tip. */
+export const reportOn = (state: QueueState, commit: string): CheckReport | undefined =>
+  commit === state.tip
+    ? state.tipReport
+    : state.entries.map((entry) => carrying(state, entry)).find((one) => one?.commit === commit)?.facts.reports
+        .candidate;
+
+/** As the owner sees it. One that is left in `judging` is green, and waits for the report of the one ahead. */
+export function shownStage(entry: Entry): Exclude<Entry['stage'], 'placing' | 'judging'> {
+  if (entry.stage === 'judging') return entry.running.length ? 'checking' : 'passed';
+  return entry.stage === 'placing' ? 'checking' : entry.stage;
+}

@@ -12,8 +12,8 @@ export default defineConfig({
       project('core', 'tests/**/*.test.ts', ['tests/real-agents/**', 'tests/system/**', 'tests/installs/**']),
       // The real agent CLIs, against a scripted model.
       project('agents', 'tests/real-agents/*.test.ts'),
-      // What needs more than Node and git: bubblewrap, Chromium, PostgreSQL, Gitea.
-      project('system', 'tests/system/*.test.ts'),
+      // What needs more than Node and git: bubblewrap, Chromium, PostgreSQL, Gitea, NATS.
+      project('system', 'tests/system/**/*.test.ts'),
       // Installing Kelix, and projects whose setup reaches the npm registry.
       project('installs', 'tests/installs/*.test.ts'),
     ],

@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { writeFile } from '../src/util/files.ts';
 
-const KELIX = resolve('dist/kelix.cjs');
+export const KELIX = resolve('dist/kelix.cjs');
 const scratch = realpathSync(mkdtempSync(join(tmpdir(), 'kelix-bench-')));
 process.on('exit', () => rmSync(scratch, { recursive: true, force: true }));
 
@@ -21,10 +21,12 @@ interface Shape {
   files?: Record<string, string>;
   sandbox?: string;
   distil?: boolean;
+  /** TOML that follows the checks in [verify]. */
+  verify?: string;
 }
 
 /** A repository with a scripted agent that does each task at once. */
-export function fixture({ tasks, first = '', files = {}, sandbox = 'off', distil = false }: Shape) {
+export function fixture({ tasks, first = '', files = {}, sandbox = 'off', distil = false, verify = '' }: Shape) {
   const home = mkdtempSync(join(scratch, 'home-'));
   const root = join(home, 'repo');
   const env = { PATH: `${dirname(process.execPath)}:/usr/local/bin:/usr/bin:/bin`, HOME: home, KELIX_SANDBOX: sandbox };
@@ -32,7 +34,7 @@ export function fixture({ tasks, first = '', files = {}, sandbox = 'off', distil
     'agent.sh': `${first}\n${AGENT}`,
     'check.sh': 'test -d src\n',
     'src/start.txt': 'start\n',
-    '.kelix/kelix.toml': `[agent]\nadapter = "cmd"\ncommand = "sh agent.sh"\n[verify]\ncommands = ["sh check.sh"]\n[memory]\ndistill_skills = ${distil}\n`,
+    '.kelix/kelix.toml': `[agent]\nadapter = "cmd"\ncommand = "sh agent.sh"\n[verify]\ncommands = ["sh check.sh"]\n${verify}\n[memory]\ndistill_skills = ${distil}\n`,
     '.kelix/backlog.md': range(tasks)
       .map((n) => `- [ ] T${n}: write file ${n}\n  details: create src/T${n}.txt; the tests pass\n`)
       .join(''),

@@ -8,6 +8,8 @@ import { findExecutable, writeFile } from '../src/util/files.ts';
 import { against, fixture, medians, ms, range, row } from './fixture.ts';
 import { growth } from './growth.ts';
 import { memory } from './memory.ts';
+import { scale } from './scale.ts';
+import { simulation } from './simulation.ts';
 
 const linesOf = (file: string) => readFileSync(file, 'utf8').trim().split('\n');
 /** The agent's parent is the runner. */
@@ -115,6 +117,8 @@ const PARTS: Record<string, () => void | Promise<void>> = {
     loud.night();
     row('Peak memory with 1 GB of output', megabytes(linesOf(join(loud.home, 'memory'))[0]));
   },
+  scale,
+  simulation,
   memory,
   growth,
 };

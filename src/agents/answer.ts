@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { sessionSchema } from '../state/events.ts';
-import { usageSchema } from '../state/ledger.ts';
+import { UNKNOWN_USAGE, usageSchema } from '../state/ledger.ts';
 import { oneLine } from '../util/text.ts';
 import { type Agent, type Failure, failureSchema } from './types.ts';
 
@@ -25,6 +25,16 @@ export const answerSchema = z.object({
 });
 
 export type Answer = z.infer<typeof answerSchema>;
+
+export const NO_ANSWER: Answer = {
+  how: 'exit',
+  exitCode: 1,
+  durationMs: 0,
+  final: '',
+  output: '',
+  usage: UNKNOWN_USAGE,
+  denials: [],
+};
 
 /** Why a call went wrong, in a few words. Undefined if it did not. */
 export function troubleOf({ how, exitCode, failure }: Answer): string | undefined {

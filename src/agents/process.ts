@@ -28,6 +28,7 @@ export interface ProcessRequest extends Pick<Call, 'prompt' | 'cwd' | 'session' 
   limits: Limits;
   signal: AbortSignal;
   onTool?: (description: string) => void;
+  onUsage?: (usage: Answer['usage']) => void;
 }
 
 const DENIALS = 'denials.jsonl';
@@ -43,6 +44,7 @@ export async function runAgentProcess(launcher: Launcher, agent: Agent, request:
   const call = { prompt, cwd, scratch, hook, allows, session, earlierCalls, maxCostUsd: limits.maxCostUsd };
   const hear = (event: AgentEvent) => {
     if (listener.signal.aborted && event.type !== 'usage') return;
+    if (event.type === 'usage') request.onUsage?.(event.usage);
     conversation.hear(event);
     listener.hear(event);
   };

@@ -90,17 +90,19 @@ function replacesPreset({ agent: { adapter, command, fallback, escalate = '' }, 
   return command.trim() !== '' && adapter !== 'kiro' && adapter !== 'mock' && !isTaken;
 }
 
-/** The chosen agent, then those that stand in for it during a limit. All are checked to be installed. */
+/** The chosen agent, then those that stand in for it during a limit. All that are to run here must be installed. */
 export function createAgents(root: string, config: Config, choice: AgentChoice = {}): [Agent, ...Agent[]] {
   const first = createAgent(root, config, choice);
   const others = config.agent.fallback.map((entry) => createAgent(root, config, choiceOf(entry)));
-  for (const { program } of [first, ...others]) {
-    if (program && !findExecutable(program, root))
-      throw new KelixError(
-        `the agent's program ${program} was not found. Install it, or change [agent] in .kelix/kelix.toml.`,
-      );
-  }
+  if (!config.cluster.agents) for (const agent of [first, ...others]) requireInstalled(root, agent);
   return [first, ...others.filter(({ label }) => label !== first.label)];
+}
+
+export function requireInstalled(root: string, { program }: Agent): void {
+  if (program && !findExecutable(program, root))
+    throw new KelixError(
+      `the agent's program ${program} was not found. Install it, or change [agent] in .kelix/kelix.toml.`,
+    );
 }
 
 export const installedAgents = (): AdapterName[] =>

@@ -14,6 +14,7 @@ import type { Failure } from './job.ts';
 const FIXES = {
   setup: 'Fix it, or [worktree] setup.',
   service: 'Fix it, or [verify] services.',
+  cluster: 'See whether they take more memory than the workers have.',
   check: 'If it passes in your checkout, commit what it needs, or add that to [worktree] setup or copy.',
 };
 

@@ -1,5 +1,6 @@
 import fs from 'node:fs';
 import { dirname, join } from 'node:path';
+import type { Checkout } from '../git/checkout.ts';
 import { splitZ } from '../git/git.ts';
 import type { Worktree } from '../git/worktree.ts';
 import { isWithin } from '../util/files.ts';
@@ -8,10 +9,9 @@ import { isWithin } from '../util/files.ts';
 export async function copyOwnersFiles(worktree: Worktree, globs: string[]): Promise<void> {
   if (globs.length === 0) return;
   const { source } = worktree.repository;
-  const specs = globs.map(source.fromTop).flatMap((glob) => [`:(glob)${glob}`, `:(glob)${glob.replace(/\/$/, '')}/**`]);
-  const { text } = await source.git(['ls-files', '-z', '--others', '--', ...specs]);
+  const paths = await filesToCopy(source, globs);
   const top = fs.realpathSync(worktree.top);
-  for (const path of splitZ(text)) {
+  for (const path of paths) {
     const target = join(top, path);
     let folder = dirname(target);
     while (!fs.existsSync(folder)) folder = dirname(folder);
@@ -21,4 +21,12 @@ export async function copyOwnersFiles(worktree: Worktree, globs: string[]): Prom
     const leadsOut = fs.existsSync(from) && !isWithin(source.top, fs.realpathSync(from));
     fs.cpSync(from, target, { recursive: true, ...(leadsOut ? { dereference: true } : { verbatimSymlinks: true }) });
   }
+}
+
+/** From the top of the repository. */
+export async function filesToCopy(checkout: Checkout, globs: string[]): Promise<string[]> {
+  const specs = globs
+    .map(checkout.fromTop)
+    .flatMap((glob) => [`:(glob)${glob}`, `:(glob)${glob.replace(/\/$/, '')}/**`]);
+  return specs.length ? splitZ((await checkout.git(['ls-files', '-z', '--others', '--', ...specs])).text) : [];
 }

@@ -30,7 +30,7 @@ export const checkJobSchema = z.object({
 });
 
 const failureSchema = z.object({
-  stage: z.enum(['setup', 'service', 'check']),
+  stage: z.enum(['setup', 'service', 'check', 'cluster']),
   reason: z.string(),
   /** The end of the output. */
   output: z.string(),

@@ -4,6 +4,7 @@ import type { RunRepository } from '../git/run-repository.ts';
 import type { Worktree } from '../git/worktree.ts';
 import type { Launcher } from '../sandbox/launcher.ts';
 import { findPointers } from '../sandbox/pointers.ts';
+import type { Usage } from '../state/ledger.ts';
 import { Dependencies } from './dependencies.ts';
 
 /** All that an executor has besides its job: a private repository, its worktrees, a sandbox and a folder for logs. */
@@ -54,4 +55,6 @@ export interface Control {
 
 export interface Execution extends Control {
   workspace: Workspace;
+  /** Told what an agent has used so far. */
+  onUsage?: (usage: Usage) => void;
 }

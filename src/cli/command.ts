@@ -7,6 +7,8 @@ export interface Spec {
   /** More about it, for its own --help. */
   details?: string;
   examples: string[];
+  /** False for one that works in no project, and so has no --path. */
+  needsProject?: boolean;
 }
 
 /** Gets the project's root, the options and the arguments. Returns the exit code, or nothing for 0. */
@@ -15,15 +17,15 @@ type Action<Options> = (root: string, options: Options, args: string[]) => Promi
 /** Declares a command. Actions import their code when they run, so that start-up stays quick. */
 export function define<Options>(
   parent: Command,
-  { usage, summary, details, examples }: Spec,
+  { usage, summary, details, examples, needsProject = true }: Spec,
   action: Action<Options>,
 ): Command {
   const command = parent
     .command(usage)
     .summary(summary)
     .description([`${summary.charAt(0).toUpperCase()}${summary.slice(1)}.`, details].filter(Boolean).join(' '))
-    .option('--path <dir>', 'a folder in the project (default: the current one)')
     .addHelpText('after', `\nExamples:\n${examples.map((example) => `  ${example}`).join('\n')}`);
+  if (needsProject) command.option('--path <dir>', 'a folder in the project (default: the current one)');
   return command.action(async () => {
     const options = command.optsWithGlobals<Options & { path?: string }>();
     const [{ findRoot }, { closeRuntime }] = await Promise.all([

@@ -19,6 +19,7 @@ import { addMcp } from './commands/more/mcp.ts';
 import { addPolicy } from './commands/more/policy.ts';
 import { addPrime } from './commands/more/prime.ts';
 import { addWatch } from './commands/more/watch.ts';
+import { addWorker } from './commands/more/worker.ts';
 import { addClean } from './commands/morning/clean.ts';
 import { addDrop } from './commands/morning/drop.ts';
 import { addLog } from './commands/morning/log.ts';
@@ -36,7 +37,7 @@ const GROUPS: Record<string, ((program: Command) => void)[]> = {
   'In the morning:': [addReport, addLog, addRetry, addDrop, addMerge, addPr, addClean],
   'Getting work in:': [addAdd, addPlan, addPromote, addImport, addSync, addLint],
   'Learning:': [addMemory, addSkills, addPrompt, addDiagnose, addPropose, addMetrics],
-  'More:': [addFleet, addPrime, addWatch, addDoctor, addPolicy, addMcp, addDemo],
+  'More:': [addFleet, addWorker, addPrime, addWatch, addDoctor, addPolicy, addMcp, addDemo],
 };
 
 export function createProgram(): Command {

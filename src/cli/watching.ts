@@ -1,5 +1,5 @@
 import { follow } from '../report/terminal/follow.ts';
-import { queueLine, workerRows } from '../report/terminal/live.ts';
+import { clusterRows, queueLine, workerRows } from '../report/terminal/live.ts';
 import { statusRows } from '../report/terminal/status-text.ts';
 import { loadView } from '../report/view.ts';
 import type { Stored } from '../state/events.ts';
@@ -18,6 +18,7 @@ export async function watch(root: string, runId = liveRunner(root)?.runId): Prom
   const { run } = await loadView(root, record);
   if (run?.live) {
     say('info', `Watching run ${runId}. Ctrl-C leaves it running.`);
+    print(clusterRows(run.session));
     // The rows count what each worker has finished, so they need the events that arrive too.
     const rows = () => [...workerRows(run), ...queueLine(run.state)];
     const panel = await openPanel(rows);

@@ -16,6 +16,7 @@ import { KelixError } from '../util/errors.ts';
 import { remove } from '../util/files.ts';
 import { budgetOf, Spending } from '../worker/budget.ts';
 import { AgentCalls } from '../worker/call.ts';
+import { runAgent } from '../worker/run-agent.ts';
 
 /** A throwaway copy of the checkout with a run's guards, for work outside a run, such as planning. */
 export interface ScratchCopy {
@@ -83,7 +84,15 @@ function createAsk(
   // `until` is when a night ends, and says nothing about the day.
   const spending = new Spending(budgetOf({ ...config, budget: { ...config.budget, until: undefined } }, {}));
   const halt = new Halt();
-  const calls = new AgentCalls({ workspace, config, spending, halt, emit });
+  const { repository } = workspace;
+  const calls = new AgentCalls({
+    runAgent: (job, control) => runAgent(job, { ...control, workspace }),
+    repository,
+    config,
+    spending,
+    halt,
+    emit,
+  });
   let asked = 0;
   return async (prompt, tree = snapshot) => {
     onAsk?.();

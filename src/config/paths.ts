@@ -65,12 +65,14 @@ export const runFolder = (root: string, runId: string): string => join(root, PAT
 
 export const numbered = (iteration: number): string => String(iteration).padStart(3, '0');
 
-/** Holds this checkout's run repositories and worktrees. */
-export function stateFolder(root: string): string {
+export function stateHome(): string {
   const configured = process.env.XDG_STATE_HOME;
-  const home = configured && isAbsolute(configured) ? configured : join(homedir(), '.local/state');
-  return join(home, 'kelix', `${basename(root).replace(/[^\w.-]/g, '_')}-${hash(root)}`);
+  return join(configured && isAbsolute(configured) ? configured : join(homedir(), '.local/state'), 'kelix');
 }
+
+/** Holds this checkout's run repositories and worktrees. */
+export const stateFolder = (root: string): string =>
+  join(stateHome(), `${basename(root).replace(/[^\w.-]/g, '_')}-${hash(root)}`);
 
 /** The files that the runner generates. An agent's version of one is read, and never kept. */
 export const isGeneratedPath = (path: string, planFile: string): boolean => path === planFile || path === PATHS.state;

@@ -141,6 +141,17 @@ export const configSchema = z.strictObject({
     setup: strings.optional().describe('Commands that install dependencies and generate code. Detected when absent.'),
     copy: list('Ignored files or globs to copy from your checkout, such as `.env`.'),
   }),
+  cluster: table({
+    url: z.string().optional().describe('A NATS server. With it the checks run on [other machines](cluster.md).'),
+    agents: flag(false, 'The agents run there too.'),
+    copy: flag(false, 'The files of `worktree.copy` are sent there.'),
+    credentials: z.string().optional().describe('A file with a token, `user:password` or NATS credentials.'),
+    ca: z.string().optional().describe("The certificate that signed the server's."),
+    insecure: flag(false, 'Go without credentials and TLS, although the server is not on loopback.'),
+  }).refine(({ url, agents }) => url || !agents, {
+    path: ['agents'],
+    message: 'needs url, the address of a NATS server, such as url = "nats://localhost:4222"',
+  }),
   memory: table({
     enabled: flag(true, 'Write episodes, and put memory and skills into prompts.'),
     context_share: z

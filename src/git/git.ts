@@ -1,3 +1,4 @@
+import type { Readable } from 'node:stream';
 import { execa } from 'execa';
 import { withoutGitLocation } from '../sandbox/environment.ts';
 import { KelixError } from '../util/errors.ts';
@@ -6,7 +7,7 @@ import { findExecutable, MB } from '../util/files.ts';
 export interface GitOptions {
   cwd?: string;
   env?: Record<string, string>;
-  input?: string | Buffer;
+  input?: string | Buffer | Readable;
   /** As for `git -c`. */
   settings?: string[];
   /** Exit codes that are answers, not failures. */

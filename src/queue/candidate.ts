@@ -35,7 +35,7 @@ export interface Candidate {
 
 interface Left {
   started: IterationStarted;
-  work: Pick<Work, 'tree' | 'editedSubmodules'>;
+  work: Pick<Work, 'tree' | 'editedSubmodules' | 'secrets'>;
   planFile: string;
   /** The task's `allow:` note. */
   allow: string[];
@@ -59,7 +59,9 @@ export async function candidateOf(repository: RunRepository, left: Left): Promis
   const isRecord = (path: string) => isRecordPath(path, planFile);
   const allowed = await repository.withoutIgnored(from, workPaths.filter(isRecord));
   const files = await repository.versionsIn(tree, [...workPaths.filter((path) => !isRecord(path)), ...allowed]);
-  const secrets = await findAddedSecrets(repository, head, changes);
+  const found = await findAddedSecrets(repository, head, changes);
+  const isFurther = ({ path }: Violation) => !dropped.has(path) && !found.some((one) => one.path === path);
+  const secrets = [...found, ...(work.secrets?.filter(isFurther) ?? [])];
   const own = started.tree === head ? paths : await repository.changedPaths(started.tree, tree);
   return {
     from,

@@ -68,7 +68,7 @@ export const isStacked = ({ parallel }: QueueState, entry: Entry): entry is Excl
 export const runningOf = (entry: Entry): Run[] => ('running' in entry ? entry.running : []);
 
 /** Its placement, if those behind it build on that. Nothing builds on a commit that is red. */
-export function carrying(state: QueueState, entry: Entry): Placement | undefined {
+function carrying(state: QueueState, entry: Entry): Placement | undefined {
   if (!isStacked(state, entry) || !('placement' in entry)) return undefined;
   return entry.placement.facts.reports.candidate?.failure ? undefined : entry.placement;
 }

@@ -170,6 +170,7 @@ const closingWords = ({ final }: Answer): string | undefined =>
 function failureBeforeGate({ answer, failure }: Work, { claimed }: AgentEdits): Failure | undefined {
   if (failure?.kind === 'files')
     return { outcome: 'refused', reason: `its files cannot be committed: ${failure.message}` };
+  if (failure?.kind === 'lost') return { outcome: 'crashed', reason: failure.message };
   const reason = (answer && troubleOf(answer)) ?? '';
   if (answer?.how === 'aborted') return { outcome: 'interrupted', reason };
   const kind = answer?.failure?.kind ?? 'other';

@@ -113,6 +113,8 @@ export class Iterations {
     const first = await call();
     const { work, assigned } = isOwnAgent && (await primer?.learn(worker, first.work.answer)) ? await call() : first;
     deliver(repository.source.root, work.mail, worker.id);
+    // Another try would cost as many machines again.
+    if (work.failure?.kind === 'lost') return { work, edits: { ...NO_EDITS, blocked: work.failure.message } };
     const left = { head: started.head, tree: work.tree };
     return { work, edits: assigned ? await readBacklogEdits(repository, left, assigned) : NO_EDITS };
   }

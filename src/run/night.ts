@@ -39,7 +39,9 @@ export class Night {
       adapter: agents[0].label,
     }));
     journal.emit({ type: 'session_started', workers, maxIterations, commands, continued });
-    if (protection.warning) journal.emit({ type: 'warning', message: protection.warning, lasting: true });
+    // Where nothing runs here, it is the workers' sandboxes that count, and they tell of those.
+    if (protection.warning && !config.cluster.agents)
+      journal.emit({ type: 'warning', message: protection.warning, lasting: true });
     for (const message of notices) journal.emit({ type: 'warning', message });
     const watch = setInterval(() => this.#watch(), 200);
     const end = await this.#start()
@@ -72,6 +74,7 @@ export class Night {
       return await (maxIterations ? this.#workAndRecord(parts) : this.#primeOnly(parts));
     } finally {
       await parts.queue.close();
+      await parts.executors.close();
     }
   }
 

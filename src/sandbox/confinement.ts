@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, realpathSync } from 'node:fs';
 import { homedir, tmpdir } from 'node:os';
-import { dirname, join, resolve } from 'node:path';
-import { configuredPath, stateFolder, topOf } from '../config/paths.ts';
+import { join, resolve } from 'node:path';
+import { configuredPath, stateHome, topOf } from '../config/paths.ts';
 import type { Config } from '../config/schema.ts';
 import { CREDENTIAL_FILES, harmlessSettings, REGISTRY_FILES } from '../secrets/files.ts';
 import { isWithin } from '../util/files.ts';
@@ -51,7 +51,7 @@ const existing = (paths: string[]) => [...new Set(paths.filter(existsSync).map((
 export function confine(
   root: string,
   gitDir: string,
-  { security }: Config,
+  { security, cluster }: Config,
   { writable, account, registries, shared }: Access,
 ): Confinement {
   const inHome = (paths: string[]) => paths.map((path) => join(homedir(), path));
@@ -73,18 +73,15 @@ export function confine(
     ...['.env', '.env.local', '.npmrc'].flatMap((name) => [join(root, name), join(topOf(root), name)]),
   ]).filter((path) => !lifted.some((exception) => isWithin(exception, path)));
   const temp = [tmpdir(), process.env.CLAUDE_CODE_TMPDIR ?? ''].filter((path) => path && resolve(path) !== '/tmp');
+  const neverLifted = existing(configured(cluster.credentials ? [cluster.credentials] : []));
   const granted = existing(configured(security.writable));
   return {
     writable: existing([...temp, ...wanted, ...writable, ...(shared ? [shared.tmp] : [])]),
-    readOnly: existing([
-      homedir(),
-      topOf(root),
-      gitDir,
-      dirname(stateFolder(root)),
-      ...(account?.settings ?? []),
-    ]).filter((path) => !granted.includes(path)),
-    hidden,
-    readable: lifted.filter((path) => hidden.some((folder) => isWithin(folder, path))),
+    readOnly: existing([homedir(), topOf(root), gitDir, stateHome(), ...(account?.settings ?? [])]).filter(
+      (path) => !granted.includes(path),
+    ),
+    hidden: [...new Set([...hidden, ...neverLifted])],
+    readable: lifted.filter((path) => !neverLifted.includes(path) && hidden.some((folder) => isWithin(folder, path))),
   };
 }
 

@@ -37,6 +37,9 @@ const WHOLE_KEY = new RegExp(
 const CREDENTIAL_NAME =
   /(^|_)(TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?|API_?KEY|ACCESS_KEY|PRIVATE_KEY|AUTH_?TOKEN|WEBHOOK)(_|$)|_(KEY|PAT|PASS|PWD|AUTH|DSN)$|^PGPASSWORD$/i;
 
+/** Whoever has it can forge a check's verdict, so no setting passes it on. */
+export const CLUSTER_VARIABLE = 'KELIX_CLUSTER_CREDENTIALS';
+
 export const isCredential = (name: string, value = ''): boolean =>
   (CREDENTIAL_NAME.test(name) && !/^GIT_CONFIG_KEY/.test(name)) ||
   (/^\w[\w+.-]*:\/\/[^/\s:@]*:[^/\s@]+@/.test(value) && !/_proxy$/i.test(name));

@@ -276,6 +276,8 @@ export const eventSchema = z.discriminatedUnion('type', [
       z.object({ iteration: z.number(), stage: z.enum(['waiting', 'checking', 'reviewing', 'passed', 'failed']) }),
     ),
   }),
+  // The `kelix worker` processes that are connected to the cluster.
+  event('machines_changed', { url: name, names: z.array(prose), isServerUp: z.boolean() }),
   iterationEnded,
   // The owner's commits came in, or the owner moved the branch.
   event('tip_moved', {

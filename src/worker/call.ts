@@ -1,10 +1,11 @@
-import { type Answer, adviceFor } from '../agents/answer.ts';
+import { type Answer, adviceFor, NO_ANSWER } from '../agents/answer.ts';
 import type { Agent, Failure } from '../agents/types.ts';
-import type { Workspace } from '../checks/workspace.ts';
+import type { Control } from '../checks/workspace.ts';
 import type { Config } from '../config/schema.ts';
+import type { Repository } from '../git/repository.ts';
 import type { End, EventOf, RunEvent } from '../state/events.ts';
 import type { Halt } from '../state/halt.ts';
-import { dollars, UNKNOWN_USAGE } from '../state/ledger.ts';
+import { dollars, totalOf } from '../state/ledger.ts';
 import { pause } from '../util/async.ts';
 import { KelixError } from '../util/errors.ts';
 import { duration } from '../util/text.ts';
@@ -13,7 +14,6 @@ import { type Assigned, readBacklogEdits } from './backlog-edits.ts';
 import type { Spending } from './budget.ts';
 import { type Cooldown, Cooldowns, cooldownMs } from './cooldowns.ts';
 import { type Job, noWork, type Work } from './job.ts';
-import { runAgent } from './run-agent.ts';
 
 export interface CallRequest {
   /** Its rows in the cost ledger. */
@@ -37,8 +37,12 @@ export interface CallResult {
   end?: End;
 }
 
+/** `runAgent`, here or on another machine. */
+export type AgentRunner = (job: Job, control: Control) => Promise<Work>;
+
 interface Parts {
-  workspace: Workspace;
+  runAgent: AgentRunner;
+  repository: Repository;
   config: Config;
   spending: Spending;
   halt: Halt;
@@ -58,15 +62,6 @@ type Next = 'again' | { failure?: Failure; end?: End };
 const MOST_OUTAGES = 7;
 const CUT_OFF =
   'An agent that was working on this was cut off. Whatever it had changed is still here: see `git status`.';
-const NO_ANSWER: Answer = {
-  how: 'exit',
-  exitCode: 1,
-  durationMs: 0,
-  final: '',
-  output: '',
-  usage: UNKNOWN_USAGE,
-  denials: [],
-};
 
 /** The one way to call an agent. Every call waits out limits and outages, uses the fallbacks and counts against the budget. */
 export class AgentCalls {
@@ -136,7 +131,7 @@ export class AgentCalls {
   }
 
   async #runJob(agent: Agent, request: CallRequest, earlier: Work): Promise<Work> {
-    const { workspace, spending, halt, emit } = this.#parts;
+    const { runAgent, spending, halt, emit } = this.#parts;
     const { ledger, sharers = 1 } = request;
     // By the time of a second try, others may have finished for good.
     const share = spending.reserve(earlier.answer ? Math.min(sharers, this.#underWay) : sharers);
@@ -146,13 +141,12 @@ export class AgentCalls {
       work = await runAgent(
         { ...job, limits: { ...job.limits, ...share } },
         {
-          workspace,
           signal: request.optional ? halt.soon : halt.now,
           onProgress: (doing) => emit({ type: 'activity', worker: ledger.worker, doing }),
         },
       );
     } finally {
-      spending.release(share, work?.answer?.usage ?? UNKNOWN_USAGE);
+      spending.release(share, totalOf(work ? callsIn(work) : []));
     }
     if (work.failure?.kind === 'setup') {
       const { command, output } = work.failure;
@@ -161,7 +155,7 @@ export class AgentCalls {
         1,
       );
     }
-    for (const event of ledgerRows(agent, ledger, work.answer ?? NO_ANSWER)) emit(event);
+    for (const answer of callsIn(work)) for (const event of ledgerRows(agent, ledger, answer)) emit(event);
     return work;
   }
 
@@ -217,9 +211,15 @@ export class AgentCalls {
   }
 
   async #isTicked({ assigned, job: { head } }: CallRequest, { tree }: Work): Promise<boolean> {
-    const { repository } = this.#parts.workspace;
+    const { repository } = this.#parts;
     return assigned !== undefined && (await readBacklogEdits(repository, { head, tree }, assigned)).claimed;
   }
+}
+
+/** One that was stopped before its process began is no call. */
+function callsIn({ answer, lostCalls = [] }: Work): Answer[] {
+  const hasBegun = answer && (answer.how !== 'aborted' || answer.durationMs > 0);
+  return [...lostCalls.map((lost) => ({ ...NO_ANSWER, ...lost })), ...(hasBegun ? [answer] : [])];
 }
 
 function ledgerRows(agent: Agent, ledger: CallRequest['ledger'], answer: Answer): RunEvent[] {

@@ -30,14 +30,20 @@ export const jobSchema = z.object({
   }),
 });
 
+const lostCallSchema = answerSchema.pick({ usage: true, durationMs: true });
+
 /** What came of a job. None of it is trusted. */
 export const workSchema = z.object({
   /** Absent if the agent never started. */
   answer: answerSchema.optional(),
+  /** Agents that had begun the job on machines which then gave no result, with what they had reported by then. */
+  lostCalls: z.array(lostCallSchema).optional(),
   /** The files as it left them. */
   tree: z.string(),
   editedSubmodules: z.array(z.string()),
   mail: z.array(z.string()),
+  /** What another machine found of its own keys in the files. */
+  secrets: z.array(z.object({ path: z.string(), reason: z.string(), instead: z.string().optional() })).optional(),
   /** The message of its last commit. */
   message: z.string().optional(),
   failure: z
@@ -45,11 +51,14 @@ export const workSchema = z.object({
       z.object({ kind: z.literal('setup'), command: z.string(), output: z.string() }),
       // git cannot take the files: one without read permission, say, or a name that git forbids.
       z.object({ kind: z.literal('files'), message: z.string() }),
+      // Each machine that took the job died over it.
+      z.object({ kind: z.literal('lost'), message: z.string() }),
     ])
     .optional(),
 });
 
 export type Job = z.infer<typeof jobSchema>;
+export type LostCall = z.infer<typeof lostCallSchema>;
 export type Work = z.infer<typeof workSchema>;
 
 /** The work of a job that changed nothing. */

@@ -42,7 +42,7 @@ async function prepareWorktree(job: Job, { workspace, signal, onProgress }: Exec
   return { kind: 'setup', command: failed.command, output: failed.output };
 }
 
-function startAgent(job: Job, { workspace, signal, onProgress }: Execution): Promise<Answer> {
+function startAgent(job: Job, { workspace, signal, onProgress, onUsage }: Execution): Promise<Answer> {
   const { launcher, logFolder } = workspace;
   const { prompt, session, env, limits } = job;
   const { name, model, earlierCalls } = job.agent;
@@ -58,6 +58,7 @@ function startAgent(job: Job, { workspace, signal, onProgress }: Execution): Pro
     transcript: join(logFolder, job.transcript),
     signal,
     onTool: onProgress,
+    onUsage,
   });
 }
 

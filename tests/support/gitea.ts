@@ -1,16 +1,8 @@
 import { execFileSync, spawn } from 'node:child_process';
 import fs from 'node:fs';
-import { createServer } from 'node:net';
 import { onTestFinished, vi } from 'vitest';
+import { freePort } from './port.ts';
 import { scratchFolder } from './project.ts';
-
-const freePort = () =>
-  new Promise((done) => {
-    const server = createServer().listen(0, '127.0.0.1', () => {
-      const { port } = server.address();
-      server.close(() => done(port));
-    });
-  });
 
 /** A real Gitea on loopback with these users. Gives its address, and each user's token and API. */
 export async function startGitea(names) {

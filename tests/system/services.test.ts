@@ -1,8 +1,8 @@
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
-import { createServer } from 'node:net';
 import { expect, onTestFinished, test } from 'vitest';
+import { freePort } from '../support/port.ts';
 import { eventually, sandboxed } from '../support/project.ts';
 
 const BIN = `/usr/lib/postgresql/${fs.readdirSync('/usr/lib/postgresql').at(-1)}/bin`;
@@ -12,14 +12,6 @@ const AS_USER = process.getuid() === 0 ? ['unshare', '--map-user=65534', '--map-
 const postgres = (data, port) =>
   `${BIN}/initdb -U app --no-sync ${data} && exec ${BIN}/postgres -D ${data} -p ${port} -k "" -F`;
 const psql = (port, query) => `${BIN}/psql -h 127.0.0.1 -p ${port} -U app postgres -Atc "${query}"`;
-
-async function freePort() {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address();
-  await once(server.close(), 'close');
-  return port;
-}
 
 test.each(['open', 'none'])('PostgreSQL as a service, with the network %s', async (network) => {
   const port = await freePort();

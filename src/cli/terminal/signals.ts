@@ -1,13 +1,13 @@
 import type { Halt } from '../../state/halt.ts';
 
 /** The first Ctrl-C lets the iteration finish. The second, SIGTERM and SIGHUP end the agent. */
-export function haltOnSignals(halt: Halt, warn: (text: string) => void): void {
+export function haltOnSignals(halt: Halt, warn: (text: string) => void, what = 'this iteration'): void {
   let interrupted = false;
   const request = (name: string, when: 'after-iteration' | 'now') =>
     halt.request({ status: 'interrupted', reason: `the runner got ${name}` }, when);
   process.on('SIGINT', () => {
     request('SIGINT', interrupted ? 'now' : 'after-iteration');
-    if (!interrupted) warn('Finishing this iteration. Press Ctrl-C again to stop now.');
+    if (!interrupted) warn(`Finishing ${what}. Press Ctrl-C again to stop now.`);
     interrupted = true;
   });
   for (const name of ['SIGTERM', 'SIGHUP']) process.on(name, () => request(name, 'now'));

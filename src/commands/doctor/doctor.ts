@@ -5,6 +5,7 @@ import { createAgents } from '../../agents/registry.ts';
 import type { Agent } from '../../agents/types.ts';
 import { describeFinding, isError } from '../../backlog/lint.ts';
 import { serversInCheckout } from '../../checks/servers.ts';
+import { checkCluster } from '../../cluster/coordinator/project.ts';
 import { configFile, loadConfig } from '../../config/load.ts';
 import { Checkout, requireRecentGit } from '../../git/checkout.ts';
 import { signsCommits } from '../../git/committer.ts';
@@ -54,6 +55,7 @@ export async function* examine(root: string, live: boolean, signal: AbortSignal)
     return notices.length ? warn(notices.join('\n')) : ok('a run can start from it');
   });
   yield checkout;
+  if (request.config.cluster.url) yield await check('cluster', () => examineCluster(request));
   const sandbox = await check('sandbox', () => checkSandbox(request));
   yield sandbox;
   for (const agent of agents) yield { name: 'command policy', ...policyLayer(agent) };
@@ -106,6 +108,12 @@ function payment({ name, account }: Agent): Result {
   return warn(
     `no key or login was found for ${name}, though a keychain may hold one. Set ${account?.keys[0]} or run \`${account?.login}\`; \`kelix doctor --live\` tries it.`,
   );
+}
+
+async function examineCluster({ root, config }: ScratchRequest): Promise<Result> {
+  const notices = await checkCluster(await Checkout.open(root), config);
+  const text = `${config.cluster.url} lets Kelix in. What follows is tried on this machine, and not on the workers.`;
+  return notices.length ? warn([text, ...notices].join('\n')) : ok(text);
 }
 
 async function checkSandbox({ root, config }: ScratchRequest): Promise<Result> {

@@ -1,6 +1,6 @@
-import { eventsOf, type IterationStarted } from '../../state/events.ts';
+import { type EventOf, eventsOf, type IterationStarted, type Stored } from '../../state/events.ts';
 import type { RunState } from '../../state/state.ts';
-import { duration, oneLine, some } from '../../util/text.ts';
+import { count, duration, oneLine, some } from '../../util/text.ts';
 import { clockTime } from '../../util/time.ts';
 import type { RunView } from '../view.ts';
 import { type Row, row } from './row.ts';
@@ -51,3 +51,13 @@ export function queueLine(state: RunState): Row[] {
   const entries = state.queue.map(({ iteration, stage }) => `${idOf(state, iteration)} ${stage}`);
   return entries.length ? [row('info', `Queue: ${some(entries, 8)}`)] : [];
 }
+
+export function machinesRow({ url, names, isServerUp }: EventOf<'machines_changed'>): Row {
+  if (names.length) return row('info', `${count(names.length, 'worker')} on the cluster: ${some(names, 6)}`);
+  return isServerUp
+    ? row('warn', `No worker is connected, so the run is waiting. Start one with \`kelix worker --cluster ${url}\`.`)
+    : row('warn', `The server at ${url} does not answer, so the run is waiting for it.`);
+}
+
+export const clusterRows = (session: Stored[]): Row[] =>
+  eventsOf(session, 'machines_changed').slice(-1).map(machinesRow);

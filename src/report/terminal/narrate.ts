@@ -4,6 +4,7 @@ import { commandFor } from '../../state/way-through.ts';
 import { count, duration, gist, indent, lastLines, oneLine, tail } from '../../util/text.ts';
 import { clockTime } from '../../util/time.ts';
 import { describeOutcome, toneOf } from '../summary.ts';
+import { machinesRow } from './live.ts';
 import type { Row } from './row.ts';
 
 const say = (tone: Row['tone'], text: string): Row[] => [{ tone, text }];
@@ -41,6 +42,7 @@ const NARRATORS: { [Type in Stored['type']]?: (event: EventOf<Type>) => Row[] } 
       ...(saidComplete ? say('dim', '  It said KELIX COMPLETE, which ends nothing while tasks are open.') : []),
     ];
   },
+  machines_changed: (event) => [machinesRow(event)],
   tip_moved: ({ why }) => say('info', `The run ${why}.`),
   records_changed: ({ why }) =>
     why === 'distilled' ? say('ok', 'The night gave new candidate skills: see `kelix skills list`.') : [],

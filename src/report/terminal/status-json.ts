@@ -36,6 +36,7 @@ export function statusJson(view: View) {
           })),
           known_failures: run.state.knownFailures,
           bases: baseReports(run),
+          machines: (run.live && eventsOf(run.session, 'machines_changed').at(-1)?.names) || [],
           queue: (run.live ? run.state.queue : []).map((entry) => ({
             task: run.state.open.get(entry.iteration)?.task.id,
             ...entry,

@@ -18,7 +18,7 @@ import {
   spendOf,
 } from '../summary.ts';
 import type { RunView, View } from '../view.ts';
-import { queueRows, workerRows } from './live.ts';
+import { clusterRows, queueRows, workerRows } from './live.ts';
 import { type Row, row, type Tone } from './row.ts';
 
 const section = (title: string, rows: Row[]): Row[] =>
@@ -32,6 +32,7 @@ export function statusRows(view: View): Row[] {
   const head = run ? runRows(run) : [row('info', 'No run yet.')];
   return [
     ...head,
+    ...(run?.live ? clusterRows(run.session) : []),
     ...attentionRows(needsAttention(view)),
     ...section(
       'Workers',

@@ -69,7 +69,7 @@ export class Primer {
       const notes = delta
         ? `${written}\nLanded since these notes were written:\n${clip(delta, prime_delta_chars)}`
         : written;
-      if (!base.session) return { notes };
+      if (!base.session || this.#parts.settings.config.cluster.agents) return { notes };
       this.#forked.set(worker.id, { session: base.session.id, at: Date.now() });
       const lead = fill(settings.prompts.delta, {
         WORKTREE: { text: worktreeIn(repository, workerWorktree(worker.id)).path, cap: 4096 },

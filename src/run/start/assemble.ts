@@ -1,5 +1,3 @@
-import { runChecks } from '../../checks/run-checks.ts';
-import { inSlots } from '../../checks/slots.ts';
 import { Workspace } from '../../checks/workspace.ts';
 import { openRunRepository, processOwner } from '../../git/layout.ts';
 import { committerFor, RunBranch } from '../../queue/branch.ts';
@@ -21,6 +19,7 @@ import { Primer } from '../prime/primer.ts';
 import { Study } from '../prime/study.ts';
 import { Schedule } from '../schedule.ts';
 import { WorkerLoop } from '../worker-loop.ts';
+import { openExecutors } from './executors.ts';
 import type { Settings } from './preflight.ts';
 
 /** Makes the parts of one night, each with only those that it uses, from the bottom of the layout up. */
@@ -32,14 +31,24 @@ export async function assemble(settings: Settings, journal: Journal, halt: Halt,
   const backlog = new LiveBacklog(settings, journal);
   const records = await Records.read(repository, journal);
 
+  const tripwire = sandbox ? undefined : await Tripwire.set(repository, journal.state);
+
   const workspace = await Workspace.open(repository, { config, sandbox, owner: processOwner(root) }, journal.folder);
-  const calls = new AgentCalls({ workspace, config, spending, halt, emit: journal.emit });
+  const executors = await openExecutors({ workspace, snapshot: records.snapshot, journal, halt });
+  const calls = new AgentCalls({
+    runAgent: executors.runAgent,
+    repository,
+    config,
+    spending,
+    halt,
+    emit: journal.emit,
+  });
 
   const committer = committerFor(repository, journal);
   const branch = new RunBranch({ repository, journal, planFile: config.loop.plan_file, committer });
   const gate = new Gate({
     workspace,
-    checker: inSlots(config.verify.parallel, (job, control) => runChecks(job, { ...control, workspace })),
+    checker: executors.runChecks,
     committer,
     journal,
     backlog,
@@ -51,7 +60,6 @@ export async function assemble(settings: Settings, journal: Journal, halt: Halt,
     reviewPrompt: prompts.review,
   });
   const queue = new Queue({ gate, branch, journal, records, signal: halt.now, parallel: config.verify.parallel });
-  const tripwire = sandbox ? undefined : await Tripwire.set(repository, journal.state);
 
   const study = new Study({ settings, repository, journal, backlog, records, calls, halt });
   const primer = settings.prime ? new Primer({ settings, repository, journal, backlog, study, halt }) : undefined;
@@ -61,6 +69,7 @@ export async function assemble(settings: Settings, journal: Journal, halt: Halt,
   const schedule = new Schedule(backlog, goal, journal.state.lastIteration);
   const forLoops = { settings, journal, halt, spending, backlog, schedule, iterations, queue, gate, primer, tripwire };
   return {
+    executors,
     backlog,
     schedule,
     queue,

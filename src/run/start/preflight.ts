@@ -2,6 +2,7 @@ import { type AgentChoice, choiceOf, createAgents } from '../../agents/registry.
 import type { Agent } from '../../agents/types.ts';
 import { type BacklogFile, readBacklog, requireBacklog } from '../../backlog/file.ts';
 import { type Roadmap, readRoadmap } from '../../backlog/roadmap.ts';
+import { checkCluster } from '../../cluster/coordinator/project.ts';
 import { loadConfig } from '../../config/load.ts';
 import { PATHS } from '../../config/paths.ts';
 import type { Config } from '../../config/schema.ts';
@@ -94,7 +95,7 @@ export async function preflight(root: string, options: RunOptions, fleet?: Fleet
   const notices = await checkCheckout(checkout, config, agents);
   if (commands.length === 0) notices.push('--no-verify: work lands without your checks, and none of it is verified.');
   const protection = await openSandbox(root, checkout.commonDir, config);
-  notices.push(...unenforced(config, agents));
+  notices.push(...unenforced(config, agents), ...(await checkCluster(checkout, config)));
   const maxIterations = options.maxIterations || fleet?.maxIterations || config.loop.max_iterations;
   const prime = options.prime ?? config.agent.prime;
   const template = loadIterationTemplate(root, config, prime);

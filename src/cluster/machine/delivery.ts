@@ -1,0 +1,122 @@
+import { randomUUID } from 'node:crypto';
+import type { NatsConnection } from '@nats-io/transport-node';
+import * as z from 'zod';
+import type { Usage } from '../../state/ledger.ts';
+import { messageOf } from '../../util/errors.ts';
+import { remove } from '../../util/files.ts';
+import { presentIn, receivePack, sendPack } from '../packs.ts';
+import {
+  FORMAT,
+  OBJECTS,
+  projectSchema,
+  type RemoteJob,
+  remoteJobSchema,
+  SAME_VERSION,
+  type Ticket,
+} from '../protocol.ts';
+import { NotStored, Store } from '../store.ts';
+import type { Fetch } from './copy-checkout.ts';
+import { describeJob, execute, objectsOf, requireAgent } from './execute.ts';
+import type { Link } from './link.ts';
+import { type Nights, NotNow, type Site } from './nights.ts';
+import { Progress } from './progress.ts';
+
+export type Tell = (tone: 'ok' | 'info' | 'warn' | 'progress', text: string) => void;
+
+interface Parts {
+  connection: NatsConnection;
+  link: Link;
+  ticket: Ticket;
+  slot: number;
+  nights: Nights;
+  tell: Tell;
+}
+
+/** One job on this machine, from its ticket to its result. */
+export class Delivery {
+  readonly #parts: Parts;
+  readonly #progress: Progress;
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+    this.#progress = new Progress(parts.link, parts.nights.logFolder(parts.slot));
+  }
+
+  async run(): Promise<void> {
+    const { link, ticket, nights, slot } = this.#parts;
+    const taken = await link.ask({ type: 'take' });
+    if (ticket.v !== FORMAT)
+      return this.#decline(`the job is in format ${ticket.v}, and this worker reads format ${FORMAT}. ${SAME_VERSION}`);
+    if (link.dropped.aborted) return;
+    remove(nights.logFolder(slot));
+    const telling = this.#progress.keepTelling();
+    const working = this.#work(taken?.spent).catch((error) => this.#giveUp(error));
+    await Promise.all([telling, working.finally(() => link.close())]);
+  }
+
+  async #work(spent: Usage | undefined): Promise<void> {
+    const { connection, link, ticket, nights, slot, tell } = this.#parts;
+    const store = await link.persist(() => Store.open(connection, ticket.project));
+    const read = (name: string) => link.persist(() => store.getJson(name, link.dropped));
+    const remote = remoteJobSchema.parse(await read(OBJECTS.job(ticket.job)));
+    const describe = async () => projectSchema.parse(await read(OBJECTS.project));
+    const fetch = this.#fetchThrough(store);
+    await nights.use(ticket, slot, { describe, fetch }, async (site) => {
+      requireAgent(remote, site.workspace.launcher);
+      const what = `${site.name}: ${describeJob(remote)}`;
+      tell('progress', what);
+      await fetch(site.workspace.repository, objectsOf(remote), [...site.have]);
+      for (const id of objectsOf(remote)) site.have.add(id);
+      const isTaken = await this.#runAndHandIn(remote, site, store, spent);
+      tell(isTaken ? 'ok' : 'info', `${what}: ${isTaken ? 'handed in' : 'no longer wanted here'}`);
+    });
+  }
+
+  async #runAndHandIn(remote: RemoteJob, { workspace, warning }: Site, store: Store, spent?: Usage): Promise<boolean> {
+    const { link } = this.#parts;
+    const { news } = this.#progress;
+    news.warning = warning;
+    const onProgress = (doing: string) => Object.assign(news, { doing });
+    const onUsage = (usage: Usage) => Object.assign(news, { usage });
+    const result = await execute(remote, { workspace, signal: link.stopped, onProgress, onUsage }, spent);
+    await this.#progress.flush();
+    if (link.dropped.aborted) return false;
+    if ('tree' in result && result.tree !== remote.job.tree) {
+      const have = [await workspace.repository.treeOf(remote.job.tree)];
+      await link.persist(() =>
+        sendPack(workspace.repository, store, OBJECTS.work(link.holder), { want: [result.tree], have }),
+      );
+    }
+    await link.persist(() => store.putJson(OBJECTS.result(link.holder), result));
+    return (await link.ask({ type: 'done' }))?.order !== 'drop';
+  }
+
+  #fetchThrough(store: Store): Fetch {
+    const { link } = this.#parts;
+    return async (repository, wanted, have) => {
+      const present = new Set(await presentIn(repository, [...wanted, ...have]));
+      const want = wanted.filter((id) => !present.has(id));
+      if (want.length === 0) return;
+      const name = `${link.holder}/${randomUUID()}`;
+      this.#progress.news.doing = 'fetching commits';
+      await link.persist(() =>
+        store.putJson(OBJECTS.wanted(name), { want, have: have.filter((id) => present.has(id)) }),
+      );
+      await link.ask({ type: 'fetch', name });
+      await link.persist(() => receivePack(repository, store, name, { signal: link.stopped }));
+    };
+  }
+
+  #giveUp(error: unknown): Promise<void> {
+    const { link } = this.#parts;
+    if (link.stopped.aborted || error instanceof NotNow || error instanceof NotStored)
+      return link.handBack({ type: 'leave' });
+    if (!(error instanceof z.ZodError)) return this.#decline(messageOf(error));
+    return this.#decline(`the job is in another format (at ${error.issues[0]?.path.join('.')}). ${SAME_VERSION}`);
+  }
+
+  #decline(reason: string): Promise<void> {
+    this.#parts.tell('warn', `Refused a job: ${reason}`);
+    return this.#parts.link.handBack({ type: 'decline', reason });
+  }
+}

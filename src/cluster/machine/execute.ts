@@ -1,0 +1,56 @@
+import { createAgent, requireInstalled } from '../../agents/registry.ts';
+import { runChecks } from '../../checks/run-checks.ts';
+import type { Execution } from '../../checks/workspace.ts';
+import { GitOutputTooLarge } from '../../git/git.ts';
+import { findAddedSecrets } from '../../queue/rules/secrets.ts';
+import type { Launcher } from '../../sandbox/launcher.ts';
+import { tokensOf, type Usage } from '../../state/ledger.ts';
+import type { Job, Work } from '../../worker/job.ts';
+import { runAgent } from '../../worker/run-agent.ts';
+import type { RemoteJob } from '../protocol.ts';
+
+/** The commits and trees that a job needs. */
+export function objectsOf(remote: RemoteJob): string[] {
+  const { tree, setup } = remote.job;
+  return [remote.kind === 'agent' ? remote.job.head : remote.job.commit, tree, ...(setup ? [setup.ownersCommit] : [])];
+}
+
+export const describeJob = ({ kind, job }: RemoteJob): string =>
+  kind === 'agent' ? `the agent of ${job.transcript}` : `the checks of ${job.log.replace(/\.log$/, '')}`;
+
+export function requireAgent({ kind, job }: RemoteJob, { root, config }: Launcher): void {
+  if (kind === 'agent')
+    requireInstalled(root, createAgent(root, config, { agent: job.agent.name, model: job.agent.model }));
+}
+
+/** A slot has worktrees of its own, whichever the coordinator had in mind. */
+export async function execute(remote: RemoteJob, execution: Execution, spent: Usage | undefined) {
+  if (remote.kind === 'checks') return runChecks({ ...remote.job, worktree: 'gate' }, execution);
+  const { job } = remote;
+  const worktree = job.setup ? 'agent' : 'reader';
+  const work = await runAgent({ ...job, worktree, limits: less(job.limits, spent) }, execution);
+  return { ...work, secrets: await secretsIn(job, work, execution) };
+}
+
+/** What an earlier holder of the job has used is gone from its share of the budget. */
+function less(limits: Job['limits'], spent: Usage | undefined): Job['limits'] {
+  const { maxCostUsd, maxTokens } = limits;
+  return {
+    ...limits,
+    maxCostUsd: maxCostUsd && Math.max(0.0001, maxCostUsd - (spent?.costUsd ?? 0)),
+    maxTokens: maxTokens && Math.max(1, maxTokens - ((spent && tokensOf(spent)) ?? 0)),
+  };
+}
+
+/** Only this machine knows the values of its own keys. */
+async function secretsIn(
+  { head }: Job,
+  { tree }: Work,
+  { workspace: { repository } }: Execution,
+): Promise<Work['secrets']> {
+  const changes = await repository.diff(head, tree).catch((error) => {
+    // The coordinator refuses it for that.
+    if (!(error instanceof GitOutputTooLarge)) throw error;
+  });
+  return findAddedSecrets(repository, head, changes ?? []);
+}

@@ -1,0 +1,90 @@
+import { randomBytes } from 'node:crypto';
+import fs from 'node:fs';
+import { globSync } from 'tinyglobby';
+import { expect, test } from 'vitest';
+import { filesOfNights, natsServer, withPricedAgent } from '../../support/cluster.ts';
+import { eventually, isRunning, numbered } from '../../support/project.ts';
+
+test('with no worker a run says so and waits; then agents and checks run there, and all is cleared away', async () => {
+  const server = await natsServer();
+  const p = server.project({
+    agent: 'echo "at work in $HOME, with $OWN and $THEIRS"; hold agent; git describe --tags >tag; solve',
+    checks: ['echo checked in $HOME; sh verify.sh; test -e .env'],
+    config: '[worktree]\ncopy = [".env"]',
+    cluster: 'agents = true\ncopy = true',
+    env: { OWN: "the coordinator's" },
+  });
+  p.git('tag', '-am', 'one', 'v1');
+  p.write('.env', 'A=1\n');
+  const run = p.start(['run']);
+  await eventually(() => run.seen.out.includes('No worker is connected'));
+  expect(await p.expect(0, 'status')).toContain(`kelix worker --cluster ${server.url}`);
+  const machine = await server.machine({ env: { THEIRS: "the worker's" } });
+  const watch = p.start(['watch']);
+  await eventually(() => watch.seen.out.includes(`at work in ${machine.home}, with  and the worker's`));
+  p.release('agent');
+  expect(await run.ended).toMatchObject({ code: 0, out: expect.stringMatching(/On the worker .*No sandbox/) });
+  expect([p.landed('out/T1'), p.landed('tag')]).toEqual(['T1', expect.stringMatching(/^v1/)]);
+  expect(p.read(p.runFile('verify-001.log'))).toContain(`checked in ${machine.home}`);
+  expect(await p.expect(0, 'log', 'T1')).toContain('at work in');
+  expect(await server.streams()).toEqual({ KELIX_JOBS: 0 });
+  await eventually(
+    () => filesOfNights(machine).length + globSync('**/.env', { cwd: machine.home, dot: true }).length === 0,
+  );
+});
+
+test('costs come back for the budget, and a stop ends an agent on another machine', async () => {
+  const server = await natsServer();
+  const p = withPricedAgent(
+    server.project({
+      agentConfig: 'adapter = "claude"',
+      backlog: numbered(2),
+      agent: 'solve; [ $N = 1 ] || { echo $$ >$SPY/pid; hold second; }',
+    }),
+  );
+  await server.machine();
+  expect(await p.expect(0, 'run', '--max-cost', '0.5')).toMatch(/budget of \$0.50 is spent.*Cost \$0.50/s);
+  const run = p.start(['run']);
+  await p.reached('second');
+  await p.expect(0, 'stop', '--now');
+  await run.ended;
+  expect([isRunning(p.read(`${p.spy}/pid`)), p.attempts().length]).toEqual([false, 1]);
+});
+
+test('a plain stop ends a run that waits for a worker', async () => {
+  const p = (await natsServer()).project();
+  const run = p.start(['run']);
+  await eventually(() => run.seen.out.includes('No worker'));
+  await p.expect(0, 'stop');
+  expect((await run.ended).out).toContain('killed');
+});
+
+test('two projects share a worker; without agents = true only checks go there, and copies stay', async () => {
+  const server = await natsServer();
+  const projects = ['one', 'two'].map((name) =>
+    server.project({
+      cluster: '',
+      config: '[worktree]\ncopy = [".env"]',
+      files: { name, '.env': 'A=1' },
+      agent: `echo $HOME >home; [ $N = 1 ] && echo red >colour || echo green >colour; solve`,
+      checks: [`grep ${name} name && test ! -e .env && sh verify.sh`],
+    }),
+  );
+  await server.machine({ args: ['--slots', '2'] });
+  for (const out of await Promise.all(projects.map((p) => p.expect(0, 'run'))))
+    expect(out).toMatch(/workers do not get .env.*the colour is red/s);
+  expect(projects.map((p) => [p.landed('home'), p.calls().length])).toEqual(projects.map((p) => [p.home, 2]));
+  expect(await server.streams()).toEqual({ KELIX_JOBS: 0 });
+});
+
+test('a repository of 100 MB travels once, also over two nights', async () => {
+  const server = await natsServer();
+  const p = server.project({ backlog: numbered(2), checks: ['test $(wc -c <large) = 104857600'] });
+  fs.writeFileSync(`${p.root}/large`, randomBytes(100 * 2 ** 20));
+  p.git('-c', 'core.compression=0', 'add', 'large');
+  p.commit();
+  await server.machine();
+  for (const _ of [1, 2]) await p.expect(0, 'run', '--max-iterations', '1');
+  const sent = await server.bytesReceived();
+  expect([p.subjects().length, Math.round(sent / 2 ** 20 / 10)]).toEqual([2, 10]);
+});

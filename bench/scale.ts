@@ -8,8 +8,8 @@ import { fixture, KELIX, ms, range, row } from './fixture.ts';
 
 const PORT = '14222';
 const CLUSTER = `[cluster]\nurl = "nats://127.0.0.1:${PORT}"\nagents = true\n`;
-/** The first attempt at three tasks is red, which is 3 of 35 candidates. */
-const SOME_RED = 'case $KELIX_TASK_ID in T5|T15|T25) if [ -e red ]; then rm red; else touch red; fi;; esac';
+/** The first attempt at four tasks is red, which is 4 of 36 candidates. */
+const SOME_RED = 'case $KELIX_TASK_ID in T4|T12|T20|T28) if [ -e red ]; then rm red; else touch red; fi;; esac';
 
 function night(workers: number, { parallel = workers, first = '', config = '' } = {}) {
   const p = fixture({
@@ -26,7 +26,7 @@ export async function scale(): Promise<void> {
   const faster = (time: number, base: number) => `${(base / time).toFixed(2)}× (${ms(time)} against ${ms(base)})`;
   row('Eight workers with `parallel = 1`, against one', faster(night(8, { parallel: 1 }), green));
   row('The same with `parallel = 8`', faster(night(8), green));
-  row('The same with a red candidate in ten tasks', faster(night(8, { first: SOME_RED }), red));
+  row('The same with one candidate in nine red', faster(night(8, { first: SOME_RED }), red));
   const server = findExecutable('nats-server') ?? findExecutable('/usr/sbin/nats-server');
   if (!server) return row('Through NATS', 'nats-server is not installed');
   const { home, env } = fixture({ tasks: 0 });
@@ -43,7 +43,7 @@ export async function scale(): Promise<void> {
     }
     await pause(2000);
     row('Eight workers through NATS', faster(night(8, { config: CLUSTER }), green));
-    row('The same with a red candidate in ten tasks', faster(night(8, { first: SOME_RED, config: CLUSTER }), red));
+    row('The same with one candidate in nine red', faster(night(8, { first: SOME_RED, config: CLUSTER }), red));
   } finally {
     for (const child of started) if (child.kill()) await once(child, 'exit');
   }

@@ -1,5 +1,6 @@
-import { existsSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { isIPv4 } from 'node:net';
+import { join } from 'node:path';
 import {
   type ConnectionOptions,
   connect,
@@ -12,7 +13,7 @@ import { KelixError, messageOf } from '../util/errors.ts';
 import { MB, readText } from '../util/files.ts';
 import { oneLine } from '../util/text.ts';
 
-/** How to reach the server. The two files are full paths. */
+/** How to reach the server. The two paths are full ones. */
 export interface Access {
   url: string;
   credentials?: string;
@@ -72,7 +73,10 @@ const isLoopback = (host: string): boolean =>
   host === 'localhost' || host === '[::1]' || (isIPv4(host) && host.startsWith('127.'));
 
 /** A token, `user:password`, or the text of a NATS .creds file. */
-function loginOf({ credentials: file, spell }: Access): ConnectionOptions | undefined {
+function loginOf({ credentials, spell }: Access): ConnectionOptions | undefined {
+  // A folder is hidden whole, with the server's own files in it.
+  const isFolder = credentials && statSync(credentials, { throwIfNoEntry: false })?.isDirectory();
+  const file = isFolder ? join(credentials, 'token') : credentials;
   const text = (file ? readText(file, MB)?.text : process.env[CLUSTER_VARIABLE])?.trim();
   if (file && !text) throw new KelixError(`${file} is missing or empty. Correct ${spell('credentials')}.`);
   if (!text) return undefined;

@@ -145,7 +145,7 @@ export const configSchema = z.strictObject({
     url: z.string().optional().describe('A NATS server. With it the checks run on [other machines](cluster.md).'),
     agents: flag(false, 'The agents run there too.'),
     copy: flag(false, 'The files of `worktree.copy` are sent there.'),
-    credentials: z.string().optional().describe('A file with a token, `user:password` or NATS credentials.'),
+    credentials: z.string().optional().describe('The file or folder with the [credentials](cluster.md#credentials).'),
     ca: z.string().optional().describe("The certificate that signed the server's."),
     insecure: flag(false, 'Go without credentials and TLS, although the server is not on loopback.'),
   }).refine(({ url, agents }) => url || !agents, {

@@ -48,6 +48,8 @@ export interface Confinement {
 
 const existing = (paths: string[]) => [...new Set(paths.filter(existsSync).map((path) => realpathSync.native(path)))];
 
+const isWithinAny = (folders: string[], path: string) => folders.some((folder) => isWithin(folder, path));
+
 export function confine(
   root: string,
   gitDir: string,
@@ -71,7 +73,7 @@ export function confine(
     // A remote's address may hold a token. What the run needs of the others, worktree.copy brings along.
     join(gitDir, 'config'),
     ...['.env', '.env.local', '.npmrc'].flatMap((name) => [join(root, name), join(topOf(root), name)]),
-  ]).filter((path) => !lifted.some((exception) => isWithin(exception, path)));
+  ]).filter((path) => !isWithinAny(lifted, path));
   const temp = [tmpdir(), process.env.CLAUDE_CODE_TMPDIR ?? ''].filter((path) => path && resolve(path) !== '/tmp');
   const neverLifted = existing(configured(cluster.credentials ? [cluster.credentials] : []));
   const granted = existing(configured(security.writable));
@@ -81,7 +83,7 @@ export function confine(
       (path) => !granted.includes(path),
     ),
     hidden: [...new Set([...hidden, ...neverLifted])],
-    readable: lifted.filter((path) => !neverLifted.includes(path) && hidden.some((folder) => isWithin(folder, path))),
+    readable: lifted.filter((path) => !isWithinAny(neverLifted, path) && isWithinAny(hidden, path)),
   };
 }
 

@@ -1,4 +1,5 @@
 import { execFileSync } from 'node:child_process';
+import { dirname } from 'node:path';
 import { expect, test } from 'vitest';
 import { natsServer } from '../../support/cluster.ts';
 import { freePort } from '../../support/port.ts';
@@ -36,10 +37,11 @@ test.each([true, false])('with agents = %s, none can read the credentials, whate
   const { cert, flags } = certificate();
   const server = await natsServer(...flags, '--user', 'kelix', '--pass', TOKEN);
   const look = 'cat $FILE /proc/*/environ 2>/dev/null | grep -ac -e made-up-47[1]1';
-  const file = `${scratchFolder()}/login`;
+  const file = `${scratchFolder()}/token`;
+  const credentials = agents ? dirname(file) : file;
   const env = { KELIX_SANDBOX: 'required', KELIX_CLUSTER_CREDENTIALS: `kelix:${TOKEN}`, FILE: file };
   const p = server.project({
-    cluster: `agents = ${agents}\nca = "${cert}"\ncredentials = "${file}"`,
+    cluster: `agents = ${agents}\nca = "${cert}"\ncredentials = "${credentials}"`,
     config: `[security]\npass_env = ["*"]\nreadable = ["${file}"]`,
     agent: `${look} >seen; solve`,
     checks: [`test "$(${look})" = 0`],
@@ -48,7 +50,7 @@ test.each([true, false])('with agents = %s, none can read the credentials, whate
   p.write(file, 'kelix:wrong');
   expect(await p.expect(2, 'run')).toContain('refused the credentials');
   p.write(file, `\uFEFFkelix:${TOKEN}\r\n`);
-  await server.machine({ args: ['--ca', cert, '--credentials', file], env });
+  await server.machine({ args: ['--ca', cert, '--credentials', credentials], env });
   expect(await p.expect(0, 'run')).not.toContain('No sandbox');
   expect(p.landed('seen')).toBe('0');
 });

@@ -26,7 +26,7 @@ test('with no worker a run says so and waits; then agents and checks run there, 
   expect(await run.ended).toMatchObject({ code: 0, out: expect.stringMatching(/On the worker .*No sandbox/) });
   expect([p.landed('out/T1'), p.landed('tag')]).toEqual(['T1', expect.stringMatching(/^v1/)]);
   expect(p.read(p.runFile('verify-001.log'))).toContain(`checked in ${machine.home}`);
-  expect(await p.expect(0, 'log', 'T1')).toContain('at work in');
+  expect(await p.expect(0, 'log', 'T1')).toContain('iter-001.log');
   expect(await server.streams()).toEqual({ KELIX_JOBS: 0 });
   await eventually(
     () => filesOfNights(machine).length + globSync('**/.env', { cwd: machine.home, dot: true }).length === 0,

@@ -36,7 +36,10 @@ export function addWorker(program: Command): void {
   })
     .requiredOption('--cluster <url>', 'the NATS server')
     .option('--slots <n>', 'how many jobs to run at once (default: 1)', wholeNumber(1, 64))
-    .option('--credentials <file>', 'a token, user:password or a .creds file (default: $KELIX_CLUSTER_CREDENTIALS)')
+    .option(
+      '--credentials <path>',
+      'a file with a token, user:password or NATS credentials, or a folder with the file "token" (default: $KELIX_CLUSTER_CREDENTIALS)',
+    )
     .option('--ca <file>', "the certificate that signed the server's")
     .option('--insecure', 'go without credentials and TLS, although the server is not on loopback');
 }

@@ -31,7 +31,8 @@ export async function connectTo(access: Access): Promise<NatsConnection> {
   const { protocol, hostname, host } = addressOf(access);
   const login = loginOf(access);
   if (ca && !existsSync(ca)) throw new KelixError(`${ca} does not exist. Correct ${spell('ca')}.`);
-  const tls = ca || protocol === 'tls:' ? { caFile: ca } : undefined;
+  // Without `host`, the certificate of an IP address is compared with "localhost".
+  const tls = ca || protocol === 'tls:' ? { caFile: ca, host: hostname.replace(/^\[|\]$/g, '') } : undefined;
   const mustBeSafe = !insecure && !isLoopback(hostname);
   const wayOut = `On a network that you trust entirely, ${spell('insecure')} goes without.`;
   const lacking = [

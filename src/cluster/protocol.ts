@@ -61,7 +61,11 @@ export const projectSchema = z.object({
 /** `have` is what the receiver has, with all that it holds. The sender need not know it. */
 export const packContentsSchema = z.object({ want: z.array(objectId), have: z.array(objectId) });
 
-const logPart = z.object({ name: z.string().regex(/^\w[\w.-]*\.log$/), offset: z.number(), base64: z.string() });
+const logPart = z.object({
+  name: z.string().regex(/^(\w+\/)?\w[\w.-]*\.log$/),
+  offset: z.number(),
+  base64: z.string(),
+});
 
 const requestSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('take') }),

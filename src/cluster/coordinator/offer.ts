@@ -1,5 +1,5 @@
-import { appendFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { appendFileSync, mkdirSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import type { Control } from '../../checks/workspace.ts';
 import type { RunEvent } from '../../state/events.ts';
 import { totalOf, UNKNOWN_USAGE, type Usage } from '../../state/ledger.ts';
@@ -120,7 +120,9 @@ export class Offer {
   #append({ logs }: Holder, { name, offset, base64 }: LogPart): void {
     const arrived = logs.get(name) ?? 0;
     const fresh = Buffer.from(base64, 'base64').subarray(arrived - offset);
-    appendFileSync(join(this.#parts.logFolder, name), fresh);
+    const path = join(this.#parts.logFolder, name);
+    mkdirSync(dirname(path), { recursive: true });
+    appendFileSync(path, fresh);
     logs.set(name, arrived + fresh.length);
   }
 }

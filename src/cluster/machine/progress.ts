@@ -2,7 +2,7 @@ import { closeSync, openSync, readSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Usage } from '../../state/ledger.ts';
 import { pause } from '../../util/async.ts';
-import { namesIn } from '../../util/files.ts';
+import { filesUnder } from '../../util/files.ts';
 import type { LogPart } from '../protocol.ts';
 import type { Link } from './link.ts';
 
@@ -43,7 +43,7 @@ export class Progress {
   }
 
   #nextPart(): LogPart | undefined {
-    for (const name of namesIn(this.#logFolder)) {
+    for (const name of filesUnder(this.#logFolder, '.')) {
       const [path, offset] = [join(this.#logFolder, name), this.#sent.get(name) ?? 0];
       const part = Buffer.alloc(Math.min(statSync(path).size - offset, PART_BYTES));
       if (part.length === 0) continue;

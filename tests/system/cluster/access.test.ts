@@ -11,7 +11,7 @@ const withCluster = (keys, more) => project({ config: `[cluster]\n${keys}`, ...m
 function certificate() {
   const folder = scratchFolder();
   const [cert, key] = [`${folder}/cert.pem`, `${folder}/key.pem`];
-  const names = 'subjectAltName=DNS:localhost,IP:127.0.0.1,IP:0.0.0.0';
+  const names = 'subjectAltName=IP:127.0.0.1,IP:0.0.0.0';
   const kind = ['-x509', '-nodes', '-newkey', 'ec', '-pkeyopt', 'ec_paramgen_curve:P-256', '-subj', '/CN=test'];
   execFileSync('openssl', ['req', ...kind, '-addext', names, '-keyout', key, '-out', cert], { stdio: 'pipe' });
   return { cert, flags: ['--tls', '--tlscert', cert, '--tlskey', key] };

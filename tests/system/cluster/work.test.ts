@@ -88,3 +88,20 @@ test('a repository of 100 MB travels once, also over two nights', async () => {
   const sent = await server.bytesReceived();
   expect([p.subjects().length, Math.round(sent / 2 ** 20 / 10)]).toEqual([2, 10]);
 });
+
+test('priming, review and distilling run there too, for a folder of a shallow clone', async () => {
+  const server = await natsServer();
+  const p = server.project({
+    config: '[agent]\nprime = true\n[review]\nenabled = true\n[memory]\ndistill_skills = true',
+    checks: ['test -e here'],
+    agent: 'echo $KELIX_PURPOSE; if [ $KELIX_PURPOSE = iteration ]; then solve; else echo "VERDICT: approve"; fi',
+  });
+  p.commit({ 'app/here': '', 'app/.kelix/kelix.toml': p.toml, 'app/.kelix/backlog.md': numbered(1) });
+  p.write('.git/shallow', `${p.git('rev-parse', 'HEAD')}\n`);
+  await server.machine();
+  expect(await p.expect(0, 'run', '--path', 'app')).not.toContain('cannot run');
+  const said = globSync('app/.kelix/runs/**/*.log', { cwd: p.root }).flatMap(
+    (log) => /OUTPUT ===\n(\w+)/.exec(p.read(log))?.[1] ?? [],
+  );
+  expect([p.landed('app/out/T1'), said.sort()]).toEqual(['T1', ['distil', 'iteration', 'prime', 'review']]);
+});

@@ -6,7 +6,7 @@ import { isWithin, namesIn, readIfThere } from '../util/files.ts';
 const FIRST_RANDOM_PORT = 32_768;
 
 /** A warning for each server that was started from the checkout, and that could answer the checks. Linux only. */
-export async function serversInCheckout(checkout: Checkout, { verify }: Config): Promise<string[]> {
+export async function serversInCheckout(checkout: Checkout, { verify, cluster }: Config): Promise<string[]> {
   const warnings = new Map<number, string>();
   const settings = JSON.stringify([verify, process.env]);
   // Editors listen on random ports, which no check knows of.
@@ -16,6 +16,7 @@ export async function serversInCheckout(checkout: Checkout, { verify }: Config):
     (await checkout.git(['grep', '-q', '-w', '--untracked', String(port)], { accept: [1] })).code === 0;
   for (const { pid, port } of listenersIn(checkout.top)) {
     const name = readIfThere(`/proc/${pid}/comm`)?.trim();
+    if (cluster.url && name === 'nats-server') continue;
     if (!warnings.has(port) && (await isKnown(port)))
       warnings.set(
         port,

@@ -89,7 +89,7 @@ function loginOf({ credentials, spell }: Access): ConnectionOptions | undefined 
 function explain(error: unknown, { url, spell }: Access): string {
   const said = oneLine(messageOf(error), 200);
   if (error instanceof errors.AuthorizationError)
-    return `the server at ${url} refused the credentials. Give the right ones in ${spell('credentials')} or ${CLUSTER_VARIABLE}.`;
+    return `the server at ${url} does not let Kelix in. Give the right credentials in ${spell('credentials')} or ${CLUSTER_VARIABLE}.`;
   if (/cert|tls|ssl/i.test(said))
     return `TLS with ${url} failed (${said}). The server needs a certificate for that name, and ${spell('ca')} the one that signed it.`;
   return `no NATS server answers at ${url} (${said}). ${START}, or correct the address.`;

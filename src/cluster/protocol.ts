@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { checkJobSchema } from '../checks/job.ts';
 import { configSchema } from '../config/schema.ts';
 import { usageSchema } from '../state/ledger.ts';
+import { short } from '../util/text.ts';
 import { jobSchema } from '../worker/job.ts';
 
 // What a coordinator and the machines say to each other.
@@ -41,6 +42,11 @@ export const remoteJobSchema = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('agent'), job: jobSchema }),
 ]);
 
+export const describeJob = ({ kind, job }: RemoteJob): string =>
+  kind === 'agent'
+    ? `the agent ${job.env.KELIX_TASK_ID ? `for ${job.env.KELIX_TASK_ID} ` : ''}(${job.transcript}.log)`
+    : `the checks of ${short(job.commit)} (${job.log})`;
+
 /** What a machine needs to stand in for the owner's checkout. */
 export const projectSchema = z.object({
   name: z.string(),
@@ -78,20 +84,23 @@ const requestSchema = z.discriminatedUnion('type', [
   }),
   // For a pack of git objects, to be stored under `name`.
   z.object({ type: z.literal('fetch'), name: z.string() }),
-  z.object({ type: z.literal('done') }),
+  // With `lacks` the checks failed for want of a program, which another machine may have.
+  z.object({ type: z.literal('done'), lacks: z.string().optional() }),
   // The machine cannot run this job, or will not now.
   z.object({ type: z.literal('decline'), reason: z.string() }),
-  z.object({ type: z.literal('leave') }),
+  z.object({ type: z.literal('leave'), reason: z.string().optional() }),
 ]);
 
 /** `holder` is new for each delivery of a job. */
 export const callSchema = z.object({ job: id, holder: id, machine: z.string(), request: requestSchema });
 
 export const replySchema = z.object({
-  /** `stop` still wants the result. After `drop` the job is another's, and after `over` nobody's. */
-  order: z.enum(['go', 'stop', 'drop', 'over']),
+  /** `stop` still wants the result. After `pass` the job is for another, after `drop` another's, and after `over` nobody's. */
+  order: z.enum(['go', 'stop', 'pass', 'drop', 'over']),
   /** What the job's earlier holders had used. */
   spent: usageSchema.optional(),
+  /** No other job may run on the machine meanwhile. */
+  isAlone: z.boolean().optional(),
 });
 
 export type Ticket = z.infer<typeof ticketSchema>;

@@ -16,6 +16,8 @@ export const isOutage = (error: unknown): boolean =>
   error instanceof errors.RequestError ||
   (error instanceof Error && /^(JetStreamNotEnabled|JetStreamError|StreamNotFoundError)$/.test(error.name));
 
+const STALLED_MS = 10_000;
+
 const bucketOf = (project: string) => `kelix-${project}`;
 
 /** A project's jobs, results and packs on the server. It lasts one night. */
@@ -63,11 +65,24 @@ export class Store {
     await this.#bucket.destroy();
   }
 
-  async #read(name: string, signal?: AbortSignal): Promise<Readable> {
+  async #read(name: string, signal?: AbortSignal): Promise<AsyncIterable<Uint8Array>> {
     const found = await this.#bucket.get(name);
     if (!found) throw new NotStored(`the server does not have ${name}`);
     // The stream fails with it too.
     found.error.catch(() => {});
-    return Readable.fromWeb(found.data as ReadableStream, { signal });
+    return untilStalled(Readable.fromWeb(found.data as ReadableStream, { signal }));
+  }
+}
+
+/** A server that has lost the object neither goes on nor says so. */
+async function* untilStalled(chunks: Readable): AsyncIterable<Uint8Array> {
+  const timer = setTimeout(() => chunks.destroy(new errors.TimeoutError()), STALLED_MS);
+  try {
+    for await (const chunk of chunks) {
+      timer.refresh();
+      yield chunk;
+    }
+  } finally {
+    clearTimeout(timer);
   }
 }

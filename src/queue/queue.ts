@@ -3,7 +3,7 @@ import type { Journal } from '../state/journal.ts';
 import type { Records } from '../state/records/records.ts';
 import { createQueue } from '../util/async.ts';
 import type { RunBranch } from './branch.ts';
-import type { Refusal } from './facts.ts';
+import type { Refusal, Review } from './facts.ts';
 import type { Gate } from './gate.ts';
 import { emptyQueue, type QueueState, shownStage } from './stack.ts';
 import { type Action, type QueueEvent, step } from './step.ts';
@@ -25,6 +25,7 @@ interface Pending {
   reject: (error: unknown) => void;
   /** Ends the checks that it has under way. */
   check: AbortController;
+  review?: Promise<Review>;
 }
 
 /** The driver: it carries out what `step` asks for, and feeds the results back as events, one at a time. */
@@ -136,11 +137,9 @@ export class Queue {
         );
       }
       case 'review':
-        if (submission.kind === 'task')
-          this.#track(
-            gate.review(submission, action.commit).then((review) => this.#report({ type: 'reviewed', id, review })),
-          );
-        return;
+        if (submission.kind !== 'task') return;
+        pending.review = gate.review(submission, action.commit);
+        return this.#track(pending.review.then((review) => this.#report({ type: 'reviewed', id, review })));
       case 'cancel':
         pending.check.abort();
         pending.check = new AbortController();
@@ -155,7 +154,9 @@ export class Queue {
   }
 
   #finish(id: number, refusal: Refusal | undefined): void {
-    this.#pending.get(id)?.resolve(refusal);
+    const pending = this.#pending.get(id);
+    // Its worker's next review would need the same worktree.
+    void Promise.allSettled([pending?.review]).then(() => pending?.resolve(refusal));
     this.#pending.delete(id);
   }
 

@@ -42,7 +42,14 @@ type Stage =
   | { stage: 'failed'; on: string; refusal: Refusal };
 
 /** A review is of the change, so it outlasts a new placement. A report is of one commit, and does not. */
-export type Entry = { id: number; review?: Review | 'asked' } & Stage;
+export interface Reviewed {
+  /** Absent while the reviewer is at work. */
+  verdict?: Review;
+  /** The parent that the reviewer saw it on, until that has landed. A rejection may be the parent's fault. */
+  on?: string;
+}
+
+export type Entry = { id: number; review?: Reviewed } & Stage;
 
 export interface QueueState {
   tip: string;
@@ -67,11 +74,9 @@ export const isStacked = ({ parallel }: QueueState, entry: Entry): entry is Excl
 
 export const runningOf = (entry: Entry): Run[] => ('running' in entry ? entry.running : []);
 
-/** Its placement, if those behind it build on that. Nothing builds on a commit that is red. */
-function carrying(state: QueueState, entry: Entry): Placement | undefined {
-  if (!isStacked(state, entry) || !('placement' in entry)) return undefined;
-  return entry.placement.facts.reports.candidate?.failure ? undefined : entry.placement;
-}
+/** Its placement, if those behind it build on that. */
+const carrying = (state: QueueState, entry: Entry): Placement | undefined =>
+  isStacked(state, entry) && 'placement' in entry ? entry.placement : undefined;
 
 /** The entries that stand on a commit which can no longer become the tip. */
 export function staleEntries(state: QueueState): Entry[] {

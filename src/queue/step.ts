@@ -56,8 +56,8 @@ function withResult(entry: Entry, event: QueueEvent): Entry | undefined {
   if (event.type === 'conflicted' && entry.stage === 'placing' && event.on === entry.on)
     return failed(entry, event.refusal);
   if (event.type === 'checked' && 'placement' in entry) return withReport(entry, event);
-  if (event.type !== 'reviewed' || entry.review !== 'asked') return undefined;
-  const { review } = event;
+  if (event.type !== 'reviewed' || !entry.review || entry.review.verdict) return undefined;
+  const review = { ...entry.review, verdict: event.review };
   return entry.stage === 'reviewing' ? { ...entry, review, stage: 'judging' } : { ...entry, review };
 }
 
@@ -76,7 +76,12 @@ function withReport(entry: PlacedEntry, { commit, run, report }: QueueEvent & { 
 const advance = (state: QueueState): Step | undefined =>
   state.stopped
     ? refuseAll(state)
-    : (unstack(state) ?? judgeNext(state) ?? finishFirst(state) ?? placeNext(state) ?? useFreeSlot(state));
+    : (refuseRejected(state) ??
+      unstack(state) ??
+      judgeNext(state) ??
+      finishFirst(state) ??
+      placeNext(state) ??
+      useFreeSlot(state));
 
 function refuseAll(state: QueueState): Step | undefined {
   const actions = state.entries.flatMap((entry): Action[] => {
@@ -84,6 +89,20 @@ function refuseAll(state: QueueState): Step | undefined {
     return [...cancel(entry), { type: 'refuse', id: entry.id, refusal: { kind: 'interrupted', reason } }];
   });
   return actions.length ? { state: { ...state, entries: [] }, actions } : undefined;
+}
+
+const rejectionOf = ({ review }: Entry) => (review?.verdict && 'reason' in review.verdict ? review.verdict : undefined);
+
+/** It needs no further check, wherever the tip is by now. */
+function refuseRejected(state: QueueState): Step | undefined {
+  const entry = state.entries.find((one) => rejectionOf(one) && !one.review?.on);
+  const rejection = entry && rejectionOf(entry);
+  if (!rejection) return undefined;
+  const checks = 'placement' in entry ? entry.placement.facts.reports.candidate?.checks : undefined;
+  return {
+    state: { ...state, entries: state.entries.filter((other) => other !== entry) },
+    actions: [...cancel(entry), { type: 'refuse', id: entry.id, refusal: { ...rejection, checks } }],
+  };
 }
 
 /** Whatever was found out on a commit that will not land is forgotten, and costs the entry nothing. */
@@ -116,8 +135,9 @@ function correctGuess(state: QueueState, entry: PlacedEntry, baseline: CheckRepo
 }
 
 function decide(state: QueueState, entry: PlacedEntry): Step {
-  const { id, review, placement } = entry;
-  const verdict = judge({ ...placement.facts, review: review === 'asked' ? undefined : review });
+  const { id, placement, on } = entry;
+  const review = rejectionOf(entry) && entry.review?.on !== on ? undefined : entry.review;
+  const verdict = judge({ ...placement.facts, review: review?.verdict });
   const ended = (next: Entry, ...more: Action[]) => ({
     state: replace(state, next),
     actions: [...cancel(entry), ...more],
@@ -126,7 +146,12 @@ function decide(state: QueueState, entry: PlacedEntry): Step {
     case 'check':
       return start(state, entry, verdict.run);
     case 'review': {
-      const next: Entry = { ...entry, stage: 'reviewing', review: 'asked', running: [] };
+      const next: Entry = {
+        ...entry,
+        stage: 'reviewing',
+        review: review ?? { on: on === state.tip ? undefined : on },
+        running: [],
+      };
       return review ? ended(next) : ended(next, { type: 'review', id, commit: placement.commit });
     }
     case 'step':
@@ -156,8 +181,10 @@ function finishFirst(state: QueueState): Step | undefined {
     return { state: { ...state, entries }, actions: [{ type: 'refuse', id: first.id, refusal: first.refusal }] };
   if (first?.stage !== 'passed') return undefined;
   const { id, placement, approval } = first;
+  const confirm = (entry: Entry) =>
+    entry.review?.on === placement.commit ? { ...entry, review: { verdict: entry.review.verdict } } : entry;
   return {
-    state: { ...state, entries, tip: placement.commit, tipReport: approval.report },
+    state: { ...state, entries: entries.map(confirm), tip: placement.commit, tipReport: approval.report },
     actions: [{ type: 'land', id, placement, approval }],
   };
 }
@@ -172,7 +199,7 @@ function placeNext(state: QueueState): Step | undefined {
   const { on, isGuessed, ahead } = parentFor(state, entry);
   return {
     state: replace(state, { id, review, stage: 'placing', on, isGuessed }),
-    actions: [{ type: 'place', id, on, ahead, asStep: review !== 'asked' && review?.kind === 'step' }],
+    actions: [{ type: 'place', id, on, ahead, asStep: review?.verdict?.kind === 'step' }],
   };
 }
 

@@ -6,7 +6,7 @@ import { openCommandLog } from '../checks/run-checks.ts';
 import type { Execution, Workspace } from '../checks/workspace.ts';
 import { GitFailed } from '../git/git.ts';
 import { emptyOutbox, readOutbox } from '../memory/mail.ts';
-import { oneLine } from '../util/text.ts';
+import { fileName, oneLine } from '../util/text.ts';
 import { type Job, jobSchema, noWork, type Work, workSchema } from './job.ts';
 
 /** Puts a job's files into a worktree, runs one agent process there, and takes the files that it leaves. */
@@ -34,7 +34,9 @@ async function prepareWorktree(job: Job, { workspace, signal, onProgress }: Exec
     return undefined;
   }
   onProgress?.('preparing the worktree');
-  const log = openCommandLog(join(workspace.logFolder, `setup-${job.worktree.replace(/^worker-/, '')}.log`));
+  const log = openCommandLog(
+    join(workspace.logFolder, `setup-${fileName(job.env.KELIX_AGENT_ID ?? job.worktree)}.log`),
+  );
   const failed = await dependencies.prepare({ head, tree, setup, env, log, signal }).finally(log.close);
   onProgress?.('the agent is working');
   // On an earlier attempt's files, a failing setup is what the agent is here to mend.

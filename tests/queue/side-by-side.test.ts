@@ -60,6 +60,7 @@ test('after a kill, stacked work needs no agent, even without its worktrees', as
   await p.reached('T1T2T3');
   fleet.kill('SIGKILL');
   await fleet.ended;
+  expect(await p.expect(0, 'status')).toContain('its work on T2 needs only the gate');
   p.release('T1');
   for (const folder of globSync(`${p.stateFolder}/*/work/worker-*`, {
     onlyDirectories: true,
@@ -132,4 +133,15 @@ test.each([
     files: { '.kelix/fleet.toml': [1, 2, 3].map((n) => `[[agents]]\nid = "a${n}"\n`).join('') },
   });
   expect(await p.expect(code, 'doctor')).toMatch(said);
+});
+
+test('a rejection does not outlast the work below it that the reviewer saw', async () => {
+  const review = 'touch $SPY/review-$ID; until [ -e $SPY/review-T2 ]; do sleep 0.05; done; [ -e out/T1 ] && v=reject';
+  const p = stacked({
+    tasks: 2,
+    agent: `if [ $KELIX_PURPOSE = review ]; then ${review}; echo VERDICT: \${v:-approve}; else solve; fi`,
+    config: `${ONCE}\n[review]\nenabled = true`,
+  });
+  await p.fleet().ended;
+  expect(outcomes(p)).toEqual(['T1 refused', 'T2 done']);
 });

@@ -22,7 +22,7 @@ function world(parallel) {
   let state = emptyQueue('base', parallel);
   let made = 0;
   const seen = { tip: 'base', stopped: false, green: new Set(), approved: new Set(), wanted: new Map(), ends: [] };
-  const [reviewed, lastOn] = [new Set(), new Map()];
+  const [reviewedOn, lastOn, tips] = [new Map(), new Map(), new Set()];
   const underWay = [];
   const feed = (event) => {
     const before = structuredClone(state);
@@ -34,14 +34,16 @@ function world(parallel) {
     expect(checking.length).toBeLessThanOrEqual(parallel);
   };
   const carryOut = (action) => {
+    tips.add(seen.tip);
     if (action.type === 'land') land(action);
     if (action.type === 'place') lastOn.set(action.id, action.on);
     if (action.type === 'review') {
-      expect([seen.green.has(action.commit), reviewed.has(action.id)]).toEqual([true, false]);
-      reviewed.add(action.id);
+      expect([seen.green.has(action.commit), seen.approved.has(action.id)]).toEqual([true, false]);
+      reviewedOn.set(action.id, lastOn.get(action.id));
     }
     // Nobody is blamed for a commit below it that never landed.
-    if (action.type === 'refuse' && !seen.stopped) expect(lastOn.get(action.id)).toBe(seen.tip);
+    const blamedOn = action.refusal?.reason === 'rejected' ? reviewedOn : lastOn;
+    if (action.type === 'refuse' && !seen.stopped) expect(tips).toContain(blamedOn.get(action.id));
     if (['land', 'refuse'].includes(action.type)) seen.ends.push(action);
     else if (action.type !== 'cancel') underWay.push({ action });
   };
@@ -57,7 +59,7 @@ function world(parallel) {
     },
     review({ id }, isGood) {
       if (isGood) seen.approved.add(id);
-      return { type: 'reviewed', id, review: isGood ? { kind: 'approved' } : { kind: 'refused', reason: 'no' } };
+      return { type: 'reviewed', id, review: isGood ? { kind: 'approved' } : { kind: 'refused', reason: 'rejected' } };
     },
     place({ id, on }, isGood) {
       if (!isGood) return { type: 'conflicted', id, on, refusal: { kind: 'conflict', reason: 'no' } };

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { Msg, NatsConnection } from '@nats-io/transport-node';
+import * as z from 'zod';
 import type { Control } from '../../checks/workspace.ts';
 import type { RunRepository } from '../../git/run-repository.ts';
 import type { RunEvent } from '../../state/events.ts';
@@ -16,6 +17,7 @@ import {
   packContentsSchema,
   type RemoteJob,
   type Reply,
+  SAME_VERSION,
   SUBJECTS,
 } from '../protocol.ts';
 import { isOutage, NotStored } from '../store.ts';
@@ -47,6 +49,8 @@ interface Out {
   collect: Collect<unknown>;
   /** The packs and the result, by name, so that a call which is repeated starts nothing twice. */
   transfers: Map<string, Promise<void>>;
+  /** The report of a machine that lacked a program. It stands if all do. */
+  fallback?: { result: unknown };
   end: (ending: Ending<unknown>) => void;
   fail: (error: unknown) => void;
 }
@@ -70,20 +74,19 @@ export class Dispatcher {
     const { signal } = control;
     const id = randomUUID();
     const offer = new Offer({ job, control, logFolder, emit });
-    let stopIfUnheld = () => {};
+    const onAbort = () => this.#settle(this.#out.get(id));
+    signal.addEventListener('abort', onAbort);
     try {
       const ending = (await new Promise<Ending<unknown>>((end, fail) => {
         const out = { offer, signal, collect, end, fail, isPosting: false, transfers: new Map() };
-        stopIfUnheld = () => this.#stopIfUnheld(out);
-        signal.addEventListener('abort', stopIfUnheld);
         this.#out.set(id, out);
-        if (signal.aborted) stopIfUnheld();
+        if (this.#isStopped(out)) end({ stopped: true });
         else void this.#post(id, out);
       })) as Ending<T>;
       if (!('result' in ending)) offer.release();
       return { ...ending, lostCalls: offer.lostCalls };
     } finally {
-      signal.removeEventListener('abort', stopIfUnheld);
+      signal.removeEventListener('abort', onAbort);
       void board.store.delete(OBJECTS.job(id), ...(this.#out.get(id)?.transfers.keys() ?? []));
       this.#out.delete(id);
     }
@@ -93,12 +96,24 @@ export class Dispatcher {
     this.#closed.abort();
   }
 
-  /** After a stop that lets the iteration finish, no further agent may start either. */
-  #stopIfUnheld({ offer, signal, end }: Out): boolean {
-    const isStopped = signal.aborted || (offer.isNewIteration && this.#parts.halt.soon.aborted);
-    if (!isStopped || offer.isHeld) return false;
-    end({ stopped: true });
-    return true;
+  /** A stop that lets the iteration finish keeps a further agent from starting, and waits for one that has. */
+  #isStopped({ offer, signal }: Out): boolean {
+    if (signal.aborted) return !offer.isAnswered;
+    return offer.isNewIteration && this.#parts.halt.soon.aborted && !offer.isHeld;
+  }
+
+  /** Ends a job for which no result is to be expected. */
+  #settle(out: Out | undefined): void {
+    if (!out) return;
+    const { offer, fallback } = out;
+    const { machines } = this.#parts.presence;
+    if (this.#isStopped(out)) out.end({ stopped: true });
+    else if (offer.isHopeless(machines)) out.end({ lost: offer.lost });
+    else if (!offer.isHeld && machines?.length && machines.every((name) => offer.declined.has(name))) {
+      const reasons = machines.map((name) => `\n  ${name}: ${offer.declined.get(name)}`);
+      if (fallback) out.end(fallback);
+      else out.fail(new KelixError(`no worker can run a job of this project:${reasons.join('')}`, 1));
+    }
   }
 
   async #post(id: string, out: Out, isAgain = false): Promise<void> {
@@ -106,7 +121,7 @@ export class Dispatcher {
     if (out.isPosting) return;
     out.isPosting = true;
     try {
-      if (isAgain && (await board.isPosted(id))) return;
+      if (isAgain && ((await board.isPosted(id)) || !this.#out.has(id))) return;
       await board.post(id, out.offer.job);
     } catch (error) {
       if (!isOutage(error)) out.fail(error);
@@ -117,28 +132,35 @@ export class Dispatcher {
 
   /** A call that meets an outage gets no reply, and so comes again. */
   async #answer(message: Msg): Promise<void> {
-    const call = callSchema.safeParse(parseJson(message.string())).data;
-    const out = call && this.#out.get(call.job);
+    const said = parseJson<{ job?: string }>(message.string());
+    const out = this.#out.get(said?.job ?? '');
     try {
-      const reply: Reply = out ? await this.#hear(out, call) : { order: 'over' };
+      const reply: Reply = out ? await this.#hear(out, callSchema.parse(said)) : { order: 'over' };
       message.respond(JSON.stringify(reply));
     } catch (error) {
       if (error instanceof NotStored) out?.offer.release();
+      else if (error instanceof z.ZodError)
+        out?.fail(new KelixError(`a worker answered in another format. ${SAME_VERSION}`, 1));
       else if (!isOutage(error)) out?.fail(error);
     }
   }
 
   async #hear(out: Out, call: Call): Promise<Reply> {
     const { offer } = out;
-    const { request, holder } = call;
-    if (request.type === 'take' && this.#stopIfUnheld(out)) return { order: 'over' };
+    const { request, holder, machine } = call;
+    if (request.type === 'take' && this.#isStopped(out)) return { order: 'over' };
     const reply = offer.hear(call);
     if (reply.order === 'drop') return reply;
-    if (request.type === 'leave') this.#stopIfUnheld(out);
     if (request.type === 'fetch') await once(out, request.name, () => this.#replaceWithPack(request.name));
-    if (request.type !== 'done') return reply;
-    await once(out, OBJECTS.result(holder), async () => out.end({ result: await out.collect(holder) }));
-    return { order: 'over' };
+    if (request.type === 'done')
+      await once(out, OBJECTS.result(holder), async () => {
+        const ending = { result: await out.collect(holder) };
+        if (!request.lacks) return out.end(ending);
+        out.fallback = ending;
+        offer.decline(machine, request.lacks);
+      });
+    this.#settle(out);
+    return request.type === 'done' ? { order: request.lacks ? 'pass' : 'over' } : reply;
   }
 
   async #replaceWithPack(name: string): Promise<void> {
@@ -163,22 +185,21 @@ export class Dispatcher {
       throw new KelixError('the NATS server no longer lets Kelix in. Check the credentials, and run again.', 1);
     const isServerUp = await board.isReachable();
     if (this.#closed.signal.aborted) return;
-    const machines = presence.count(isServerUp);
+    presence.count(isServerUp);
     // With nobody to finish the iteration, a stop would wait for ever.
-    if (machines?.length === 0 && halt.end && this.#out.size) halt.request(halt.end, 'now');
+    if (halt.end && this.#isInVain) halt.request(halt.end, 'now');
     for (const [id, out] of this.#out) {
-      const { offer, signal } = out;
-      const lost = (isServerUp || signal.aborted) && offer.countSilence(board.lostAfterMs);
-      if (lost) out.end({ lost });
-      else if (!offer.isHeld && !this.#stopIfUnheld(out) && isServerUp) this.#offerAgain(id, out, machines ?? []);
+      if (isServerUp || out.signal.aborted) out.offer.countSilence(board.lostAfterMs);
+      this.#settle(out);
+      if (isServerUp && !out.offer.isHeld) void this.#post(id, out, true);
     }
   }
 
-  #offerAgain(id: string, out: Out, machines: string[]): void {
-    const { declined } = out.offer;
-    if (machines.length === 0 || !machines.every((name) => declined.has(name))) return void this.#post(id, out, true);
-    const reasons = machines.map((name) => `\n  ${name}: ${declined.get(name)}`);
-    out.fail(new KelixError(`no worker can run a job of this project:${reasons.join('')}`, 1));
+  get #isInVain(): boolean {
+    const { presence, board } = this.#parts;
+    const jobs = [...this.#out.values()];
+    const isDeserted = presence.machines?.length === 0 && !jobs.some(({ offer }) => offer.isHeld);
+    return jobs.length > 0 && (isDeserted || 1000 * presence.outageSeconds > board.lostAfterMs);
   }
 }
 

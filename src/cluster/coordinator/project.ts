@@ -7,11 +7,13 @@ import { type Config, configSchema } from '../../config/schema.ts';
 import type { Checkout } from '../../git/checkout.ts';
 import { SUBMODULE_MODE } from '../../git/diff.ts';
 import type { RunRepository } from '../../git/run-repository.ts';
+import { pause } from '../../util/async.ts';
 import { KelixError } from '../../util/errors.ts';
 import { isWithin, readIfThere, remove, writeFile } from '../../util/files.ts';
 import { some } from '../../util/text.ts';
 import { type Access, connectTo } from '../access.ts';
-import type { Project } from '../protocol.ts';
+import { type Project, SUBJECTS } from '../protocol.ts';
+import { ROLL_CALL_SECONDS } from './presence.ts';
 
 export function accessOf(root: string, { cluster }: Config): Access | undefined {
   const { url, insecure } = cluster;
@@ -38,6 +40,17 @@ export async function checkCluster(checkout: Checkout, config: Config): Promise<
         `The workers do not get ${some(copy)} of worktree.copy. \`copy = true\` in [cluster] sends that through the server.`,
       ]
     : [];
+}
+
+export async function machinesOn(root: string, config: Config): Promise<string[]> {
+  const access = accessOf(root, config);
+  if (!access) return [];
+  const connection = await connectTo(access);
+  const names = new Set<string>();
+  connection.subscribe(SUBJECTS.present, { callback: (error, message) => void (error ?? names.add(message.string())) });
+  await pause(1000 * ROLL_CALL_SECONDS);
+  await connection.close();
+  return [...names];
 }
 
 async function whatCannotTravel(checkout: Checkout): Promise<string | undefined> {

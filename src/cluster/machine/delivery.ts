@@ -1,25 +1,30 @@
 import { randomUUID } from 'node:crypto';
 import type { NatsConnection } from '@nats-io/transport-node';
 import * as z from 'zod';
+import type { CheckReport } from '../../checks/job.ts';
 import type { Usage } from '../../state/ledger.ts';
 import { messageOf } from '../../util/errors.ts';
 import { remove } from '../../util/files.ts';
+import type { Work } from '../../worker/job.ts';
 import { presentIn, receivePack, sendPack } from '../packs.ts';
 import {
+  describeJob,
   FORMAT,
   OBJECTS,
   projectSchema,
   type RemoteJob,
+  type Reply,
   remoteJobSchema,
   SAME_VERSION,
   type Ticket,
 } from '../protocol.ts';
 import { NotStored, Store } from '../store.ts';
 import type { Fetch } from './copy-checkout.ts';
-import { describeJob, execute, objectsOf, requireAgent } from './execute.ts';
+import { execute, lackIn, objectsOf, requireAgent } from './execute.ts';
 import type { Link } from './link.ts';
-import { type Nights, NotNow, type Site } from './nights.ts';
+import type { Nights, Site } from './nights.ts';
 import { Progress } from './progress.ts';
+import { NotNow, portsOf, type Turns } from './turns.ts';
 
 export type Tell = (tone: 'ok' | 'info' | 'warn' | 'progress', text: string) => void;
 
@@ -29,6 +34,7 @@ interface Parts {
   ticket: Ticket;
   slot: number;
   nights: Nights;
+  turns: Turns;
   tell: Tell;
 }
 
@@ -50,12 +56,13 @@ export class Delivery {
     if (link.dropped.aborted) return;
     remove(nights.logFolder(slot));
     const telling = this.#progress.keepTelling();
-    const working = this.#work(taken?.spent).catch((error) => this.#giveUp(error));
+    const working = this.#work(taken).catch((error) => this.#giveUp(error));
     await Promise.all([telling, working.finally(() => link.close())]);
+    if (link.isCoordinatorGone) await nights.end(ticket.night);
   }
 
-  async #work(spent: Usage | undefined): Promise<void> {
-    const { connection, link, ticket, nights, slot, tell } = this.#parts;
+  async #work(taken: Reply | undefined): Promise<void> {
+    const { connection, link, ticket, nights, slot, turns } = this.#parts;
     const store = await link.persist(() => Store.open(connection, ticket.project));
     const read = (name: string) => link.persist(() => store.getJson(name, link.dropped));
     const remote = remoteJobSchema.parse(await read(OBJECTS.job(ticket.job)));
@@ -63,32 +70,41 @@ export class Delivery {
     const fetch = this.#fetchThrough(store);
     await nights.use(ticket, slot, { describe, fetch }, async (site) => {
       requireAgent(remote, site.workspace.launcher);
-      const what = `${site.name}: ${describeJob(remote)}`;
-      tell('progress', what);
       await fetch(site.workspace.repository, objectsOf(remote), [...site.have]);
       for (const id of objectsOf(remote)) site.have.add(id);
-      const isTaken = await this.#runAndHandIn(remote, site, store, spent);
-      tell(isTaken ? 'ok' : 'info', `${what}: ${isTaken ? 'handed in' : 'no longer wanted here'}`);
+      const { sandbox, config } = site.workspace.launcher;
+      const ports = sandbox && config.security.network !== 'open' ? [] : portsOf(remote);
+      await turns.take({ ports, isAlone: taken?.isAlone ?? false }, () =>
+        this.#runAndHandIn(remote, site, store, taken?.spent),
+      );
     });
   }
 
-  async #runAndHandIn(remote: RemoteJob, { workspace, warning }: Site, store: Store, spent?: Usage): Promise<boolean> {
-    const { link } = this.#parts;
+  async #runAndHandIn(remote: RemoteJob, site: Site, store: Store, spent: Usage | undefined): Promise<void> {
+    const { link, tell } = this.#parts;
+    const { workspace, warning, name } = site;
     const { news } = this.#progress;
+    const what = `${name}: ${describeJob(remote)}`;
+    tell('progress', what);
     news.warning = warning;
     const onProgress = (doing: string) => Object.assign(news, { doing });
     const onUsage = (usage: Usage) => Object.assign(news, { usage });
     const result = await execute(remote, { workspace, signal: link.stopped, onProgress, onUsage }, spent);
     await this.#progress.flush();
-    if (link.dropped.aborted) return false;
-    if ('tree' in result && result.tree !== remote.job.tree) {
-      const have = [await workspace.repository.treeOf(remote.job.tree)];
-      await link.persist(() =>
-        sendPack(workspace.repository, store, OBJECTS.work(link.holder), { want: [result.tree], have }),
-      );
+    const isTaken = !link.dropped.aborted && (await this.#handIn(result, remote, site, store));
+    tell('info', `${what}: ${isTaken ? 'handed in' : 'no longer wanted here'}`);
+  }
+
+  async #handIn(result: Work | CheckReport, { job }: RemoteJob, { workspace }: Site, store: Store): Promise<boolean> {
+    const { link } = this.#parts;
+    const { repository } = workspace;
+    if ('tree' in result && result.tree !== job.tree) {
+      const contents = { want: [result.tree], have: [await repository.treeOf(job.tree)] };
+      await link.persist(() => sendPack(repository, store, OBJECTS.work(link.holder), contents));
     }
     await link.persist(() => store.putJson(OBJECTS.result(link.holder), result));
-    return (await link.ask({ type: 'done' }))?.order !== 'drop';
+    const lacks = 'checks' in result ? lackIn(result) : undefined;
+    return (await link.ask({ type: 'done', lacks }))?.order !== 'drop';
   }
 
   #fetchThrough(store: Store): Fetch {
@@ -109,8 +125,8 @@ export class Delivery {
 
   #giveUp(error: unknown): Promise<void> {
     const { link } = this.#parts;
-    if (link.stopped.aborted || error instanceof NotNow || error instanceof NotStored)
-      return link.handBack({ type: 'leave' });
+    if (error instanceof NotNow) return link.handBack({ type: 'leave', reason: error.message });
+    if (link.stopped.aborted || error instanceof NotStored) return link.handBack({ type: 'leave' });
     if (!(error instanceof z.ZodError)) return this.#decline(messageOf(error));
     return this.#decline(`the job is in another format (at ${error.issues[0]?.path.join('.')}). ${SAME_VERSION}`);
   }

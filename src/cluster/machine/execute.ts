@@ -1,4 +1,6 @@
 import { createAgent, requireInstalled } from '../../agents/registry.ts';
+import { missingTool } from '../../checks/causes.ts';
+import type { CheckReport } from '../../checks/job.ts';
 import { runChecks } from '../../checks/run-checks.ts';
 import type { Execution } from '../../checks/workspace.ts';
 import { GitOutputTooLarge } from '../../git/git.ts';
@@ -15,9 +17,6 @@ export function objectsOf(remote: RemoteJob): string[] {
   return [remote.kind === 'agent' ? remote.job.head : remote.job.commit, tree, ...(setup ? [setup.ownersCommit] : [])];
 }
 
-export const describeJob = ({ kind, job }: RemoteJob): string =>
-  kind === 'agent' ? `the agent of ${job.transcript}` : `the checks of ${job.log.replace(/\.log$/, '')}`;
-
 export function requireAgent({ kind, job }: RemoteJob, { root, config }: Launcher): void {
   if (kind === 'agent')
     requireInstalled(root, createAgent(root, config, { agent: job.agent.name, model: job.agent.model }));
@@ -31,6 +30,10 @@ export async function execute(remote: RemoteJob, execution: Execution, spent: Us
   const work = await runAgent({ ...job, worktree, limits: less(job.limits, spent) }, execution);
   return { ...work, secrets: await secretsIn(job, work, execution) };
 }
+
+/** A shell exits with 127 for a program that it cannot find, and make with 2. A test may print "not found" too. */
+export const lackIn = ({ failure }: CheckReport): string | undefined =>
+  failure && /exit (127|2)$/.test(failure.reason) ? missingTool(failure) : undefined;
 
 /** What an earlier holder of the job has used is gone from its share of the budget. */
 function less(limits: Job['limits'], spent: Usage | undefined): Job['limits'] {

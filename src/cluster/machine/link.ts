@@ -24,6 +24,8 @@ export class Link {
   readonly stopped: AbortSignal;
   /** Aborts when not even its result is wanted. */
   readonly dropped: AbortSignal;
+  /** Nobody answers for the project any more. */
+  isCoordinatorGone = false;
   readonly #parts: Parts;
   readonly #stop = new AbortController();
   readonly #drop = new AbortController();
@@ -54,8 +56,8 @@ export class Link {
       this.#unansweredSince = isGone ? (this.#unansweredSince ?? Date.now()) : undefined;
       // Before a job has begun nothing is lost, and a coordinator that comes back posts it again.
       const hasBegun = request.type !== 'take';
-      if (isGone && (!hasBegun || Date.now() - (this.#unansweredSince ?? 0) > lostAfterMs))
-        this.#obey({ order: 'over' });
+      this.isCoordinatorGone = isGone && (!hasBegun || Date.now() - (this.#unansweredSince ?? 0) > lostAfterMs);
+      if (this.isCoordinatorGone) this.#obey({ order: 'over' });
       return undefined;
     }
   }
@@ -102,6 +104,7 @@ export class Link {
   /** After `drop` an ack would take the ticket from the machine that has it now. */
   #obey(reply: Reply): Reply {
     if (reply.order === 'over') this.#tellServer('ack');
+    if (reply.order === 'pass') this.#tellServer('nak');
     if (reply.order === 'stop') this.#stop.abort();
     else if (reply.order !== 'go') this.close();
     return reply;

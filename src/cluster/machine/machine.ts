@@ -18,6 +18,7 @@ import { nextTicket, openWorkQueue } from '../work-queue.ts';
 import { Delivery, type Tell } from './delivery.ts';
 import { Link } from './link.ts';
 import { Nights } from './nights.ts';
+import { Turns } from './turns.ts';
 
 interface Options {
   access: Access;
@@ -61,6 +62,7 @@ class Machine {
   readonly #options: Options;
   readonly #connection: NatsConnection;
   readonly #nights: Nights;
+  readonly #turns = new Turns();
   readonly #busy = new Map<number, Promise<void>>();
   #isServerUp = true;
   #lastWarning = '';
@@ -76,6 +78,7 @@ class Machine {
     const connection = this.#connection;
     const announce = () => connection.isClosed() || connection.publish(SUBJECTS.present, this.name);
     const announcing = setInterval(announce, 1000);
+    const sweeping = setInterval(() => this.#nights.sweep().catch(this.#warn), 60_000);
     announce();
     connection.subscribe(SUBJECTS.ended, {
       callback: (error, message) => void (error ?? this.#nights.end(message.string()).catch(this.#warn)),
@@ -86,7 +89,7 @@ class Machine {
     }
     if (connection.isClosed()) halt.request({ status: 'error', reason: 'the connection is closed' }, 'now');
     await Promise.all(this.#busy.values());
-    clearInterval(announcing);
+    for (const timer of [announcing, sweeping]) clearInterval(timer);
     if (connection.isClosed())
       throw new KelixError(`the server at ${access.url} no longer lets this worker in. Check the credentials.`, 1);
   }
@@ -120,7 +123,15 @@ class Machine {
     let slot = 0;
     while (this.#busy.has(slot)) slot++;
     const link = new Link({ connection, message, ticket, machine: this.name, lostAfterMs, shutdown: halt.now });
-    const delivery = new Delivery({ connection, link, ticket, slot, nights: this.#nights, tell: this.#tellOnce });
+    const delivery = new Delivery({
+      connection,
+      link,
+      ticket,
+      slot,
+      nights: this.#nights,
+      turns: this.#turns,
+      tell: this.#tellOnce,
+    });
     const ended = delivery.run().catch(this.#warn);
     this.#busy.set(
       slot,

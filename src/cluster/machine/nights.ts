@@ -11,6 +11,7 @@ import { createQueue } from '../../util/async.ts';
 import { namesIn, remove } from '../../util/files.ts';
 import type { Project, Ticket } from '../protocol.ts';
 import { copyCheckout, type Fetch, idsIn, removeCopies } from './copy-checkout.ts';
+import { NotNow } from './turns.ts';
 
 /** Where one slot works for one night. */
 export interface Site {
@@ -30,6 +31,7 @@ interface Night {
   sites: Map<number, Site>;
   jobs: number;
   isOver: boolean;
+  usedAt: number;
 }
 
 interface Source {
@@ -37,9 +39,8 @@ interface Source {
   fetch: Fetch;
 }
 
-/** Thrown for a job that this machine can run later. */
-export class NotNow extends Error {}
-
+/** A coordinator that is killed tells nobody. If it was only slow, its next job sets all up again. */
+const IDLE_MS = 3_600_000;
 const UNUSED_MS = 14 * 24 * 3_600_000;
 
 /** The nights that a machine has worked for. The files of each go when it ends. */
@@ -79,16 +80,19 @@ export class Nights {
       return await work(site);
     } finally {
       night.jobs--;
-      await this.#inTurn(() => this.#sweep());
+      night.usedAt = Date.now();
+      await this.sweep();
     }
   }
 
   end(id: string): Promise<void> {
-    return this.#inTurn(() => {
-      const night = this.#open.get(id);
-      if (night) night.isOver = true;
-      return this.#sweep();
-    });
+    const night = this.#open.get(id);
+    if (night) night.isOver = true;
+    return this.sweep();
+  }
+
+  sweep(): Promise<void> {
+    return this.#inTurn(() => this.#removeEnded());
   }
 
   async #enter(ticket: Ticket, source: Source): Promise<Night> {
@@ -115,7 +119,17 @@ export class Nights {
     const checkout = await copyCheckout(this.#topOf(ticket.project), project, fetch);
     const config = { ...project.config, cluster: { ...project.config.cluster, credentials: this.#credentials } };
     const protection = await openSandbox(checkout.root, checkout.commonDir, config);
-    return { ticket, project, checkout, config, protection, sites: new Map(), jobs: 0, isOver: false };
+    return {
+      ticket,
+      project,
+      checkout,
+      config,
+      protection,
+      sites: new Map(),
+      jobs: 0,
+      isOver: false,
+      usedAt: Date.now(),
+    };
   }
 
   async #openSite({ ticket, project, checkout, config, protection }: Night, slot: number): Promise<Site> {
@@ -129,9 +143,9 @@ export class Nights {
     };
   }
 
-  async #sweep(): Promise<void> {
-    for (const { ticket, isOver, jobs } of this.#open.values()) {
-      if (!isOver || jobs) continue;
+  async #removeEnded(): Promise<void> {
+    for (const { ticket, isOver, jobs, usedAt } of this.#open.values()) {
+      if (jobs || !(isOver || Date.now() - usedAt > IDLE_MS)) continue;
       this.#open.delete(ticket.night);
       remove(this.#folderOf(ticket));
       const hasNext = [...this.#open.values()].some((night) => night.ticket.project === ticket.project);

@@ -5,7 +5,7 @@ import { createAgents } from '../../agents/registry.ts';
 import type { Agent } from '../../agents/types.ts';
 import { describeFinding, isError } from '../../backlog/lint.ts';
 import { serversInCheckout } from '../../checks/servers.ts';
-import { checkCluster } from '../../cluster/coordinator/project.ts';
+import { checkCluster, machinesOn } from '../../cluster/coordinator/project.ts';
 import { configFile, loadConfig } from '../../config/load.ts';
 import { Checkout, requireRecentGit } from '../../git/checkout.ts';
 import { signsCommits } from '../../git/committer.ts';
@@ -112,7 +112,10 @@ function payment({ name, account }: Agent): Result {
 
 async function examineCluster({ root, config }: ScratchRequest): Promise<Result> {
   const notices = await checkCluster(await Checkout.open(root), config);
-  const text = `${config.cluster.url} lets Kelix in. What follows is tried on this machine, and not on the workers.`;
+  const machines = await machinesOn(root, config);
+  if (machines.length === 0)
+    notices.push(`No worker is connected. Start one with \`kelix worker --cluster ${config.cluster.url}\`.`);
+  const text = `${config.cluster.url} has ${count(machines.length, 'worker')}. What follows is tried on this machine, and not on the workers.`;
   return notices.length ? warn([text, ...notices].join('\n')) : ok(text);
 }
 

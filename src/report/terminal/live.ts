@@ -7,7 +7,7 @@ import { type Row, row } from './row.ts';
 
 // What a night is doing now, for `status` and `watch`.
 
-export function workerRows({ session, state }: Pick<RunView, 'session' | 'state'>): Row[] {
+export function workerRows({ session, state, live }: Pick<RunView, 'session' | 'state' | 'live'>): Row[] {
   const workers = eventsOf(session, 'session_started')[0]?.workers ?? [];
   const width = Math.max(...workers.map(({ id }) => id.length));
   return workers.map(({ id, role }) => {
@@ -15,10 +15,16 @@ export function workerRows({ session, state }: Pick<RunView, 'session' | 'state'
     const done = eventsOf(session, 'iteration_ended').filter(
       ({ worker, outcome }) => worker === id && outcome === 'done',
     ).length;
-    const doing = describeWorker({ session, state }, id, now);
-    return row(now ? 'progress' : 'info', `${id.padEnd(width)}  ${role ? `${role}, ` : ''}${done} done, ${doing}`);
+    const doing = now && !live ? describeCutOff(state, now) : describeWorker({ session, state }, id, now);
+    return row(
+      now && live ? 'progress' : 'info',
+      `${id.padEnd(width)}  ${role ? `${role}, ` : ''}${done} done, ${doing}`,
+    );
   });
 }
+
+const describeCutOff = ({ submitted }: RunState, { iteration, task }: IterationStarted): string =>
+  submitted.has(iteration) ? `its work on ${task.id} needs only the gate` : `cut off during ${task.id}`;
 
 function describeWorker(
   { session, state }: Pick<RunView, 'session' | 'state'>,

@@ -48,7 +48,7 @@ test.each([true, false])('with agents = %s, none can read the credentials, whate
     env,
   });
   p.write(file, 'kelix:wrong');
-  expect(await p.expect(2, 'run')).toContain('refused the credentials');
+  expect(await p.expect(2, 'run')).toContain('does not let Kelix in');
   p.write(file, `\uFEFFkelix:${TOKEN}\r\n`);
   await server.machine({ args: ['--ca', cert, '--credentials', credentials], env });
   expect(await p.expect(0, 'run')).not.toContain('No sandbox');

@@ -20,6 +20,7 @@ test('with no worker a run says so and waits; then agents and checks run there, 
   await eventually(() => run.seen.out.includes('No worker is connected'));
   expect(await p.expect(0, 'status')).toContain(`kelix worker --cluster ${server.url}`);
   const machine = await server.machine({ env: { THEIRS: "the worker's" } });
+  expect((await p.kelix('doctor')).out).toContain(`${server.url} has 1 worker`);
   const watch = p.start(['watch']);
   await eventually(() => watch.seen.out.includes(`at work in ${machine.home}, with  and the worker's`));
   p.release('agent');
@@ -84,9 +85,11 @@ test('a repository of 100 MB travels once, also over two nights', async () => {
   p.git('-c', 'core.compression=0', 'add', 'large');
   p.commit();
   await server.machine();
-  for (const _ of [1, 2]) await p.expect(0, 'run', '--max-iterations', '1');
+  await p.expect(0, 'run', '--max-iterations', '1');
+  p.commit({ more: '' });
+  await p.expect(0, 'run');
   const sent = await server.bytesReceived();
-  expect([p.subjects().length, Math.round(sent / 2 ** 20 / 10)]).toEqual([2, 10]);
+  expect([p.calls().length, Math.round(sent / 2 ** 20 / 10)]).toEqual([2, 10]);
 });
 
 test('priming, review and distilling run there too, for a folder of a shallow clone', async () => {

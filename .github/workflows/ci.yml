@@ -17,6 +17,4 @@ jobs:
           cache: npm
       # Ubuntu keeps bubblewrap from making namespaces.
       - run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
-      - run: bash .ci/run
-      - run: npm run test:installs
-      - run: npm run test:agents
+      - run: bash .ci/run --all

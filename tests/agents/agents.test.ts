@@ -139,7 +139,7 @@ test.each([
   expect(await p.status()).toMatchObject({ run: { status: 'error' }, tasks: [{ status: 'ready' }] });
 });
 
-test('Cursor: junk and a 50 MB line are survived, and a lingering process is ended', async () => {
+test('Cursor: junk and a 50 MB line are survived, and a lingering process is ended', { tags: 'long' }, async () => {
   const result = '{"type":"result","is_error":false,"result":"done","usage":{"inputTokens":7,"outputTokens":3}}';
   const p = standIn(
     'cursor',

@@ -9,7 +9,7 @@ import { place } from '../../src/commands/sources/incoming.ts';
 import { imported } from '../support/imported.ts';
 import { project } from '../support/project.ts';
 
-test('a Kiro spec, as real ones look, imports and runs', async () => {
+test('a Kiro spec, as real ones look, imports and runs', { tags: 'long' }, async () => {
   const spec = [
     '# Plan',
     '- [x] 1. Lay the table',

@@ -60,7 +60,7 @@ test("a plan's allow: counts only once the owner has promoted the task", async (
   await p.expect(0, 'run');
 });
 
-test('add and promote work on tasks that only the run has', async () => {
+test('add and promote work on tasks that only the run has', { tags: 'long' }, async () => {
   const p = project({
     agent: '[ $ID = T1 ] && printf -- "- [ ] X1: one\\n- [ ] X2: two | deps: X1\\n" >>.kelix/backlog.md; solve',
   });

@@ -50,7 +50,7 @@ const limited = (ms) => [
 ];
 const SYNC = ['sync', 'linear', '--team', 'ENG'];
 
-test('Linear issues arrive as inert proposed tasks, and each outcome is posted once', async () => {
+test('Linear issues arrive as inert proposed tasks, and each outcome is posted once', { tags: 'long' }, async () => {
   const { p, state } = await linear();
   state.mishaps.push(null, limited(300));
   await p.expect(0, ...SYNC);

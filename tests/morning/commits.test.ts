@@ -14,7 +14,9 @@ function signWith(p, passphrase) {
   for (const setting of Object.entries(settings)) p.git('config', ...setting);
 }
 
-test("every commit is signed, also after a drop, and the agent's message can forge no trailer", async () => {
+test("every commit is signed, also after a drop, and the agent's message can forge no trailer", {
+  tags: 'long',
+}, async () => {
   const p = project({
     backlog: numbered(3),
     config: '[git]\nmessage = "agent"',

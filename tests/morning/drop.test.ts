@@ -1,7 +1,9 @@
 import { expect, test } from 'vitest';
 import { project, todo } from '../support/project.ts';
 
-test('drop names the work that needs a task, and takes a task off only with that or without need', async () => {
+test('drop names the work that needs a task, and takes a task off only with that or without need', {
+  tags: 'long',
+}, async () => {
   const p = project({
     backlog: `${todo('T1', 'T2')}- [ ] T3: depends | deps: T1\n${todo('T4', 'T5', 'T6')}`,
     agent: 'case $ID in T4) echo more >>out/T1;; T5) echo "test -e out/T1" >tests/one.test.sh;; esac; solve',
@@ -53,7 +55,9 @@ test("drop changes nothing that the owner's own commit needs, or while the branc
   expect(p.landed('out/T1')).toBe('T1');
 });
 
-test('a revision gets the note and the earlier diff, must change something, and works after a merge too', async () => {
+test('a revision gets the note and the earlier diff, must change something, and works after a merge too', {
+  tags: 'long',
+}, async () => {
   const p = project({
     config: '[review]\nenabled = true',
     agent: `[ $KELIX_PURPOSE = review ] && { printf 'Looks fine.\\nVERDICT: approve\\n'; exit; }

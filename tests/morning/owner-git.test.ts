@@ -4,7 +4,7 @@ import { numbered, project } from '../support/project.ts';
 
 const GOAL = 'if [ $ID = goal ]; then touch fix; echo KELIX COMPLETE; else solve; fi';
 
-test('runs are chosen by branch and goal, listed, and can be named', async () => {
+test('runs are chosen by branch and goal, listed, and can be named', { tags: 'long' }, async () => {
   const p = project({ backlog: numbered(2), agent: GOAL });
   await p.expect(0, 'run', '--max-iterations', '1');
   await p.expect(0, 'run', '--goal', 'A fix');
@@ -26,7 +26,9 @@ test('runs are chosen by branch and goal, listed, and can be named', async () =>
   expect(p.calls()).toEqual(['T1', 'goal', 'T1', 'T2']);
 });
 
-test('clean spares a run that is only looked at, whose merge was undone, or whose work is parked', async () => {
+test('clean spares a run that is only looked at, whose merge was undone, or whose work is parked', {
+  tags: 'long',
+}, async () => {
   const p = project({ backlog: numbered(2), agent: '[ $ID = T2 ] && hold agent; solve' });
   const base = p.git('rev-parse', 'HEAD');
   await p.expect(0, 'run', '--max-iterations', '1');
@@ -67,7 +69,7 @@ test('a commit that the owner amended away stays away, at night and in the merge
   expect([p.exists('kept'), p.exists('out/T1'), await p.statuses()]).toEqual([false, true, { T1: 'done', T2: 'done' }]);
 });
 
-test('git clean -fdx costs no finished task, in a night or after one', async () => {
+test('git clean -fdx costs no finished task, in a night or after one', { tags: 'long' }, async () => {
   const agent = `case $ID in T2) hold agent;; T3) printf -- '- [ ] T3: make T3 | status: blocked\\n  diagnosis: Which?\\n' >.kelix/backlog.md; exit;; esac; solve`;
   const p = project({ backlog: numbered(4), agent });
   const run = p.start(['run', '--max-iterations', '3']);

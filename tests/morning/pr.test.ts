@@ -13,7 +13,9 @@ function withRemote(options) {
   return { p, origin, there, heads };
 }
 
-test('each task gets a checked branch, stacked only on what it needs, and a revision goes on top', async () => {
+test('each task gets a checked branch, stacked only on what it needs, and a revision goes on top', {
+  tags: 'long',
+}, async () => {
   const { p, there, heads } = withRemote({
     backlog: `${todo('T1', 'T2')}- [ ] T3: make T3 | deps: T1\n${todo('T4')}`,
     agent: 'case $N in 4) echo "test -e out/T2" >tests/two.test.sh;; 5) touch revised;; esac; solve',
@@ -41,7 +43,9 @@ test('each task gets a checked branch, stacked only on what it needs, and a revi
   expect(await p.expect(1, 'merge')).toContain('but not T2, T4');
 });
 
-test("a push replaces Kelix's own commits, but never another's, and nothing red is pushed", async () => {
+test("a push replaces Kelix's own commits, but never another's, and nothing red is pushed", {
+  tags: 'long',
+}, async () => {
   const { p, there } = withRemote({ backlog: numbered(3) });
   await p.expect(0, 'run');
   const branch = p.branch();

@@ -60,7 +60,9 @@ if (lib.last) test('last', () => {});\n`;
   ).toEqual([['twin'], ['twin'], []]);
 });
 
-test('vitest: an unhandled rejection does not hide behind a known failure, which the reports list', async () => {
+test('vitest: an unhandled rejection does not hide behind a known failure, which the reports list', {
+  tags: 'long',
+}, async () => {
   const p = await night(
     `node ${resolve('node_modules/vitest/vitest.mjs')} run --globals --no-cache --reporter=default --reporter=junit --outputFile=cache/junit.xml spec || { seq 9999; false; }`,
     {
@@ -77,7 +79,9 @@ test('vitest: an unhandled rejection does not hide behind a known failure, which
   expect(await p.expect(0, 'report', '--markdown')).toContain('## Known failures\n\n- spec/a.test.js > broken');
 });
 
-test('pytest: a new test is proof by name, and a file that does not load is no known failure', async () => {
+test('pytest: a new test is proof by name, and a file that does not load is no known failure', {
+  tags: 'long',
+}, async () => {
   const p = await night(
     'pytest -q -p no:cacheprovider --junitxml=cache/junit.xml .',
     {

@@ -45,6 +45,7 @@ function expectEachOnce(p, ids) {
 }
 
 test('killed at each step of an iteration in turn, every task lands exactly once and is paid for once', {
+  tags: 'long',
   timeout: 400_000,
 }, async () => {
   const dry = fused(numbered(1));

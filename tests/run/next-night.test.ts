@@ -94,7 +94,7 @@ test.each([false, true])('a question blocks a task, and retry answers it (merged
   expect(p.prompt(2)).toMatch(/Tabs, always/);
 });
 
-test('clean removes merged runs, and unmerged ones only by force', async () => {
+test('clean removes merged runs, and unmerged ones only by force', { tags: 'long' }, async () => {
   const p = project({
     backlog: numbered(2),
     agent: 'if [ $N = 1 ]; then echo red; else echo green; fi >colour; solve',

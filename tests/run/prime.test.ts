@@ -30,7 +30,7 @@ test('if priming fails the run goes on unprimed', async () => {
   expect(p.calls()).toEqual(['', 'T1', 'T2']);
 });
 
-test('kelix prime makes a base, rebases and expires by hand', async () => {
+test('kelix prime makes a base, rebases and expires by hand', { tags: 'long' }, async () => {
   const p = project({ agent, backlog: numbered(2) });
   await p.expect(1, 'prime', '--rebase');
   await p.expect(0, 'prime');

@@ -78,6 +78,9 @@ export async function natsServer(...flags) {
   return self;
 }
 
+/** An agent whose first call waits for `release('first')`. */
+export const FIRST_HOLDS = 'echo $N >by; [ $N != 1 ] || { echo $$ >$SPY/pid; hold first; }; solve';
+
 export const filesOfNights = ({ home }) => fs.readdirSync(`${home}/.local/state/kelix/worker-1/nights`);
 
 /** Stands in for Claude Code: it runs the project's agent for 50 cents. */

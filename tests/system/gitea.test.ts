@@ -2,7 +2,9 @@ import { expect, test } from 'vitest';
 import { startGitea } from '../support/gitea.ts';
 import { project, todo } from '../support/project.ts';
 
-test('on a real Gitea: a night, a pull request for each task, a review, a second night, and the answer', async () => {
+test('on a real Gitea: a night, a pull request for each task, a review, a second night, and the answer', {
+  tags: 'long',
+}, async () => {
   // The owner of the checkout may write to the repository, but is not its admin.
   const { origin, lead, owner, reader } = await startGitea(['lead', 'owner', 'reader']);
   const repo = '/repos/lead/project';

@@ -31,6 +31,8 @@ test('off loopback it takes credentials, TLS and a server that asks for them, un
   expect(await worker(`nats://user:${TOKEN}@localhost`)).toContain('holds credentials');
   const trusting = p.start(['worker', '--cluster', `nats://0.0.0.0:${(await natsServer()).port}`, '--insecure']);
   await eventually(() => trusting.seen.out.includes('takes jobs'));
+  trusting.kill();
+  await trusting.ended;
 });
 
 test.each([true, false])('with agents = %s, none can read the credentials, whatever is passed on', async (agents) => {

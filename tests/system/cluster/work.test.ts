@@ -78,7 +78,7 @@ test('two projects share a worker; without agents = true only checks go there, a
   expect(await server.streams()).toEqual({ KELIX_JOBS: 0 });
 });
 
-test('a repository of 100 MB travels once, also over two nights', async () => {
+test('a repository of 100 MB travels once, also over two nights', { tags: 'long' }, async () => {
   const server = await natsServer();
   const p = server.project({ backlog: numbered(2), checks: ['test $(wc -c <large) = 104857600'] });
   fs.writeFileSync(`${p.root}/large`, randomBytes(100 * 2 ** 20));

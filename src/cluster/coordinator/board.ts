@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { type JetStreamManager, jetstreamManager } from '@nats-io/jetstream';
+import { type JetStreamManager, jetstreamManager, type StoredMsg } from '@nats-io/jetstream';
 import type { NatsConnection } from '@nats-io/transport-node';
 import { FORMAT, OBJECTS, type Project, type RemoteJob, SUBJECTS, type Ticket } from '../protocol.ts';
 import { isOutage, Store } from '../store.ts';
@@ -59,7 +59,7 @@ export class Board {
   }
 
   async isPosted(job: string): Promise<boolean> {
-    return (await this.#manager.streams.getMessage(JOBS, { last_by_subj: this.#subject(job) })) !== null;
+    return (await this.#lastTicket(job)) !== null;
   }
 
   async close(): Promise<void> {
@@ -73,9 +73,22 @@ export class Board {
     await this.store.putJson(OBJECTS.project, this.#project);
   }
 
+  /** One by one, since after a purge NATS 2.9 never delivers the tickets of the other projects. */
   async #clear(): Promise<void> {
-    await this.#manager.streams.purge(JOBS, { filter: this.#subject('*') });
+    for (let ticket = await this.#lastTicket('*'); ticket; ticket = await this.#lastTicket('*'))
+      await this.#delete(ticket);
     await this.store.destroy();
+  }
+
+  async #delete({ seq }: StoredMsg): Promise<void> {
+    await this.#manager.streams.deleteMessage(JOBS, seq, false).catch(async (error) => {
+      // A machine may have acknowledged it meanwhile.
+      if (await this.#manager.streams.getMessage(JOBS, { seq })) throw error;
+    });
+  }
+
+  #lastTicket(job: string): Promise<StoredMsg | null> {
+    return this.#manager.streams.getMessage(JOBS, { last_by_subj: this.#subject(job) });
   }
 
   #subject(job: string): string {

@@ -13,7 +13,6 @@ import {
   OBJECTS,
   projectSchema,
   type RemoteJob,
-  type Reply,
   remoteJobSchema,
   SAME_VERSION,
   type Ticket,
@@ -49,19 +48,21 @@ export class Delivery {
   }
 
   async run(): Promise<void> {
-    const { link, ticket, nights, slot } = this.#parts;
+    const { link, ticket, nights, slot, turns } = this.#parts;
     const taken = await link.ask({ type: 'take' });
     if (ticket.v !== FORMAT)
       return this.#decline(`the job is in format ${ticket.v}, and this worker reads format ${FORMAT}. ${SAME_VERSION}`);
     if (link.dropped.aborted) return;
     remove(nights.logFolder(slot));
     const telling = this.#progress.keepTelling();
-    const working = this.#work(taken).catch((error) => this.#giveUp(error));
+    const working = turns
+      .take(taken?.isAlone ?? false, () => this.#work(taken?.spent))
+      .catch((error) => this.#giveUp(error));
     await Promise.all([telling, working.finally(() => link.close())]);
     if (link.isCoordinatorGone) await nights.end(ticket.night);
   }
 
-  async #work(taken: Reply | undefined): Promise<void> {
+  async #work(spent: Usage | undefined): Promise<void> {
     const { connection, link, ticket, nights, slot, turns } = this.#parts;
     const store = await link.persist(() => Store.open(connection, ticket.project));
     const read = (name: string) => link.persist(() => store.getJson(name, link.dropped));
@@ -73,10 +74,9 @@ export class Delivery {
       await fetch(site.workspace.repository, objectsOf(remote), [...site.have]);
       for (const id of objectsOf(remote)) site.have.add(id);
       const { sandbox, config } = site.workspace.launcher;
+      // Without an open network, a job has a loopback of its own.
       const ports = sandbox && config.security.network !== 'open' ? [] : portsOf(remote);
-      await turns.take({ ports, isAlone: taken?.isAlone ?? false }, () =>
-        this.#runAndHandIn(remote, site, store, taken?.spent),
-      );
+      await turns.withPorts(ports, () => this.#runAndHandIn(remote, site, store, spent));
     });
   }
 

@@ -84,7 +84,7 @@ class Machine {
       callback: (error, message) => void (error ?? this.#nights.end(message.string()).catch(this.#warn)),
     });
     while (!halt.end && !connection.isClosed()) {
-      if (this.#busy.size < slots) await this.#takeNext();
+      if (this.#busy.size < slots && !this.#turns.isReserved) await this.#takeNext();
       else await Promise.race(this.#busy.values());
     }
     if (connection.isClosed()) halt.request({ status: 'error', reason: 'the connection is closed' }, 'now');

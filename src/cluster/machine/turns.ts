@@ -5,30 +5,33 @@ import type { RemoteJob } from '../protocol.ts';
 /** Thrown for a job that this machine can run later. The owner is told of a message, if it has one. */
 export class NotNow extends Error {}
 
-interface Turn {
-  /** Those of its services, unless it has a loopback of its own. */
-  ports: number[];
-  /** It has cost two machines, and now has this one to itself. */
-  isAlone: boolean;
-  ended?: Promise<unknown>;
-}
-
 /** Keeps apart the jobs that must not run on one machine at once. */
 export class Turns {
-  readonly #running = new Set<Turn>();
+  /** For a job that has cost two machines, and now has this one to itself. */
+  isReserved = false;
+  readonly #running = new Set<Promise<void>>();
+  readonly #ports = new Set<number>();
 
-  async take<T>(turn: Turn, work: () => Promise<T>): Promise<T> {
-    const others = [...this.#running];
-    const clashes = ({ isAlone, ports }: Turn) => isAlone || ports.some((port) => turn.ports.includes(port));
-    if (others.some(clashes)) throw new NotNow();
-    const run = async () => {
-      if (turn.isAlone) await Promise.allSettled(others.map(({ ended }) => ended));
-      for (const port of turn.ports) await requireFree(port);
-      return work();
-    };
-    const ended = run().finally(() => this.#running.delete(turn));
-    this.#running.add(Object.assign(turn, { ended }));
-    return ended;
+  async take(isAlone: boolean, work: () => Promise<void>): Promise<void> {
+    if (this.isReserved) throw new NotNow();
+    this.isReserved = isAlone;
+    const ended = Promise.allSettled(isAlone ? this.#running : []).then(work);
+    this.#running.add(ended);
+    await ended.finally(() => {
+      this.#running.delete(ended);
+      if (isAlone) this.isReserved = false;
+    });
+  }
+
+  async withPorts(ports: number[], work: () => Promise<void>): Promise<void> {
+    if (ports.some((port) => this.#ports.has(port))) throw new NotNow();
+    for (const port of ports) this.#ports.add(port);
+    try {
+      for (const port of ports) await requireFree(port);
+      await work();
+    } finally {
+      for (const port of ports) this.#ports.delete(port);
+    }
   }
 }
 

@@ -13,8 +13,9 @@ test('a job that kills three workers is given up, and one that was beside it is 
   const fleet = p.start(['fleet', '--agents', '2']);
   for (const _ of [1, 2, 3]) await (await server.machine({ args: ['--slots', '2'] })).ended;
   await server.machine();
-  expect((await fleet.ended).out).toMatch(/T1 is blocked: Kelix gave up on its agent, since 3 workers/);
-  expect(p.subjects()).toEqual(['T2: make T2']);
+  const { out } = await fleet.ended;
+  expect(out).toMatch(/T1 is blocked: Kelix gave up on its agent, since 3 workers/);
+  expect(p.subjects(), out).toEqual(['T2: make T2']);
 });
 
 test('checks that kill both workers are given up, with the reason', async () => {
@@ -43,4 +44,26 @@ test('checks go on to a worker that has their program, and a port that is taken 
   expect([(await run.ended).code, p.calls()]).toEqual([0, ['T1']]);
   expect([without.out.includes('handed in'), run.seen.out.includes('cannot run a job')]).toEqual([true, true]);
   expect(p.read(p.runFile('verify-001.log'))).toContain('[on the worker');
+});
+
+test('a worker that lacks a program tries the checks once, however long the other is busy', {
+  tags: 'long',
+}, async () => {
+  const server = await natsServer();
+  const busy = server.project({ agent: 'hold busy; solve' });
+  const p = server.project({ cluster: '', checks: ['echo $HOME >>$SPY/tries; rare-tool'] });
+  p.write(`${p.scratch}/tools/rare-tool`, '#!/bin/sh\n');
+  await server.machine({ env: { PATH: `${p.env.PATH}:${p.scratch}/tools` } });
+  busy.start(['run']);
+  await busy.reached('busy');
+  const without = await server.machine();
+  const run = p.start(['run']);
+  await eventually(() => run.seen.out.includes('cannot run a job'));
+  const deliveries = () =>
+    server.use(async ({ consumers }) => (await consumers.info('KELIX_JOBS', 'machines')).delivered.consumer_seq);
+  const before = await deliveries();
+  await expect.poll(deliveries, { timeout: 40_000, interval: 250 }).toBeGreaterThan(before + 1);
+  expect(busy.read(`${busy.spy}/tries`)).toBe(`${without.home}\n`);
+  busy.release('busy');
+  expect((await run.ended).code).toBe(0);
 });

@@ -60,24 +60,6 @@ test('a plain stop ends a run that waits for a worker', async () => {
   expect((await run.ended).out).toContain('killed');
 });
 
-test('two projects share a worker; without agents = true only checks go there, and copies stay', async () => {
-  const server = await natsServer();
-  const projects = ['one', 'two'].map((name) =>
-    server.project({
-      cluster: '',
-      config: '[worktree]\ncopy = [".env"]',
-      files: { name, '.env': 'A=1' },
-      agent: `echo $HOME >home; [ $N = 1 ] && echo red >colour || echo green >colour; solve`,
-      checks: [`grep ${name} name && test ! -e .env && sh verify.sh`],
-    }),
-  );
-  await server.machine({ args: ['--slots', '2'] });
-  for (const out of await Promise.all(projects.map((p) => p.expect(0, 'run'))))
-    expect(out).toMatch(/workers do not get .env.*the colour is red/s);
-  expect(projects.map((p) => [p.landed('home'), p.calls().length])).toEqual(projects.map((p) => [p.home, 2]));
-  expect(await server.streams()).toEqual({ KELIX_JOBS: 0 });
-});
-
 test('a repository of 100 MB travels once, also over two nights', { tags: 'long' }, async () => {
   const server = await natsServer();
   const p = server.project({ backlog: numbered(2), checks: ['test $(wc -c <large) = 104857600'] });

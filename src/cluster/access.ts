@@ -81,7 +81,8 @@ function loginOf({ credentials, spell }: Access): ConnectionOptions | undefined 
   const text = (file ? readText(file, MB)?.text : process.env[CLUSTER_VARIABLE])?.trim();
   if (file && !text) throw new KelixError(`${file} is missing or empty. Correct ${spell('credentials')}.`);
   if (!text) return undefined;
-  if (text.includes('BEGIN NATS USER JWT')) return { authenticator: credsAuthenticator(Buffer.from(`${text}\n`)) };
+  if (text.includes('BEGIN NATS USER JWT'))
+    return { authenticator: credsAuthenticator(Buffer.from(`${text.replaceAll('\r', '')}\n`)) };
   const [, user, pass] = /^([^:]+):(.+)$/.exec(text) ?? [];
   return user ? { user, pass } : { token: text };
 }
@@ -90,6 +91,8 @@ function explain(error: unknown, { url, spell }: Access): string {
   const said = oneLine(messageOf(error), 200);
   if (error instanceof errors.AuthorizationError)
     return `the server at ${url} does not let Kelix in. Give the right credentials in ${spell('credentials')} or ${CLUSTER_VARIABLE}.`;
+  if (said === 'unable to parse credentials')
+    return `the NATS credentials in ${spell('credentials')} or ${CLUSTER_VARIABLE} are not whole. Copy the .creds file again.`;
   if (/cert|tls|ssl/i.test(said))
     return `TLS with ${url} failed (${said}). The server needs a certificate for that name, and ${spell('ca')} the one that signed it.`;
   return `no NATS server answers at ${url} (${said}). ${START}, or correct the address.`;

@@ -48,8 +48,11 @@ export async function natsServer(...flags) {
         ),
       ),
     project({ cluster = 'agents = true', config = '', ...options } = {}) {
-      projects.push(project({ ...options, config: `${config}\n[cluster]\nurl = "${self.url}"\n${cluster}` }));
-      return projects.at(-1);
+      return self.serves(project({ ...options, config: `${config}\n[cluster]\nurl = "${self.url}"\n${cluster}` }));
+    },
+    serves(p) {
+      projects.push(p);
+      return p;
     },
     /** `kelix worker`, with a home of its own. It sees no checkout, and nothing of a coordinator's home. */
     async machine({ args = [], env = {}, home = scratchFolder() } = {}) {

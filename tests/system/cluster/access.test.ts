@@ -1,5 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { dirname } from 'node:path';
+import { nkeys } from '@nats-io/transport-node';
 import { expect, test } from 'vitest';
 import { natsServer } from '../../support/cluster.ts';
 import { freePort } from '../../support/port.ts';
@@ -89,4 +90,17 @@ test.each([
 ])('%j is refused before a run exists', async (keys, files, said) => {
   const p = withCluster(keys.replace('PORT', await freePort()), { files });
   expect([await p.expect(2, 'run'), p.exists('.kelix/runs')]).toEqual([expect.stringContaining(said), false]);
+});
+
+test('a .creds file may have Windows line ends, and one that is cut short is named', async () => {
+  const { url } = await natsServer();
+  const block = (name, text) => `-----BEGIN ${name}-----\r\n${text}\r\n------END ${name}------\r\n\r\n`;
+  const [jwt, seed] = [block('NATS USER JWT', 'made.up.jwt'), Buffer.from(nkeys.createUser().getSeed())];
+  const p = project({ env: { KELIX_CLUSTER_CREDENTIALS: jwt } });
+  expect(await p.expect(2, 'worker', '--cluster', url)).toMatch(/credentials .* are not whole/);
+  p.env.KELIX_CLUSTER_CREDENTIALS += block('USER NKEY SEED', seed);
+  const worker = p.start(['worker', '--cluster', url]);
+  await eventually(() => worker.seen.out);
+  worker.kill();
+  expect((await worker.ended).out).toContain('takes jobs');
 });

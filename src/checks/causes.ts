@@ -50,7 +50,7 @@ function aboutReports({ root }: Checkout, { verify }: Config, { ofReport, tests 
 const NOT_FOUND =
   /([\w.+-]+): (?:command )?not found$|env: ['‘]?([\w.+-]+)['’]?: No such file|make(?:\[\d+\])?: ([\w.+-]+): No such file/gm;
 
-export function missingTool({ output }: Failure): string | undefined {
+export function missingTool({ output }: Pick<Failure, 'output'>): string | undefined {
   const names = [...output.matchAll(NOT_FOUND)].map(([, ...groups]) => groups.find(Boolean) ?? '');
   const tool = names.find((name) => !findExecutable(name));
   return tool && `The program ${tool} is not on PATH. Install it, or have [worktree] setup install it.`;

@@ -75,6 +75,8 @@ const logPart = z.object({
 
 const requestSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('take') }),
+  // Its turn on the machine has come.
+  z.object({ type: z.literal('begin') }),
   z.object({
     type: z.literal('progress'),
     doing: z.string().optional(),
@@ -84,8 +86,8 @@ const requestSchema = z.discriminatedUnion('type', [
   }),
   // For a pack of git objects, to be stored under `name`.
   z.object({ type: z.literal('fetch'), name: z.string() }),
-  // With `lacks` the checks failed for want of a program, which another machine may have.
-  z.object({ type: z.literal('done'), lacks: z.string().optional() }),
+  // With `lacks` it failed for want of a program, which another machine may have.
+  z.object({ type: z.literal('done'), isGreen: z.boolean(), lacks: z.string().optional() }),
   // The machine cannot run this job, or will not now.
   z.object({ type: z.literal('decline'), reason: z.string() }),
   z.object({ type: z.literal('leave'), reason: z.string().optional() }),

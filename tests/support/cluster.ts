@@ -1,6 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
+import { createConnection, createServer } from 'node:net';
 import { jetstreamManager } from '@nats-io/jetstream';
 import { connect, nanos } from '@nats-io/transport-node';
 import { onTestFinished } from 'vitest';
@@ -47,6 +48,23 @@ export async function natsServer(...flags) {
           (await manager.streams.list().next()).map(({ config, state }) => [config.name, state.messages]),
         ),
       ),
+    /** Another address of the server, which is 5 ms away. */
+    async farUrl() {
+      const relay = createServer({ noDelay: true }, (near) => {
+        const far = createConnection({ port, host: '127.0.0.1', noDelay: true });
+        for (const [from, to] of [
+          [near, far],
+          [far, near],
+        ])
+          from
+            .on('data', (data) => setTimeout(() => to.write(data), 5))
+            .on('error', () => {})
+            .on('close', () => to.destroy());
+      });
+      await once(relay.listen(0, '127.0.0.1'), 'listening');
+      onTestFinished(() => void relay.close());
+      return `nats://127.0.0.1:${relay.address().port}`;
+    },
     project({ cluster = 'agents = true', config = '', ...options } = {}) {
       return self.serves(project({ ...options, config: `${config}\n[cluster]\nurl = "${self.url}"\n${cluster}` }));
     },
@@ -55,9 +73,9 @@ export async function natsServer(...flags) {
       return p;
     },
     /** `kelix worker`, with a home of its own. It sees no checkout, and nothing of a coordinator's home. */
-    async machine({ args = [], env = {}, home = scratchFolder() } = {}) {
+    async machine({ args = [], env = {}, home = scratchFolder(), url = self.url } = {}) {
       const hidden = projects.flatMap((p) => ['--tmpfs', p.root, '--tmpfs', p.home]);
-      const command = [process.execPath, KELIX, 'worker', '--cluster', self.url, ...args];
+      const command = [process.execPath, KELIX, 'worker', '--cluster', url, ...args];
       const { PATH, SPY } = projects[0].env;
       const options = { cwd: home, env: { PATH, SPY, HOME: home, KELIX_SANDBOX: 'off', ...env } };
       const machine = start('bwrap', ['--dev-bind', '/', '/', ...hidden, ...command], options);

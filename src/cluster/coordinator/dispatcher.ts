@@ -55,10 +55,15 @@ interface Out {
   fail: (error: unknown) => void;
 }
 
+/** In times that a machine may be silent. That makes five minutes, enough for a reboot. */
+const AWAY_PATIENCE = 20;
+
 /** Sends jobs out, answers the machines that hold them, and sees to those that nobody holds. */
 export class Dispatcher {
   readonly #parts: Parts;
   readonly #out = new Map<string, Out>();
+  /** The machines on which the checks have passed tonight. */
+  readonly #passedOn = new Set<string>();
   readonly #closed = new AbortController();
 
   constructor(parts: Parts) {
@@ -105,14 +110,24 @@ export class Dispatcher {
   /** Ends a job for which no result is to be expected. */
   #settle(out: Out | undefined): void {
     if (!out) return;
-    const { offer, fallback } = out;
+    const { offer } = out;
     const { machines } = this.#parts.presence;
     if (this.#isStopped(out)) out.end({ stopped: true });
     else if (offer.isHopeless(machines)) out.end({ lost: offer.lost });
-    else if (!offer.isHeld && machines?.length && machines.every((name) => offer.declined.has(name))) {
-      const reasons = machines.map((name) => `\n  ${name}: ${offer.declined.get(name)}`);
-      if (fallback) out.end(fallback);
-      else out.fail(new KelixError(`no worker can run a job of this project:${reasons.join('')}`, 1));
+    else if (!offer.isHeld && machines?.length && machines.every((name) => offer.declined.has(name)))
+      this.#settleDeclined(out);
+  }
+
+  /** A missing program is the work's fault only on a machine where the checks have passed, or if there is none such. */
+  #settleDeclined({ offer, fallback, end, fail }: Out): void {
+    const { board, emit } = this.#parts;
+    const isAway = this.#passedOn.size > 0 && ![...this.#passedOn].some((name) => offer.declined.has(name));
+    if (isAway && offer.unheldMs < AWAY_PATIENCE * board.lostAfterMs)
+      emit({ type: 'warning', message: 'A job waits a few minutes for a worker that can run it.' });
+    else if (fallback && !isAway) end(fallback);
+    else {
+      const reasons = [...offer.declined].map(([name, reason]) => `\n  ${name}: ${reason}`);
+      fail(new KelixError(`no worker can run a job of this project:${reasons.join('')}`, 1));
     }
   }
 
@@ -155,6 +170,7 @@ export class Dispatcher {
     if (request.type === 'done')
       await once(out, OBJECTS.result(holder), async () => {
         const ending = { result: await out.collect(holder) };
+        if (request.isGreen) this.#passedOn.add(machine);
         if (!request.lacks) return out.end(ending);
         out.fallback = ending;
         offer.decline(machine, request.lacks);

@@ -10,6 +10,8 @@ export class Holder {
   readonly machine: string;
   /** Counted only while the server can be reached, so that its outage is no machine's fault. */
   silentSeconds = 0;
+  /** Until then the job waits for others on the machine, and cannot be what kills it. */
+  hasBegun = false;
   usage: Usage = UNKNOWN_USAGE;
   readonly #since = Date.now();
   /** How much of each log has arrived. */

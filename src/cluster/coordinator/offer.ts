@@ -28,6 +28,7 @@ export class Offer {
   readonly lostCalls: LostCall[] = [];
   readonly #parts: Parts;
   #holder: Holder | undefined;
+  #lastHeldAt = Date.now();
 
   constructor(parts: Parts) {
     this.#parts = parts;
@@ -40,6 +41,10 @@ export class Offer {
 
   get isAnswered(): boolean {
     return this.#holder !== undefined && this.#holder.silentSeconds < ANSWERING_SECONDS;
+  }
+
+  get unheldMs(): number {
+    return this.isHeld ? 0 : Date.now() - this.#lastHeldAt;
   }
 
   get isNewIteration(): boolean {
@@ -58,6 +63,7 @@ export class Offer {
     const holder = this.#holder;
     if (holder?.id !== call.holder) return { order: 'drop' };
     holder.silentSeconds = 0;
+    if (request.type === 'begin') holder.hasBegun = true;
     if (request.type === 'progress') this.#takeProgress(holder, request);
     if (request.type === 'decline') this.decline(machine, request.reason);
     if (request.type === 'leave') this.#leave(machine, request.reason);
@@ -85,6 +91,7 @@ export class Offer {
   release(): void {
     const call = this.job.kind === 'agent' && this.#holder?.callOf(this.job.job.transcript);
     if (call) this.lostCalls.push(call);
+    if (this.#holder) this.#lastHeldAt = Date.now();
     this.#holder = undefined;
   }
 
@@ -95,8 +102,8 @@ export class Offer {
 
   #lose(): void {
     if (!this.#holder) return;
-    const { machine } = this.#holder;
-    this.lost.push(machine);
+    const { machine, hasBegun } = this.#holder;
+    if (hasBegun) this.lost.push(machine);
     this.#warn(`The worker ${machine} stopped answering while it had ${describeJob(this.job)}.`);
     this.release();
   }

@@ -48,12 +48,13 @@ export class Delivery {
   }
 
   async run(): Promise<void> {
-    const { link, ticket, nights, slot, turns } = this.#parts;
+    const { link, ticket, nights, slot, turns, tell } = this.#parts;
     const taken = await link.ask({ type: 'take' });
     if (ticket.v !== FORMAT)
       return this.#decline(`the job is in format ${ticket.v}, and this worker reads format ${FORMAT}. ${SAME_VERSION}`);
     if (link.dropped.aborted) return;
     remove(nights.logFolder(slot));
+    if (taken?.isAlone) tell('info', 'A job that has cost two workers waits until it has this one to itself.');
     const telling = this.#progress.keepTelling();
     const working = turns
       .take(taken?.isAlone ?? false, () => this.#work(taken?.spent))
@@ -64,6 +65,7 @@ export class Delivery {
 
   async #work(spent: Usage | undefined): Promise<void> {
     const { connection, link, ticket, nights, slot, turns } = this.#parts;
+    await link.ask({ type: 'begin' });
     const store = await link.persist(() => Store.open(connection, ticket.project));
     const read = (name: string) => link.persist(() => store.getJson(name, link.dropped));
     const remote = remoteJobSchema.parse(await read(OBJECTS.job(ticket.job)));
@@ -103,8 +105,8 @@ export class Delivery {
       await link.persist(() => sendPack(repository, store, OBJECTS.work(link.holder), contents));
     }
     await link.persist(() => store.putJson(OBJECTS.result(link.holder), result));
-    const lacks = 'checks' in result ? lackIn(result) : undefined;
-    return (await link.ask({ type: 'done', lacks }))?.order !== 'drop';
+    const isGreen = 'checks' in result && !result.failure;
+    return (await link.ask({ type: 'done', isGreen, lacks: lackIn(result) }))?.order !== 'drop';
   }
 
   #fetchThrough(store: Store): Fetch {

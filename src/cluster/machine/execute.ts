@@ -31,9 +31,13 @@ export async function execute(remote: RemoteJob, execution: Execution, spent: Us
   return { ...work, secrets: await secretsIn(job, work, execution) };
 }
 
-/** A shell exits with 127 for a program that it cannot find, and make with 2. A test may print "not found" too. */
-export const lackIn = ({ failure }: CheckReport): string | undefined =>
-  failure && /exit (127|2)$/.test(failure.reason) ? missingTool(failure) : undefined;
+/** The program for want of which the job failed. */
+export function lackIn({ failure }: CheckReport | Work): string | undefined {
+  if (!failure || !('output' in failure)) return undefined;
+  // A test may print "not found" too. A shell that means it exits with 127, and make with 2.
+  const isOrdinary = 'stage' in failure && failure.stage === 'check' && !/exit (127|2)$/.test(failure.reason);
+  return isOrdinary ? undefined : missingTool(failure);
+}
 
 /** What an earlier holder of the job has used is gone from its share of the budget. */
 function less(limits: Job['limits'], spent: Usage | undefined): Job['limits'] {

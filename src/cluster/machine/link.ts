@@ -1,4 +1,4 @@
-import { randomUUID } from 'node:crypto';
+import { randomInt, randomUUID } from 'node:crypto';
 import type { JsMsg } from '@nats-io/jetstream';
 import { errors, type NatsConnection } from '@nats-io/transport-node';
 import { pause } from '../../util/async.ts';
@@ -113,7 +113,8 @@ export class Link {
   #tellServer(what: 'working' | 'ack' | 'nak'): void {
     const { connection, message } = this.#parts;
     if (connection.isClosed() || connection.isDraining()) return;
-    if (what === 'nak') message.nak(1000);
+    // A fixed delay falls into step with this machine's own pulls, which then get the job every time.
+    if (what === 'nak') message.nak(randomInt(500, 1500));
     else message[what]();
   }
 }

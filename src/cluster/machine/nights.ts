@@ -41,6 +41,8 @@ interface Source {
 
 /** A coordinator that is killed tells nobody. If it was only slow, its next job sets all up again. */
 const IDLE_MS = 3_600_000;
+/** A job that was handed back comes again within this time. */
+const ASKS_AGAIN_MS = 3000;
 const UNUSED_MS = 14 * 24 * 3_600_000;
 
 /** The nights that a machine has worked for. The files of each go when it ends. */
@@ -51,6 +53,7 @@ export class Nights {
   readonly #open = new Map<string, Night>();
   readonly #inTurn = createQueue();
   #network = '';
+  #otherAskedAt = 0;
 
   constructor(home: string, credentials: string | undefined) {
     this.#home = home;
@@ -108,17 +111,25 @@ export class Nights {
   /** A process has one proxy, so projects whose security.network differs take turns. */
   async #takeNetwork({ security }: Config): Promise<void> {
     const network = JSON.stringify(security.network);
+    const later = new NotNow('projects whose security.network differs take turns there.');
+    // Those that run get no further job meanwhile, or a busy fleet would never make way.
+    if (network === this.#network && Date.now() - this.#otherAskedAt < ASKS_AGAIN_MS) throw later;
     if (network === this.#network) return;
-    if ([...this.#open.values()].some(({ jobs }) => jobs)) throw new NotNow();
+    this.#otherAskedAt = Date.now();
+    if ([...this.#open.values()].some(({ jobs }) => jobs)) throw later;
     await closeRuntime();
     this.#network = network;
+    this.#otherAskedAt = 0;
   }
 
   async #begin(ticket: Ticket, project: Project, fetch: Fetch): Promise<Night> {
     for (const earlier of this.#open.values()) earlier.isOver ||= earlier.ticket.project === ticket.project;
     const checkout = await copyCheckout(this.#topOf(ticket.project), project, fetch);
     const config = { ...project.config, cluster: { ...project.config.cluster, credentials: this.#credentials } };
-    const protection = await openSandbox(checkout.root, checkout.commonDir, config);
+    const protection = await openSandbox(checkout.root, checkout.commonDir, config).catch(async (error) => {
+      await removeCopies(checkout.top);
+      throw error;
+    });
     return {
       ticket,
       project,

@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import { globSync } from 'tinyglobby';
 import { expect, test } from 'vitest';
 import { natsServer } from '../../support/cluster.ts';
-import { eventually } from '../../support/project.ts';
+import { eventually, numbered } from '../../support/project.ts';
 
 test('two projects share a worker; without agents = true only checks go there, and copies stay', async () => {
   const server = await natsServer();
@@ -51,4 +51,26 @@ test('a worker deletes the history of a project that it has not worked for in 14
   machine.signal('SIGTERM');
   await machine.ended;
   expect(kept()).toEqual([recent]);
+});
+
+test('a busy fleet makes way for a project with another network', { tags: 'long' }, async () => {
+  const server = await natsServer();
+  // Each agent ends only once the next has begun, or after a while, so the worker is never idle by chance.
+  const agent = 'touch $SPY/at-$N; for _ in $(seq 60); do [ -e $SPY/at-$((N + 1)) ] && break; sleep 0.1; done; solve';
+  const busy = server.project({ backlog: numbered(60), agent });
+  const p = server.project({ config: '[security]\nnetwork = "none"' });
+  await server.machine({ args: ['--slots', '4'] });
+  busy.start(['fleet', '--agents', '2']);
+  await busy.reached('2');
+  const run = p.start(['run']);
+  await eventually(() => run.seen.out.includes('green on a clean checkout'));
+  expect([run.seen.out.includes('take turns'), busy.calls().length < 15]).toEqual([true, true]);
+});
+
+test('a worker that cannot open its sandbox keeps no copied file', async () => {
+  const server = await natsServer();
+  const p = server.project({ cluster: 'copy = true', config: '[worktree]\ncopy = [".env"]', files: { '.env': 'A=1' } });
+  const { home } = await server.machine({ env: { KELIX_SANDBOX: 'mistyped' } });
+  expect(await p.expect(1, 'run')).toContain('KELIX_SANDBOX');
+  expect(globSync('**/.env', { cwd: home, dot: true })).toEqual([]);
 });

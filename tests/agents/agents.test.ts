@@ -178,7 +178,7 @@ test('a fallback takes over during a limit; without one, max_wait ends the run',
   expect(alone.git('ls-tree', '--name-only', alone.attempts()[0])).toContain('partial');
 });
 
-test('budgets: tokens end the run between iterations, and time ends the agent', async () => {
+test('budgets: tokens end the run between iterations, and time ends the agent', { tags: 'long' }, async () => {
   const tokens = standIn(
     'codex',
     'codex',

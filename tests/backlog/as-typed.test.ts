@@ -78,7 +78,9 @@ test.each([
   expect(isMended({ id: 'T1', title: before }, { id: 'T1', title: now })).toBe(is),
 );
 
-test('a mended title stays finished through the merge and can be revised, and a reused id runs again', async () => {
+test('a mended title stays finished through the merge and can be revised, and a reused id runs again', {
+  tags: 'long',
+}, async () => {
   const p = project({
     backlog: '- [ ] T1: Add teh parser\n- [ ] T2: Add import\n- [ ] T3: Recieve\n',
     agent: 'touch "call$N"; solve',

@@ -16,7 +16,7 @@ plan1) echo red >colour; echo '${ROADMAP}' >.kelix/roadmap.md
 *) solve;;
 esac`;
 
-test('from a goal through plan, promote and run to a merged branch', async () => {
+test('from a goal through plan, promote and run to a merged branch', { tags: 'long' }, async () => {
   const p = project({ agent: planner(task('B', 2) + task('A', 1)) });
   expect(await p.expect(0, 'plan', 'Add export')).toContain('.kelix/phases/add-export/QUESTIONS.md');
   const questions = '.kelix/phases/add-export/QUESTIONS.md';
@@ -49,7 +49,7 @@ test('a draft that fails lint goes back once', async () => {
   ]);
 });
 
-test("a plan's allow: counts only once the owner has promoted the task", async () => {
+test("a plan's allow: counts only once the owner has promoted the task", { tags: 'long' }, async () => {
   const p = project({
     backlog: '- [ ] T1: x | status: proposed | by: kelix\n  allow: verify.sh\n',
     agent: 'echo true >verify.sh; solve',

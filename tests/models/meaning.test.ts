@@ -45,7 +45,7 @@ test('a task that is done already takes one call and is flagged, unless its veri
   expect((await p.status()).attention[1].text).toBe('T1 was done already, says the agent: colour has it');
 });
 
-test('a goal hands in its refused work with the sentinel, or is met aloud without it', async () => {
+test('a goal hands in its refused work with the sentinel, or is met aloud without it', { tags: 'long' }, async () => {
   const p = project({
     agent:
       'case $N in 1) touch one; exit;; 2|4) touch "two$N"; echo "exit 0" >verify.sh;; 5) rm two4;; esac; echo KELIX COMPLETE',

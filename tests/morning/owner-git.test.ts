@@ -50,7 +50,7 @@ test('clean spares a run that is only looked at, whose merge was undone, or whos
   expect(await p.expect(0, 'clean')).toMatch(/Kept.*only refs\/kelix\/runs/);
 });
 
-test('a commit that the owner amended away stays away, at night and in the merge', async () => {
+test('a commit that the owner amended away stays away, at night and in the merge', { tags: 'long' }, async () => {
   const p = project({ backlog: numbered(2) });
   p.commit({ oops: 'x', kept: 'x' });
   const amendAway = (path) => {

@@ -23,7 +23,9 @@ async function night(check, files, cases) {
   return p;
 }
 
-test('node:test: known failures are tolerated and only shrink, and no other failure hides behind them', async () => {
+test('node:test: known failures are tolerated and only shrink, and no other failure hides behind them', {
+  tags: 'long',
+}, async () => {
   const spec = `const { test } = require('node:test'), { ok } = require('assert'), lib = require('../lib.js');
 test('old \\x1b[31m<broken>', () => ok(lib.old));
 test('twin', () => ok(lib.first));

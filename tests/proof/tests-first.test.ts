@@ -5,7 +5,9 @@ const failing = (name) => `echo "test -e ${name}" >tests/${name}.test.sh`;
 const finishes = (p) =>
   p.git('log', '--format=%(trailers:key=Kelix-Finishes,valueonly,separator=%x20)', `main..${p.branch()}`).match(/T\d/g);
 
-test('failing tests are held over nights, and through a part of their code, and land with the rest of it', async () => {
+test('failing tests are held over nights, and through a part of their code, and land with the rest of it', {
+  tags: 'long',
+}, async () => {
   const p = project({
     backlog: `- [ ] T1: test a\n  verify: ! sh verify.sh
 - [ ] T2: test b\n  verify: test -e b

@@ -89,7 +89,9 @@ test('the earlier tests on the new code, and the new tests on the old code, give
   expect((await p.status()).tasks[0].proof).toBe('proven');
 });
 
-test("a task's verify: must pass as the owner wrote it, and proves work that it was red without", async () => {
+test("a task's verify: must pass as the owner wrote it, and proves work that it was red without", {
+  tags: 'long',
+}, async () => {
   const owners =
     /^refused: it changes (accept.sh|want|package.json|acceptance\/x.sh), and the task's own verify: fails/;
   await night(
@@ -120,7 +122,7 @@ test("a task's verify: must pass as the owner wrote it, and proves work that it 
   );
 });
 
-test('under "require" unproven code is sent back, until the owner waives that', async () => {
+test('under "require" unproven code is sent back, until the owner waives that', { tags: 'long' }, async () => {
   const p = await night(
     [
       ['put a new', /^refused: it changes src\/a, .* Add a test that fails without the change$/],

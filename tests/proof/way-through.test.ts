@@ -1,7 +1,9 @@
 import { expect, test } from 'vitest';
 import { numbered, project } from '../support/project.ts';
 
-test('a refusal names the way through, which lifts a rule for that path alone and costs no agent call', async () => {
+test('a refusal names the way through, which lifts a rule for that path alone and costs no agent call', {
+  tags: 'long',
+}, async () => {
   const p = project({
     // The second attempt gives up, and the first is still the one that is kept for the owner.
     agent:
@@ -34,7 +36,9 @@ test('with a note too, an agent is called on the refused files', async () => {
   ]);
 });
 
-test('a red baseline stops the night early and blames no task, whose work lands once it is green', async () => {
+test('a red baseline stops the night early and blames no task, whose work lands once it is green', {
+  tags: 'long',
+}, async () => {
   const p = project({
     backlog: numbered(4),
     files: { colour: 'red\n' },
@@ -47,7 +51,9 @@ test('a red baseline stops the night early and blames no task, whose work lands 
   expect([p.calls().slice(3), p.subjects().length]).toEqual([['T3', 'T4'], 4]);
 });
 
-test('on a second red night untried tasks go first, and one that mends the tip is proven by that', async () => {
+test('on a second red night untried tasks go first, and one that mends the tip is proven by that', {
+  tags: 'long',
+}, async () => {
   const agent = '[ $ID = T3 ] && echo green >colour; solve';
   const p = project({ backlog: numbered(3), files: { colour: 'red\n' }, agent });
   await p.expect(1, 'run');

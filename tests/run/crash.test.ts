@@ -63,7 +63,7 @@ test('killed at each step of an iteration in turn, every task lands exactly once
   }
 });
 
-test('killed again and again at seeded steps, also while it recovers', async () => {
+test('killed again and again at seeded steps, also while it recovers', { tags: 'long' }, async () => {
   const p = fused(numbered(3));
   for (const step of fc.sample(fc.noBias(fc.integer({ min: 1, max: 10 })), { seed: 11, numRuns: 6 })) {
     for (const name of fs.readdirSync(p.spy)) if (name.startsWith('step-')) fs.rmSync(`${p.spy}/${name}`);

@@ -24,7 +24,7 @@ test("the next night takes in the owner's commits and files, and a reused id is 
   ]);
 });
 
-test('a conflict with new commits stops the run, and its advice works', async () => {
+test('a conflict with new commits stops the run, and its advice works', { tags: 'long' }, async () => {
   const p = project({ backlog: numbered(2) });
   await p.expect(0, 'run', '--max-iterations', '1');
   p.commit({ 'out/T1': 'mine\n' });
@@ -80,19 +80,23 @@ test('the backlog steers a live run, and a half-saved one does not', async () =>
   ]);
 });
 
-test.each([false, true])('a question blocks a task, and retry answers it (merged first: %s)', async (merged) => {
-  const p = project({
-    agent:
-      'if [ $N = 1 ]; then printf -- "- [ ] T1: make T1 | status: blocked\\n  diagnosis: Tabs or spaces?\\n" >.kelix/backlog.md; else solve; fi',
-  });
-  expect(await p.expect(1, 'run')).toContain('T1 is blocked: Tabs or spaces?');
-  if (merged) await p.expect(0, 'merge');
-  await p.expect(2, 'retry', 'T7');
-  await p.expect(0, 'retry', 'T1', '--note', 'Tabs, always');
-  expect(await p.statuses()).toEqual({ T1: 'ready' });
-  await p.expect(0, 'run');
-  expect(p.prompt(2)).toMatch(/Tabs, always/);
-});
+test.each([false, true])(
+  'a question blocks a task, and retry answers it (merged first: %s)',
+  { tags: 'long' },
+  async (merged) => {
+    const p = project({
+      agent:
+        'if [ $N = 1 ]; then printf -- "- [ ] T1: make T1 | status: blocked\\n  diagnosis: Tabs or spaces?\\n" >.kelix/backlog.md; else solve; fi',
+    });
+    expect(await p.expect(1, 'run')).toContain('T1 is blocked: Tabs or spaces?');
+    if (merged) await p.expect(0, 'merge');
+    await p.expect(2, 'retry', 'T7');
+    await p.expect(0, 'retry', 'T1', '--note', 'Tabs, always');
+    expect(await p.statuses()).toEqual({ T1: 'ready' });
+    await p.expect(0, 'run');
+    expect(p.prompt(2)).toMatch(/Tabs, always/);
+  },
+);
 
 test('clean removes merged runs, and unmerged ones only by force', { tags: 'long' }, async () => {
   const p = project({

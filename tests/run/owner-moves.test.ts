@@ -9,7 +9,9 @@ function onRunBranch(p, work) {
   p.git('switch', '-q', 'main');
 }
 
-test("discarding a night that took in the owner's commit does not make the merge delete that commit's files", async () => {
+test("discarding a night that took in the owner's commit does not make the merge delete that commit's files", {
+  tags: 'long',
+}, async () => {
   const p = project({ backlog: numbered(2) });
   await p.expect(0, 'run', '--max-iterations', '1');
   const first = p.git('rev-parse', p.branch());

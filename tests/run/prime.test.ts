@@ -15,7 +15,7 @@ test('an agent that cannot fork gets the notes and the delta, and training chang
   ]);
 });
 
-test('a delta past its budget, and a new phase, each bring a rebase', async () => {
+test('a delta past its budget, and a new phase, each bring a rebase', { tags: 'long' }, async () => {
   const p = project({ agent, backlog: numbered(2), config: '[agent]\nprime = true\nprime_delta_chars = 10' });
   expect(await p.expect(0, 'run')).toContain('outgrew');
   expect([p.calls(), p.prompt(4).includes('notes number 3')]).toEqual([['', 'T1', '', 'T2'], true]);

@@ -13,7 +13,7 @@ const postgres = (data, port) =>
   `${BIN}/initdb -U app --no-sync ${data} && exec ${BIN}/postgres -D ${data} -p ${port} -k "" -F`;
 const psql = (port, query) => `${BIN}/psql -h 127.0.0.1 -p ${port} -U app postgres -Atc "${query}"`;
 
-test.each(['open', 'none'])('PostgreSQL as a service, with the network %s', async (network) => {
+test.each(['open', 'none'])('PostgreSQL as a service, with the network %s', { tags: 'long' }, async (network) => {
   const port = await freePort();
   const p = sandboxed({
     files: { 'schema.sql': 'create table users (id int)' },

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { natsServer } from '../../support/cluster.ts';
 import { eventually, numbered } from '../../support/project.ts';
 
-test('a job that kills three workers is given up, and one that was beside it is not', async () => {
+test('a job that kills three workers is given up, and one that was beside it is not', { tags: 'long' }, async () => {
   const server = await natsServer();
   const p = server.project({
     backlog: numbered(2),
@@ -16,7 +16,7 @@ test('a job that kills three workers is given up, and one that was beside it is 
   expect(p.subjects(), out).toEqual(['T2: make T2']);
 });
 
-test('checks that kill both workers are given up, with the reason', async () => {
+test('checks that kill both workers are given up, with the reason', { tags: 'long' }, async () => {
   const server = await natsServer();
   const p = server.project({ checks: ['kill -9 $PPID'] });
   await Promise.all([1, 2].map(() => server.machine()));

@@ -5,20 +5,24 @@ import { expect, test } from 'vitest';
 import { FIRST_HOLDS, filesOfNights, natsServer } from '../../support/cluster.ts';
 import { eventually, isRunning, numbered } from '../../support/project.ts';
 
-test.each(['with', 'without'])('a server that is restarted %s its files costs no agent call', async (files) => {
-  const server = await natsServer();
-  const p = server.project({ agent: FIRST_HOLDS });
-  await server.machine({ args: ['--slots', '2'] });
-  const run = p.start(['run']);
-  await p.reached('first');
-  await server.kill();
-  if (files === 'without') rmSync(`${server.folder}/data`, { recursive: true });
-  p.release('first');
-  await eventually(() => run.seen.out.includes('does not answer'));
-  await server.start();
-  expect([(await run.ended).code, p.calls()]).toEqual([0, ['T1']]);
-  expect(await server.streams()).toEqual({ KELIX_JOBS: 0 });
-});
+test.each(['with', 'without'])(
+  'a server that is restarted %s its files costs no agent call',
+  { tags: 'long' },
+  async (files) => {
+    const server = await natsServer();
+    const p = server.project({ agent: FIRST_HOLDS });
+    await server.machine({ args: ['--slots', '2'] });
+    const run = p.start(['run']);
+    await p.reached('first');
+    await server.kill();
+    if (files === 'without') rmSync(`${server.folder}/data`, { recursive: true });
+    p.release('first');
+    await eventually(() => run.seen.out.includes('does not answer'));
+    await server.start();
+    expect([(await run.ended).code, p.calls()]).toEqual([0, ['T1']]);
+    expect(await server.streams()).toEqual({ KELIX_JOBS: 0 });
+  },
+);
 
 test('a download is begun again if the server has lost it', { tags: 'long' }, async () => {
   const server = await natsServer();

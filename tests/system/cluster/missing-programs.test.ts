@@ -9,7 +9,9 @@ const withTool = (p) => {
   return { env: { PATH: `${p.env.PATH}:${p.scratch}/tools` } };
 };
 
-test('checks go on to a worker that has their program, and a port that is taken costs no attempt', async () => {
+test('checks go on to a worker that has their program, and a port that is taken costs no attempt', {
+  tags: 'long',
+}, async () => {
   const server = await natsServer();
   const squatter = createServer().listen(await freePort());
   onTestFinished(() => void squatter.close());

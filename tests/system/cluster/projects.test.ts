@@ -4,7 +4,9 @@ import { expect, test } from 'vitest';
 import { natsServer } from '../../support/cluster.ts';
 import { eventually, numbered } from '../../support/project.ts';
 
-test('two projects share a worker; without agents = true only checks go there, and copies stay', async () => {
+test('two projects share a worker; without agents = true only checks go there, and copies stay', {
+  tags: 'long',
+}, async () => {
   const server = await natsServer();
   const projects = ['one', 'two'].map((name) =>
     server.project({
@@ -36,7 +38,7 @@ test("one project's night leaves the waiting jobs of another alone", async () =>
   await eventually(() => waiting.exitCode === 0);
 });
 
-test('a worker deletes the history of a project that it has not worked for in 14 days', async () => {
+test('a worker deletes the history of a project that it has not worked for in 14 days', { tags: 'long' }, async () => {
   const server = await natsServer();
   const projects = [server.project(), server.project()];
   const machine = await server.machine();

@@ -34,7 +34,7 @@ test('with no worker a run says so and waits; then agents and checks run there, 
   );
 });
 
-test('costs come back for the budget, and a stop ends an agent on another machine', async () => {
+test('costs come back for the budget, and a stop ends an agent on another machine', { tags: 'long' }, async () => {
   const server = await natsServer();
   const p = withPricedAgent(
     server.project({
@@ -74,7 +74,7 @@ test('a repository of 100 MB travels once, also over two nights', { tags: 'long'
   expect([p.calls().length, Math.round(sent / 2 ** 20 / 10)]).toEqual([2, 10]);
 });
 
-test('priming, review and distilling run there too, for a folder of a shallow clone', async () => {
+test('priming, review and distilling run there too, for a folder of a shallow clone', { tags: 'long' }, async () => {
   const server = await natsServer();
   const p = server.project({
     config: '[agent]\nprime = true\n[review]\nenabled = true\n[memory]\ndistill_skills = true',

@@ -25,8 +25,10 @@ export async function iterationsInBase(run: OpenRun): Promise<Set<number>> {
   const found = commits.flatMap(({ runs, iterations, reverted }) => (runs.includes(id) && !reverted ? iterations : []));
   const tree = await repository.treeOf(tip);
   for (const { commit, iterations } of eventsOf(readRun(checkout.root, id)?.events ?? [], 'pushed')) {
-    const isThere = await repository.resolve(`${commit}^{commit}`);
-    if (isThere && (await repository.merge(tip, commit)).tree === tree) found.push(...iterations);
+    if (!(await repository.resolve(`${commit}^{commit}`))) continue;
+    const merged = await repository.merge(tip, commit);
+    const isEmpty = (await repository.changedPaths(`${commit}^`, commit)).length === 0;
+    if (merged.tree === tree && merged.conflicts.length === 0 && !isEmpty) found.push(...iterations);
   }
   return new Set(found);
 }

@@ -42,8 +42,9 @@ async function isSquashed(checkout: Checkout, { head, work, planFile }: Record<'
   const [probe = planFile] = (await checkout.changedPaths(common.text, work)).filter(isCode);
   const { text } = await checkout.git(['rev-list', `${work}..${head}`, '--', `:(literal)${checkout.fromTop(probe)}`]);
   for (const commit of new Set([head, ...text.split('\n').filter(Boolean).slice(-10)])) {
-    const missing = await checkout.changedPaths(commit, (await checkout.merge(commit, work)).tree);
-    if (!missing.some(isCode)) return true;
+    const { tree, conflicts } = await checkout.merge(commit, work);
+    // A conflict in a binary or a deleted file leaves the tree as it was.
+    if (![...conflicts, ...(await checkout.changedPaths(commit, tree))].some(isCode)) return true;
   }
   return false;
 }

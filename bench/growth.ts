@@ -1,8 +1,8 @@
 import assert from 'node:assert';
 import { parseBacklog } from '../src/backlog/parse.ts';
-import { readJson } from '../src/commands/sources/formats/json.ts';
-import { judge } from '../src/policy/policy.ts';
+import { reasonToDeny } from '../src/policy/policy.ts';
 import { createStreamScrubber, findSecrets, scrub } from '../src/secrets/secrets.ts';
+import { readJson } from '../src/sources/formats/json.ts';
 import { fenceFor } from '../src/util/text.ts';
 import { ms, row } from './fixture.ts';
 
@@ -45,7 +45,7 @@ const READERS: [string, (text: string) => unknown, [string, string][]][] = [
   ],
   [
     'The command policy',
-    (text) => judge(text, policy),
+    (text) => reasonToDeny(text, policy),
     [
       'a ',
       'a; ',

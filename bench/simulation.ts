@@ -1,8 +1,8 @@
 import type { CheckJob, CheckReport } from '../src/checks/job.ts';
-import type { Facts } from '../src/queue/facts.ts';
-import { noScripts } from '../src/queue/rules/scripts.ts';
+import type { Facts } from '../src/evidence/facts.ts';
+import { noScripts } from '../src/evidence/rules/scripts.ts';
+import { type Action, advance, type QueueEvent } from '../src/queue/advance.ts';
 import { emptyQueue, type QueueState } from '../src/queue/stack.ts';
-import { type Action, type QueueEvent, step } from '../src/queue/step.ts';
 import { range, row } from './fixture.ts';
 
 const GREEN: CheckReport = { checks: [] };
@@ -17,7 +17,7 @@ const FACTS: Facts = {
 };
 const LANDINGS = 2000;
 
-/** The real `step`, with made-up agents and checks and a clock that jumps. Both take 1 on average. */
+/** The real `advance`, with made-up agents and checks and a clock that jumps. Both take 1 on average. */
 class Simulation {
   checks = 0;
   landed = 0;
@@ -41,7 +41,7 @@ class Simulation {
     const first = this.#coming.reduce((a, b) => (b.at < a.at ? b : a));
     this.#coming.splice(this.#coming.indexOf(first), 1);
     this.now = first.at;
-    const { state, actions } = step(this.#state, first.event);
+    const { state, actions } = advance(this.#state, first.event);
     this.#state = state;
     for (const action of actions) this.#carryOut(action);
   }
@@ -55,12 +55,12 @@ class Simulation {
       this.#after(0, { type: 'placed', id, placement });
     } else if (action.type === 'check') {
       this.checks++;
-      const { commit, run } = action;
+      const { commit, round } = action;
       this.#after(this.#about(0.1), {
         type: 'checked',
         id,
         commit,
-        run,
+        round,
         report: this.#redCommits.has(commit) ? RED : GREEN,
       });
     } else if (action.type === 'cancel') {

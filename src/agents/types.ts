@@ -1,7 +1,7 @@
 import type { Readable } from 'node:stream';
 import * as z from 'zod';
 import type { AdapterName } from '../config/schema.ts';
-import type { Account } from '../sandbox/accounts.ts';
+import type { Account } from '../sandbox/account.ts';
 import type { Session } from '../state/events.ts';
 import type { Usage } from '../state/ledger.ts';
 

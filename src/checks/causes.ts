@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
+import { projectAt } from '../config/ecosystems/files.ts';
 import { junitAdvice } from '../config/ecosystems/junit.ts';
-import { projectAt } from '../config/ecosystems/project.ts';
 import { column } from '../config/ecosystems/table.ts';
 import type { Config } from '../config/schema.ts';
 import type { Checkout } from '../git/checkout.ts';

@@ -1,8 +1,8 @@
 import { lstatSync, readdirSync, statSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { detectSetup } from '../config/ecosystems/detect.ts';
+import { type ProjectFiles, projectAt } from '../config/ecosystems/files.ts';
 import { hookScripts } from '../config/ecosystems/node.ts';
-import { type Project, projectAt } from '../config/ecosystems/project.ts';
 import { column } from '../config/ecosystems/table.ts';
 import type { Worktree } from '../git/worktree.ts';
 import type { Log } from '../process/log.ts';
@@ -72,7 +72,7 @@ export class Dependencies {
     if (this.#install?.tree === tree) this.#install = undefined;
   }
 
-  get #project(): Project {
+  get #project(): ProjectFiles {
     return projectAt(this.#worktree.path, this.#worktree.top);
   }
 

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { Project } from '../config/ecosystems/project.ts';
+import type { ProjectFiles } from '../config/ecosystems/files.ts';
 import { ECOSYSTEMS, type Ecosystem } from '../config/ecosystems/table.ts';
 import type { Config } from '../config/schema.ts';
 
@@ -41,7 +41,7 @@ export const installersIn = (commands: string[]): Ecosystem[] =>
  * Puts each ecosystem's rebuild in the place of its install. Any other command may read any file, and so runs again
  * as it is. If an install has no rebuild, nothing is kept.
  */
-export function planRebuild(commands: string[], project: Project, manifests: string[]): Rebuild {
+export function planRebuild(commands: string[], project: ProjectFiles, manifests: string[]): Rebuild {
   const planned = commands.map((command) => {
     const { installs, rest } = leadingInstalls(command);
     return [...installs.map(({ ecosystem, text }) => ecosystem.rebuild?.(project, text, manifests)), ...rest];

@@ -1,75 +1,99 @@
-import { startDetached } from '../commands/detach.ts';
-import { handOver } from '../commands/merge/isolation.ts';
-import { recordMetrics } from '../commands/tuning/metrics.ts';
-import { keepAwake } from '../process/awake.ts';
-import { writeSummaries } from '../report/markdown/summaries.ts';
-import { createNotifier } from '../report/notify.ts';
-import { landings } from '../report/summary.ts';
-import { receiptRows } from '../report/terminal/status-text.ts';
-import { loadView } from '../report/view.ts';
-import { exitCodeOf } from '../run/decide.ts';
-import { Night } from '../run/night.ts';
-import { openRun } from '../run/start/open.ts';
-import type { Settings } from '../run/start/preflight.ts';
-import type { End } from '../state/events.ts';
-import { Halt } from '../state/halt.ts';
-import { readRun } from '../state/journal.ts';
-import { withLock } from '../state/lock.ts';
-import { count, duration } from '../util/text.ts';
-import { clockTime } from '../util/time.ts';
-import { print, say } from './terminal/output.ts';
-import { openProgress } from './terminal/progress.ts';
-import { haltOnSignals } from './terminal/signals.ts';
+import { type Command, Option } from 'commander';
+import type { RunOptions } from '../run/start/preflight.ts';
+import { KelixError } from '../util/errors.ts';
+import { define, RUN_ID } from './command.ts';
+import { withNightOptions } from './limits.ts';
 
-/** Runs a night from the lock to its summary, for `run`, `fleet`, `prime` and `demo`. Returns the exit code. */
-export function runNight(settings: Settings, command: string): Promise<number> {
-  const { checkout, config } = settings;
-  const { root } = checkout;
-  return withLock(root, command, async (nameRun) => {
-    const halt = new Halt();
-    const progress = await openProgress();
-    const warn = (text: string) => progress.printAbove([{ tone: 'warn', text }]);
-    haltOnSignals(halt, warn);
-    const notifier = createNotifier(root, settings.maxIterations ? config.notify.command : '', warn);
-    const letSleep = keepAwake();
-    try {
-      const { journal, continued } = await openRun(settings, progress.show);
-      journal.subscribe((event) => notifier.tell(event, journal.state));
-      nameRun(journal.state.id);
-      announce(settings, `${continued ? 'Continuing' : 'Starting'} ${journal.state.branch}`);
-      const end = await new Night(settings, journal, halt).run(continued);
-      await handOver(checkout, config, journal);
-      progress.close();
-      return await summarise(root, journal.state.id, end);
-    } finally {
-      progress.close();
-      letSleep();
-      await notifier.drain();
-    }
+export const NIGHT = [addInit, addRun, addStatus, addStop];
+
+function addInit(program: Command): void {
+  const spec = {
+    usage: 'init',
+    summary: 'set Kelix up in this repository',
+    details:
+      'Writes .kelix/, with the checks and the agent that it finds. It never overwrites a file. In a subfolder with checks of its own, and no .kelix above it, that folder becomes the project.',
+    examples: ['kelix init', 'kelix init --agent claude'],
+  };
+  define<{ agent?: string; fromSpec?: string; here?: boolean; path?: string }>(program, spec, async (root, options) => {
+    const { folderToSetUp, setUp } = await import('./actions/setup.ts');
+    await setUp(folderToSetUp(root, options), options.agent, options.fromSpec);
+  })
+    .option('--here', 'make this folder of a monorepo a project of its own')
+    .option('--agent <name>', 'kiro, claude, codex, cursor, gemini, opencode, cmd or mock')
+    .option('--from-spec <name>', 'also import the tasks of this Kiro spec');
+}
+
+type RunFlags = RunOptions & { goalFile?: string; detach?: boolean };
+
+function addRun(program: Command): void {
+  const spec = {
+    usage: 'run',
+    summary: 'work through the backlog',
+    details:
+      'Each iteration is a fresh agent in a private worktree. Work that passes your checks lands on a kelix/run-* branch. An unmerged run is continued.',
+    examples: [
+      'kelix run --max-iterations 25',
+      'kelix run --agent claude --max-cost 20 --until 07:00',
+      'kelix run --goal "Port the parser to TypeScript"',
+    ],
+  };
+  const command = define<RunFlags>(program, spec, async (root, options, words) => {
+    if (words.length)
+      throw new KelixError(
+        '`kelix run` takes no text. Queue a task with `kelix add "…"`, or work toward a goal with --goal "…".',
+      );
+    const [{ preflight }, { detachNight, runNight }, { readGoal }] = await Promise.all([
+      import('../run/start/preflight.ts'),
+      import('./actions/night.ts'),
+      import('./actions/goal.ts'),
+    ]);
+    if (options.detach) return detachNight(root);
+    return runNight(await preflight(root, { ...options, goal: readGoal(options.goal, options.goalFile) }), 'run');
   });
+  withNightOptions(command)
+    .allowExcessArguments()
+    .option('--role <text>', 'a role for the agent, put into each prompt')
+    .addOption(new Option('--goal <text>', 'work toward this goal instead of the backlog').conflicts('goalFile'))
+    .addOption(new Option('--run-id <id>', 'go on with this open run').conflicts(['goal', 'goalFile', 'fresh']))
+    .option('--goal-file <file>', 'the same, read from a file');
 }
 
-function announce({ workers, maxIterations, budget: { deadline } }: Settings, opening: string): void {
-  const who = workers.length > 1 ? `${count(workers.length, 'worker')}, each` : `${workers[0]?.agents[0].label} agent,`;
-  say('info', `${opening}: ${who} ${maxIterations ? `at most ${count(maxIterations, 'iteration')}` : 'priming only'}`);
-  if (deadline) say('info', `It ends in ${duration(deadline - Date.now())} at the latest, at ${clockTime(deadline)}.`);
+function addStatus(program: Command): void {
+  const spec = {
+    usage: 'status',
+    summary: 'show the run, and what needs you',
+    examples: ['kelix status', 'kelix status --json | jq .run.status'],
+  };
+  define<{ json?: boolean; runId?: string }>(program, spec, async (root, { json, runId }) => {
+    const [{ loadView }, { print, printJson }] = await Promise.all([
+      import('../report/view.ts'),
+      import('./terminal/output.ts'),
+    ]);
+    const view = await loadView(root, runId);
+    if (json) printJson((await import('../report/terminal/status-json.ts')).statusJson(view));
+    else print((await import('../report/terminal/status-text.ts')).statusRows(view));
+  })
+    .option('--json', 'print JSON')
+    .option(...RUN_ID);
 }
 
-async function summarise(root: string, runId: string, end: End): Promise<number> {
-  const view = await loadView(root, readRun(root, runId), true);
-  const { run } = view;
-  if (run) {
-    print(receiptRows(view, run, writeSummaries(view, run)));
-    recordMetrics(root, run);
-  }
-  return exitCodeOf(end, landings(run?.session ?? []).length > 0);
-}
-
-/** Starts this same command line again, in the background. */
-export async function detachNight(root: string): Promise<number> {
-  const args = process.argv.slice(2).filter((word) => !(word.length > 2 && '--detach'.startsWith(word)));
-  const { runId, log } = await startDetached(root, args, process.cwd());
-  say('ok', `Run ${runId} goes on in the background, and prints to ${log}`);
-  say('plain', '  `kelix watch` follows it, and `kelix stop` ends it.');
-  return 0;
+function addStop(program: Command): void {
+  const spec = {
+    usage: 'stop',
+    summary: 'set the kill switch',
+    details: 'A run ends after its current iteration, and none starts until the switch is cleared.',
+    examples: ['kelix stop', 'kelix stop --now', 'kelix stop --clear'],
+  };
+  define<{ clear?: boolean; now?: boolean }>(program, spec, async (root, { clear, now = false }) => {
+    const [{ clearStop }, { stopRuns }, { say }] = await Promise.all([
+      import('../project/requests.ts'),
+      import('../commands/night/stop.ts'),
+      import('./terminal/output.ts'),
+    ]);
+    if (!clear) return say('ok', await stopRuns(root, now));
+    clearStop(root);
+    say('ok', 'The kill switch is off.');
+  })
+    .option('--now', 'also end the agent, keeping its files as an attempt')
+    .addOption(new Option('--clear', 'lift the kill switch').conflicts('now'));
 }

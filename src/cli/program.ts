@@ -1,43 +1,17 @@
 import { Command } from 'commander';
 import { version } from '../../package.json';
-import { addAdd } from './commands/backlog/add.ts';
-import { addImport } from './commands/backlog/import.ts';
-import { addLint } from './commands/backlog/lint.ts';
-import { addPlan } from './commands/backlog/plan.ts';
-import { addPromote } from './commands/backlog/promote.ts';
-import { addSync } from './commands/backlog/sync.ts';
-import { addDiagnose } from './commands/learning/diagnose.ts';
-import { addMemory } from './commands/learning/memory.ts';
-import { addMetrics } from './commands/learning/metrics.ts';
-import { addPrompt } from './commands/learning/prompt.ts';
-import { addPropose } from './commands/learning/propose.ts';
-import { addSkills } from './commands/learning/skills.ts';
-import { addDemo } from './commands/more/demo.ts';
-import { addDoctor } from './commands/more/doctor.ts';
-import { addFleet } from './commands/more/fleet.ts';
-import { addMcp } from './commands/more/mcp.ts';
-import { addPolicy } from './commands/more/policy.ts';
-import { addPrime } from './commands/more/prime.ts';
-import { addWatch } from './commands/more/watch.ts';
-import { addWorker } from './commands/more/worker.ts';
-import { addClean } from './commands/morning/clean.ts';
-import { addDrop } from './commands/morning/drop.ts';
-import { addLog } from './commands/morning/log.ts';
-import { addMerge } from './commands/morning/merge.ts';
-import { addPr } from './commands/morning/pr.ts';
-import { addReport } from './commands/morning/report.ts';
-import { addRetry } from './commands/morning/retry.ts';
-import { addInit } from './commands/night/init.ts';
-import { addRun } from './commands/night/run.ts';
-import { addStatus } from './commands/night/status.ts';
-import { addStop } from './commands/night/stop.ts';
+import { BACKLOG } from './backlog.ts';
+import { LEARNING } from './learning.ts';
+import { MORE } from './more.ts';
+import { MORNING } from './morning.ts';
+import { NIGHT } from './night.ts';
 
 const GROUPS: Record<string, ((program: Command) => void)[]> = {
-  'Every night:': [addInit, addRun, addStatus, addStop],
-  'In the morning:': [addReport, addLog, addRetry, addDrop, addMerge, addPr, addClean],
-  'Getting work in:': [addAdd, addPlan, addPromote, addImport, addSync, addLint],
-  'Learning:': [addMemory, addSkills, addPrompt, addDiagnose, addPropose, addMetrics],
-  'More:': [addFleet, addWorker, addPrime, addWatch, addDoctor, addPolicy, addMcp, addDemo],
+  'Every night:': NIGHT,
+  'In the morning:': MORNING,
+  'Getting work in:': BACKLOG,
+  'Learning:': LEARNING,
+  'More:': MORE,
 };
 
 export function createProgram(): Command {

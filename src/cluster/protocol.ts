@@ -1,9 +1,9 @@
 import * as z from 'zod';
+import { jobSchema } from '../call/job.ts';
 import { checkJobSchema } from '../checks/job.ts';
 import { configSchema } from '../config/schema.ts';
 import { usageSchema } from '../state/ledger.ts';
 import { short } from '../util/text.ts';
-import { jobSchema } from '../worker/job.ts';
 
 // What a coordinator and the machines say to each other.
 
@@ -107,7 +107,7 @@ export const replySchema = z.object({
 
 export type Ticket = z.infer<typeof ticketSchema>;
 export type RemoteJob = z.infer<typeof remoteJobSchema>;
-export type Project = z.infer<typeof projectSchema>;
+export type ProjectDescription = z.infer<typeof projectSchema>;
 export type LogPart = z.infer<typeof logPart>;
 export type Request = z.infer<typeof requestSchema>;
 export type Call = z.infer<typeof callSchema>;

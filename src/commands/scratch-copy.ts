@@ -2,21 +2,21 @@ import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Answer, troubleOf } from '../agents/answer.ts';
 import { createAgents } from '../agents/registry.ts';
+import { budgetOf, Spending } from '../call/budget.ts';
+import { AgentCalls } from '../call/call.ts';
+import { runAgent } from '../call/run-agent.ts';
 import { Workspace } from '../checks/workspace.ts';
 import { numbered } from '../config/paths.ts';
 import type { Config } from '../config/schema.ts';
 import { Checkout } from '../git/checkout.ts';
 import { openRunRepository, processOwner, workspaceOf } from '../git/layout.ts';
 import { ownerFilePaths, snapshotOwnerFiles } from '../git/owner-files.ts';
+import { Halt } from '../project/halt.ts';
 import { openSandbox } from '../sandbox/sandbox.ts';
 import type { RunEvent } from '../state/events.ts';
-import { Halt } from '../state/halt.ts';
 import { type Listener, makeRunFolder, newRunId, stamp } from '../state/journal.ts';
 import { KelixError } from '../util/errors.ts';
 import { remove } from '../util/files.ts';
-import { budgetOf, Spending } from '../worker/budget.ts';
-import { AgentCalls } from '../worker/call.ts';
-import { runAgent } from '../worker/run-agent.ts';
 
 /** A throwaway copy of the checkout with a run's guards, for work outside a run, such as planning. */
 export interface ScratchCopy {

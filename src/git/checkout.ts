@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, relative, resolve } from 'node:path';
 import { litterOf } from '../config/ecosystems/detect.ts';
-import { projectAt } from '../config/ecosystems/project.ts';
+import { projectAt } from '../config/ecosystems/files.ts';
 import { loadConfig } from '../config/load.ts';
 import { topOf } from '../config/paths.ts';
 import { KelixError } from '../util/errors.ts';

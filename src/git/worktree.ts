@@ -7,9 +7,9 @@ import { Checkout } from './checkout.ts';
 import { SUBMODULE_MODE } from './diff.ts';
 import { type GitOptions, splitZ } from './git.ts';
 import { RunRepository } from './run-repository.ts';
-import { addAll, dropUntracked, undoLineEnds } from './snapshot.ts';
+import { addAll, dropUntracked, undoLineEnds } from './staging.ts';
 
-export interface Snapshot {
+export interface WorktreeFiles {
   tree: string;
   /** Submodules with an edit inside. */
   editedSubmodules: string[];
@@ -68,7 +68,7 @@ export class Worktree {
   }
 
   /** The files as they are now, committed or not. */
-  async snapshot(): Promise<Snapshot> {
+  async readFiles(): Promise<WorktreeFiles> {
     this.#repairFolder();
     const staging = { top: this.top, git: this.#git.bind(this) };
     const { fromRoot } = this.repository;
@@ -78,7 +78,7 @@ export class Worktree {
     await this.#addIgnoredRecords();
     const editedSubmodules: string[] = [];
     for (const [path, { worktree, tree }] of this.#submodules) {
-      const inner = await worktree.snapshot();
+      const inner = await worktree.readFiles();
       if (inner.tree !== tree || inner.editedSubmodules.length) editedSubmodules.push(fromRoot(path));
     }
     return { tree: (await this.#git(['write-tree'])).text, editedSubmodules };
@@ -105,13 +105,13 @@ export class Worktree {
     return splitZ(text).map(this.repository.fromRoot);
   }
 
-  /** Deletes what only the ignore rules of a snapshot that did not land had hidden. */
+  /** Deletes what only the ignore rules of work that did not land had hidden. */
   async tidy(): Promise<void> {
     await this.#git(['clean', '-ffdq']);
     for (const { worktree } of this.#submodules.values()) await worktree.tidy();
   }
 
-  /** Keeps these paths out of every snapshot, whatever becomes of .gitignore. */
+  /** Keeps these paths out of all work, whatever becomes of .gitignore. */
   exclude(paths: string[]): void {
     this.#excluded = paths;
     this.#ignoreRules = undefined;

@@ -1,9 +1,9 @@
 import { PATHS } from '../config/paths.ts';
 import { Checkout } from '../git/checkout.ts';
 import type { Repository } from '../git/repository.ts';
+import { applyEdit } from '../records/merge.ts';
+import { editsOfRun } from '../records/records.ts';
 import type { RunRecord } from '../state/journal.ts';
-import { applyEdit } from '../state/records/merge.ts';
-import { editsOfRun } from '../state/records/records.ts';
 import { decode, filesUnder, isWithin, MB, readLinked } from '../util/files.ts';
 import { normalised } from '../util/text.ts';
 

@@ -5,7 +5,7 @@ import { MB, parseJson, readUntrusted } from '../util/files.ts';
 import { oneLine, shellQuote } from '../util/text.ts';
 import { isCredentialFile } from './denials.ts';
 import type { Policy } from './policy.ts';
-import { judge } from './policy.ts';
+import { reasonToDeny } from './policy.ts';
 
 // The command policy as a hook that an agent CLI calls before each command.
 
@@ -52,7 +52,7 @@ function judgeCall(call: Record<string, unknown> | undefined, policy: Policy): D
   const given = call.command ?? call.cmd;
   if (given !== undefined) {
     const command = Array.isArray(given) ? given.map((word) => shellQuote(String(word))).join(' ') : String(given);
-    const reason = judge(command, policy);
+    const reason = reasonToDeny(command, policy);
     return reason === undefined ? undefined : { command, reason };
   }
   const path = String(call.file_path ?? call.filePath ?? call.path ?? '');

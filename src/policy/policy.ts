@@ -22,7 +22,7 @@ export const policyOf = (root: string, { security }: Config): Policy => ({
 const LONGEST = 1_000_000;
 
 /** Why a command line is denied, or undefined if it may run. It is only read, never run. */
-export function judge(command: string, policy: Policy): string | undefined {
+export function reasonToDeny(command: string, policy: Policy): string | undefined {
   if (command.length > LONGEST) return 'it is too long to be checked';
   const { invocations, complete, isPastLimit } = readShell(command);
   if (isPastLimit) return `it nests over ${MAX_DEPTH} commands or pipes over ${MAX_PIPED}, so it cannot be checked`;

@@ -1,18 +1,18 @@
 import type { CheckReport, Failure } from '../checks/job.ts';
+import type { Evidence, Facts, Judgement, Refusal, RoundWanted } from '../evidence/facts.ts';
+import { judgeEarlierTests, refuseBeforeRun, refuseWithoutRun } from '../evidence/proof/earlier-tests.ts';
+import { judgeProof } from '../evidence/proof/proven.ts';
+import { flagsFor } from '../evidence/rules/flags.ts';
+import { checkIntegrity, refuseViolations } from '../evidence/rules/integrity.ts';
 import { matcher } from '../util/glob.ts';
-import type { Evidence, Facts, Refusal, RunWanted, Verdict } from './facts.ts';
-import { judgeEarlierTests, refuseBeforeRun, refuseWithoutRun } from './proof/earlier-tests.ts';
-import { judgeProof } from './proof/proven.ts';
-import { flagsFor } from './rules/flags.ts';
-import { checkIntegrity, refuseViolations } from './rules/integrity.ts';
 
 /** The gate: whether a candidate lands, and if not, why. Nothing that an agent says of its own work can make it land. */
-export function judge(facts: Facts): Verdict {
+export function judge(facts: Facts): Judgement {
   const { evidence, proof, review } = facts;
   const refusal = refuseByRules(facts);
   if (refusal) return refusal;
   const report = facts.reports.candidate;
-  if (!report) return { kind: 'check', run: 'candidate' };
+  if (!report) return { kind: 'check', round: 'candidate' };
   const { failure } = report;
   if (failure) return withChecks(judgeRed(facts, failure), report);
   const earlier = proof && judgeEarlierTests(facts, proof, report);
@@ -34,7 +34,7 @@ export function judge(facts: Facts): Verdict {
   };
 }
 
-function judgeReview({ needsReview, review, evidence }: Facts, { checks }: CheckReport): Verdict | undefined {
+function judgeReview({ needsReview, review, evidence }: Facts, { checks }: CheckReport): Judgement | undefined {
   if (!review) return needsReview ? { kind: 'review' } : undefined;
   if ('reason' in review) return { ...review, checks };
   if (review.kind !== 'step' || !evidence?.ticked) return undefined;
@@ -42,7 +42,7 @@ function judgeReview({ needsReview, review, evidence }: Facts, { checks }: Check
   return { kind: 'refused', reason: 'the review found that the task is not done', output: review.remarks, checks };
 }
 
-const withChecks = (verdict: Refusal | RunWanted, { checks }: CheckReport) =>
+const withChecks = (verdict: Refusal | RoundWanted, { checks }: CheckReport) =>
   verdict.kind === 'check' ? verdict : { ...verdict, checks };
 
 function refuseByRules({ changes, violations, rules, evidence, proof }: Facts): Refusal | undefined {
@@ -60,7 +60,7 @@ function refuseEmpty({ ticked, changedCode, landedBefore, other, already }: Evid
   return { kind: 'empty', reason };
 }
 
-function judgeRed(facts: Facts, failure: Failure): Refusal | RunWanted {
+function judgeRed(facts: Facts, failure: Failure): Refusal | RoundWanted {
   const { reason, output } = failure;
   const onTip = facts.baseline.failure;
   if (onTip && isSameFailure(onTip, failure))
@@ -76,15 +76,15 @@ function isSameFailure(onTip: Failure, now: Failure): boolean {
 }
 
 /** Tests may wait for their code. Code may wait with them only if the tip's own tests pass on it. */
-function hold(facts: Facts, { output }: Failure): Refusal | RunWanted | undefined {
+function hold(facts: Facts, { output }: Failure): Refusal | RoundWanted | undefined {
   const { proof, reports } = facts;
   if (!proof?.mayBeHeld) return undefined;
   const refusal = refuseViolations(refuseWithoutRun(proof));
   if (refusal) return refusal;
   const broken = reports['without-held']?.failure;
   if (broken) return { kind: 'refused', reason: `without the held tests too, ${broken.reason}`, output: broken.output };
-  const run = (['without-held', 'own-checks'] as const).find((one) => proof.runs.includes(one) && !reports[one]);
-  if (run) return { kind: 'check', run };
+  const round = (['without-held', 'own-checks'] as const).find((one) => proof.rounds.includes(one) && !reports[one]);
+  if (round) return { kind: 'check', round };
   const held = {
     flags: flagsOfDiff(facts),
     isChecked: !reports['own-checks']?.failure && proof.ownersFiles.length === 0,

@@ -1,15 +1,15 @@
 import { isDeepStrictEqual } from 'node:util';
+import type { RunBranch } from '../branch/run-branch.ts';
+import type { Refusal, Review } from '../evidence/facts.ts';
+import type { Gate } from '../gate/gate.ts';
+import { asStep, type Submission } from '../gate/submission.ts';
+import type { Records } from '../records/records.ts';
 import type { Journal } from '../state/journal.ts';
-import type { Records } from '../state/records/records.ts';
 import { createQueue } from '../util/async.ts';
-import type { RunBranch } from './branch.ts';
-import type { Refusal, Review } from './facts.ts';
-import type { Gate } from './gate.ts';
+import { type Action, advance, type QueueEvent } from './advance.ts';
 import { emptyQueue, type QueueState, shownStage } from './stack.ts';
-import { type Action, type QueueEvent, step } from './step.ts';
-import { asStep, type Submission } from './submission.ts';
 
-interface Parts {
+interface QueueParts {
   gate: Gate;
   branch: RunBranch;
   journal: Journal;
@@ -28,9 +28,9 @@ interface Pending {
   review?: Promise<Review>;
 }
 
-/** The driver: it carries out what `step` asks for, and feeds the results back as events, one at a time. */
+/** The driver: it carries out what `advance` asks for, and feeds the results back as events, one at a time. */
 export class Queue {
-  readonly #parts: Parts;
+  readonly #parts: QueueParts;
   readonly #inTurn = createQueue();
   readonly #pending = new Map<number, Pending>();
   readonly #running = new Set<Promise<unknown>>();
@@ -38,7 +38,7 @@ export class Queue {
   #lastId = 0;
   #failure: { error: unknown } | undefined;
 
-  constructor(parts: Parts) {
+  constructor(parts: QueueParts) {
     this.#parts = parts;
     this.#state = emptyQueue(parts.journal.state.tip, parts.parallel);
     const stop = () => this.#track(this.#turn(() => this.#feed({ type: 'stopped' })));
@@ -84,11 +84,11 @@ export class Queue {
     await this.#feed({ type: 'ownerMoved', tip: journal.state.tip });
   }
 
-  /** A placement's result waits until the other actions of its step are carried out. */
+  /** A placement's result waits until the other actions of its event are carried out. */
   async #feed(first: QueueEvent): Promise<void> {
     const events = [first];
     for (const event of events) {
-      const { state, actions } = step(this.#state, event);
+      const { state, actions } = advance(this.#state, event);
       this.#state = state;
       for (const action of actions) {
         const pending = this.#pending.get(action.id);
@@ -129,10 +129,10 @@ export class Queue {
           signal,
           submission.kind === 'task' ? submission.started.worker : undefined,
         );
-        const { commit, run } = action;
+        const { commit, round } = action;
         return this.#track(
           checked.then((report) =>
-            signal.aborted ? undefined : this.#report({ type: 'checked', id, commit, run, report }),
+            signal.aborted ? undefined : this.#report({ type: 'checked', id, commit, round, report }),
           ),
         );
       }

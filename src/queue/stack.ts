@@ -1,25 +1,9 @@
-import type { CheckJob, CheckReport } from '../checks/job.ts';
-import type { Approval, Facts, Refusal, Review, Run } from './facts.ts';
+import type { CheckReport } from '../checks/job.ts';
+import type { Approval, Refusal, Review } from '../evidence/facts.ts';
+import type { RoundKind } from '../evidence/rounds.ts';
+import type { Ahead, Placement } from '../gate/placement.ts';
 
 // The queue's state, and what can be read from it. The stack is its entries that stand on the tip, or on one another.
-
-/** An entry's files as a commit on one parent. */
-export interface Placement {
-  commit: string;
-  parent: string;
-  facts: Facts;
-  /** Its own checks, and the extra runs that `judge` may ask for. */
-  jobs: Partial<Record<Run, CheckJob>>;
-  /** The keys of the tasks that it would finish. */
-  finishes: string[];
-}
-
-/** What will hold once the entries ahead have landed. */
-export interface Ahead {
-  finishes: string[];
-  /** A guess while their checks run: they land only if they are green. */
-  baseline: CheckReport;
-}
 
 interface OnParent {
   on: string;
@@ -29,7 +13,7 @@ interface OnParent {
 
 export interface Placed extends OnParent {
   placement: Placement;
-  running: Run[];
+  running: RoundKind[];
 }
 
 type Stage =
@@ -72,7 +56,7 @@ export const emptyQueue = (tip: string, parallel: number): QueueState => ({
 export const isStacked = ({ parallel }: QueueState, entry: Entry): entry is Exclude<Entry, { stage: 'waiting' }> =>
   entry.stage !== 'waiting' && (entry.stage !== 'reviewing' || parallel > 1);
 
-export const runningOf = (entry: Entry): Run[] => ('running' in entry ? entry.running : []);
+export const runningOf = (entry: Entry): RoundKind[] => ('running' in entry ? entry.running : []);
 
 /** Its placement, if those behind it build on that. */
 const carrying = (state: QueueState, entry: Entry): Placement | undefined =>

@@ -65,7 +65,7 @@ export function nights(events: Stored[]): Stored[][] {
 }
 
 /** The commands that the owner will most likely want now, each with what it is for. */
-export function nextSteps(view: View): [command: string, purpose: string][] {
+export function nextCommands(view: View): [command: string, purpose: string][] {
   const { run } = view;
   const { ready, proposed } = taskCounts(view);
   if (run?.live)
@@ -73,7 +73,7 @@ export function nextSteps(view: View): [command: string, purpose: string][] {
       ['kelix watch', 'follow the run'],
       ['kelix stop', 'end it after this iteration'],
     ];
-  const steps = (run ? morningSteps(run) : []).map(([command, purpose]): [string, string] => [
+  const steps = (run ? morningCommands(run) : []).map(([command, purpose]): [string, string] => [
     command + view.runFlag,
     purpose,
   ]);
@@ -92,7 +92,7 @@ export function nextSteps(view: View): [command: string, purpose: string][] {
   return steps;
 }
 
-function morningSteps({ mergeState, hasRecords, state, events }: RunView): [string, string][] {
+function morningCommands({ mergeState, hasRecords, state, events }: RunView): [string, string][] {
   if (mergeState !== 'open') return hasRecords ? [['kelix merge', 'bring your backlog and notes up to date']] : [];
   const steps: [string, string][] = state.lastIteration
     ? [['kelix report --open', 'see what happened, with the diffs']]

@@ -1,11 +1,11 @@
 import { isRecordPath } from '../config/paths.ts';
+import type { Candidate } from '../gate/candidate.ts';
 import { attemptsRef } from '../git/refs.ts';
 import type { RunRepository } from '../git/run-repository.ts';
-import type { Candidate } from '../queue/candidate.ts';
+import { editsBetween, type FileEdit, loadEdit, storeEdit } from '../records/edits.ts';
 import { findSecrets } from '../secrets/secrets.ts';
 import type { Attempt } from '../state/events.ts';
 import type { RunRecord } from '../state/journal.ts';
-import { editsBetween, type FileEdit, loadEdit, storeEdit } from '../state/records/edits.ts';
 
 /** Keeps a candidate that did not land where the owner can find it. One with a secret stays in the run repository. */
 export async function keepAttempt(

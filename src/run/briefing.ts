@@ -1,5 +1,7 @@
 import { join } from 'node:path';
 import { ancestorsOf, keyOf, type Task } from '../backlog/task.ts';
+import { commitsOfTask } from '../branch/history.ts';
+import type { CallRequest } from '../call/call.ts';
 import { setupOf } from '../checks/setup.ts';
 import { slotVariables } from '../checks/slots.ts';
 import { numbered } from '../config/paths.ts';
@@ -9,16 +11,14 @@ import { filesAt } from '../memory/files.ts';
 import { Recall } from '../memory/recall.ts';
 import { type Context, gatherContext } from '../prompt/context.ts';
 import { type Assignment, assignmentFor, iterationPrompt } from '../prompt/iteration.ts';
+import type { FileEdit } from '../records/edits.ts';
+import type { LiveBacklog } from '../records/live-backlog.ts';
+import type { Records } from '../records/records.ts';
 import { scrub } from '../secrets/secrets.ts';
-import { commitsOfTask } from '../state/branch/history.ts';
 import type { IterationStarted } from '../state/events.ts';
 import type { Journal } from '../state/journal.ts';
-import type { LiveBacklog } from '../state/live-backlog.ts';
-import type { FileEdit } from '../state/records/edits.ts';
-import type { Records } from '../state/records/records.ts';
 import { writeFile } from '../util/files.ts';
 import { some } from '../util/text.ts';
-import type { CallRequest } from '../worker/call.ts';
 import type { Priming } from './prime/primer.ts';
 import type { Settings, Worker } from './start/preflight.ts';
 import { type StartingFiles, startingFiles } from './starting-files.ts';
@@ -33,7 +33,7 @@ export interface Brief {
   earlier: Assignment['earlier'];
 }
 
-interface Parts {
+interface BriefingParts {
   settings: Pick<Settings, 'config' | 'template' | 'commands' | 'goal' | 'workers'>;
   repository: RunRepository;
   journal: Journal;
@@ -43,10 +43,10 @@ interface Parts {
 
 /** Turns a task into what its agent is given: the files, and the prompt. */
 export class Briefing {
-  readonly #parts: Parts;
+  readonly #parts: BriefingParts;
   readonly #recall: Recall;
 
-  constructor(parts: Parts) {
+  constructor(parts: BriefingParts) {
     this.#parts = parts;
     this.#recall = new Recall(parts.repository.source.root);
   }

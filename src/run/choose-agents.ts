@@ -1,8 +1,8 @@
 import { choiceOf, createAgents } from '../agents/registry.ts';
 import type { Agent } from '../agents/types.ts';
 import { ancestorsOf, type Backlog, keyOf, type Task } from '../backlog/task.ts';
+import { requireReports } from '../call/budget.ts';
 import { type RunState, workOn } from '../state/state.ts';
-import { requireReports } from '../worker/budget.ts';
 import type { Settings, Worker } from './start/preflight.ts';
 
 interface Situation {

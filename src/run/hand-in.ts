@@ -1,25 +1,25 @@
 import { type Answer, troubleOf } from '../agents/answer.ts';
 import type { AgentEdits } from '../backlog/reconcile.ts';
 import { allowedPaths, keyOf, type Task } from '../backlog/task.ts';
+import type { Tripwire } from '../branch/tripwire.ts';
+import type { Work } from '../call/job.ts';
 import type { Config } from '../config/schema.ts';
+import type { Refusal } from '../evidence/facts.ts';
+import { candidateOf } from '../gate/candidate.ts';
+import { holdOf } from '../gate/finishes.ts';
+import { changesWithoutLanding } from '../gate/outcome.ts';
+import { endOf, type TaskSubmission } from '../gate/submission.ts';
 import type { RunRepository } from '../git/run-repository.ts';
-import { candidateOf } from '../queue/candidate.ts';
-import type { Refusal } from '../queue/facts.ts';
-import { holdOf } from '../queue/finishes.ts';
-import { changesWithoutLanding } from '../queue/outcome.ts';
 import type { Queue } from '../queue/queue.ts';
-import { endOf, type TaskSubmission } from '../queue/submission.ts';
-import type { Tripwire } from '../queue/tripwire.ts';
+import type { LiveBacklog } from '../records/live-backlog.ts';
 import { scrub } from '../secrets/secrets.ts';
 import { type Attempt, type IterationEnded, type IterationStarted, isCutShort, type Outcome } from '../state/events.ts';
 import type { Journal } from '../state/journal.ts';
-import type { LiveBacklog } from '../state/live-backlog.ts';
 import { count, lastLines, plain, tail } from '../util/text.ts';
-import type { Work } from '../worker/job.ts';
 import { keepAttempt } from './attempt.ts';
 import type { Worker } from './start/preflight.ts';
 
-interface Parts {
+interface HandInParts {
   config: Config;
   repository: RunRepository;
   journal: Journal;
@@ -49,9 +49,9 @@ type Failure = Pick<IterationEnded, 'outcome' | 'reason' | 'output' | 'checks' |
 
 /** Takes an iteration's work to the queue, and records it if it does not land. */
 export class HandIn {
-  readonly #parts: Parts;
+  readonly #parts: HandInParts;
 
-  constructor(parts: Parts) {
+  constructor(parts: HandInParts) {
     this.#parts = parts;
   }
 

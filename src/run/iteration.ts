@@ -2,24 +2,24 @@ import type { Answer } from '../agents/answer.ts';
 import { block } from '../backlog/overlay.ts';
 import type { AgentEdits } from '../backlog/reconcile.ts';
 import type { Task } from '../backlog/task.ts';
+import { NO_EDITS, readBacklogEdits } from '../call/backlog-edits.ts';
+import type { AgentCalls } from '../call/call.ts';
+import { noWork, type Work } from '../call/job.ts';
 import type { RunRepository } from '../git/run-repository.ts';
 import { deliver } from '../memory/mail.ts';
 import { saysComplete } from '../policy/untrusted.ts';
+import type { Halt } from '../project/halt.ts';
+import type { LiveBacklog } from '../records/live-backlog.ts';
 import type { Outcome } from '../state/events.ts';
-import type { Halt } from '../state/halt.ts';
 import type { Journal } from '../state/journal.ts';
-import type { LiveBacklog } from '../state/live-backlog.ts';
 import { KelixError } from '../util/errors.ts';
-import { NO_EDITS, readBacklogEdits } from '../worker/backlog-edits.ts';
-import type { AgentCalls } from '../worker/call.ts';
-import { noWork, type Work } from '../worker/job.ts';
 import type { Brief, Briefing } from './briefing.ts';
 import { agentsFor } from './choose-agents.ts';
 import type { HandIn } from './hand-in.ts';
 import type { Primer } from './prime/primer.ts';
 import type { Settings, Worker } from './start/preflight.ts';
 
-interface Parts {
+interface IterationsParts {
   settings: Settings;
   backlog: LiveBacklog;
   repository: RunRepository;
@@ -49,9 +49,9 @@ export interface IterationResult {
 
 /** One fresh agent process on one task: brief it, call it, and hand in what it left. */
 export class Iterations {
-  readonly #parts: Parts;
+  readonly #parts: IterationsParts;
 
-  constructor(parts: Parts) {
+  constructor(parts: IterationsParts) {
     this.#parts = parts;
   }
 

@@ -1,8 +1,8 @@
 import { setMaxListeners } from 'node:events';
 import { compareRank, selectable, unfinished } from '../backlog/select.ts';
 import { newTask, pathsIn, type Task } from '../backlog/task.ts';
+import type { LiveBacklog } from '../records/live-backlog.ts';
 import { holdsFor } from '../state/holds.ts';
-import type { LiveBacklog } from '../state/live-backlog.ts';
 import { pause } from '../util/async.ts';
 import { titleOf } from '../util/text.ts';
 import { overlap } from './fleet/overlap.ts';

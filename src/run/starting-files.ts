@@ -1,9 +1,9 @@
 import { type Backlog, keyOf, type Task } from '../backlog/task.ts';
 import type { RunRepository } from '../git/run-repository.ts';
+import { type FileEdit, loadEdit } from '../records/edits.ts';
 import type { Attempt } from '../state/events.ts';
 import { type ActiveHold, activeHolds, holdsFor } from '../state/holds.ts';
 import type { Journal } from '../state/journal.ts';
-import { type FileEdit, loadEdit } from '../state/records/edits.ts';
 import { workOn } from '../state/state.ts';
 import { clearedAttempt } from '../state/way-through.ts';
 import { resumeAttempt } from './attempt.ts';

@@ -1,13 +1,13 @@
 import { keyOf, type Task } from '../backlog/task.ts';
-import type { Gate } from '../queue/gate.ts';
+import type { Tripwire } from '../branch/tripwire.ts';
+import type { Spending } from '../call/budget.ts';
+import type { Gate } from '../gate/gate.ts';
+import type { Halt } from '../project/halt.ts';
 import type { Queue } from '../queue/queue.ts';
-import type { Tripwire } from '../queue/tripwire.ts';
+import type { LiveBacklog } from '../records/live-backlog.ts';
 import { type End, isFailure } from '../state/events.ts';
-import type { Halt } from '../state/halt.ts';
 import type { Journal } from '../state/journal.ts';
-import type { LiveBacklog } from '../state/live-backlog.ts';
 import { hasCode, workOn } from '../state/state.ts';
-import type { Spending } from '../worker/budget.ts';
 import { type Decision, decide } from './decide.ts';
 import type { IterationResult, Iterations } from './iteration.ts';
 import type { Primer } from './prime/primer.ts';
@@ -15,7 +15,7 @@ import { redTipEnd, worthTrying } from './red-tip.ts';
 import type { Schedule } from './schedule.ts';
 import type { Settings, Worker } from './start/preflight.ts';
 
-interface Parts {
+interface WorkerLoopParts {
   settings: Pick<Settings, 'checkout' | 'config' | 'maxIterations' | 'goal' | 'workers'>;
   journal: Journal;
   halt: Halt;
@@ -31,12 +31,12 @@ interface Parts {
 
 /** One worker: takes tasks until there is a mechanical reason to stop. */
 export class WorkerLoop {
-  readonly #parts: Parts;
+  readonly #parts: WorkerLoopParts;
   readonly #worker: Worker;
   #iterations = 0;
   #failures = 0;
 
-  constructor(parts: Parts, worker: Worker) {
+  constructor(parts: WorkerLoopParts, worker: Worker) {
     this.#parts = parts;
     this.#worker = worker;
   }

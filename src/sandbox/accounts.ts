@@ -3,21 +3,8 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import type { AdapterName } from '../config/schema.ts';
 import { parseJson, readIfThere } from '../util/files.ts';
+import type { Account } from './account.ts';
 import { isOn, withClouds } from './clouds.ts';
-
-/** How an agent CLI is paid for and what it keeps on disk, whichever way it is started. */
-export interface Account {
-  /** The variables that hold its own key, the preferred one first. */
-  keys: string[];
-  /** Where it keeps a login. */
-  logins: string[];
-  /** The command that logs in. */
-  login: string;
-  /** Folders that it has to write. */
-  state: string[];
-  /** What in those would steer the owner's own sessions. A folder ends in a slash. */
-  settings: string[];
-}
 
 const home = (path: string) => join(homedir(), path);
 const named = (variable: string, fallback: string) => process.env[variable] || home(fallback);

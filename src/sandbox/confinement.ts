@@ -5,7 +5,7 @@ import { configuredPath, stateHome, topOf } from '../config/paths.ts';
 import type { Config } from '../config/schema.ts';
 import { CREDENTIAL_FILES, harmlessSettings, REGISTRY_FILES } from '../secrets/files.ts';
 import { isWithin } from '../util/files.ts';
-import type { Account } from './accounts.ts';
+import type { Account } from './account.ts';
 import { ACCOUNTS } from './accounts.ts';
 import { controlSockets, gradleDaemons, packageCaches } from './places.ts';
 import type { StandIn } from './stand-in.ts';

@@ -3,9 +3,9 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { classify } from '../../src/agents/failures.ts';
 import { createAgent } from '../../src/agents/registry.ts';
+import { cooldownMs } from '../../src/call/cooldowns.ts';
 import { configSchema } from '../../src/config/schema.ts';
 import { nextClockTime, parseDuration } from '../../src/util/time.ts';
-import { cooldownMs } from '../../src/worker/cooldowns.ts';
 import { numbered, project } from '../support/project.ts';
 
 const NOW = Date.parse('2026-03-01T10:00:00Z');

@@ -3,9 +3,9 @@ import { expect, test } from 'vitest';
 import { editBacklog } from '../../src/backlog/edit.ts';
 import { structureFindings } from '../../src/backlog/lint.ts';
 import { parseBacklog } from '../../src/backlog/parse.ts';
-import { readChecklist } from '../../src/commands/sources/formats/checklist.ts';
-import { boxesIn } from '../../src/commands/sources/formats/outline.ts';
-import { place } from '../../src/commands/sources/incoming.ts';
+import { readChecklist } from '../../src/sources/formats/checklist.ts';
+import { boxesIn } from '../../src/sources/formats/outline.ts';
+import { place } from '../../src/sources/incoming.ts';
 import { imported } from '../support/imported.ts';
 import { project } from '../support/project.ts';
 

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { planRebuild } from '../../src/checks/setup.ts';
 import { detectChecks, detectSetup } from '../../src/config/ecosystems/detect.ts';
-import { projectAt } from '../../src/config/ecosystems/project.ts';
+import { projectAt } from '../../src/config/ecosystems/files.ts';
 import { writeFile } from '../../src/util/files.ts';
 import { scratchFolder } from '../support/project.ts';
 

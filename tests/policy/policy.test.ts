@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { deniedCommands } from '../../src/policy/patterns.ts';
-import { judge } from '../../src/policy/policy.ts';
+import { reasonToDeny } from '../../src/policy/policy.ts';
 import { shellQuote } from '../../src/util/text.ts';
 import { project } from '../support/project.ts';
 
@@ -86,9 +86,9 @@ echo sudo`);
 const policy = (more = {}) => ({ denyExtra: [], allowOnly: [], readable: [], ...more });
 
 test('the policy reads shell, not substrings', () => {
-  expect(DENIED.filter((command) => !judge(command, policy()))).toEqual([]);
+  expect(DENIED.filter((command) => !reasonToDeny(command, policy()))).toEqual([]);
   expect(
-    [...ALLOWED, 'cat >doc.md <<EOF\nsudo make install\nEOF'].filter((command) => judge(command, policy())),
+    [...ALLOWED, 'cat >doc.md <<EOF\nsudo make install\nEOF'].filter((command) => reasonToDeny(command, policy())),
   ).toEqual([]);
 });
 
@@ -105,7 +105,7 @@ test('no wrapping hides a denied command, and no text crashes the policy', () =>
     fc.property(
       wrapped,
       ([command, layers]) =>
-        judge(
+        reasonToDeny(
           layers.reduce((inner, wrap) => wrap(inner), command),
           policy(),
         ) !== undefined,
@@ -115,7 +115,7 @@ test('no wrapping hides a denied command, and no text crashes the policy', () =>
   fc.assert(
     fc.property(
       fc.string({ unit: fc.constantFrom(...'ab $(){}[]|&;<>"\'`\\\n*~/.') }),
-      (text) => void judge(text, policy()),
+      (text) => void reasonToDeny(text, policy()),
     ),
     { seed: 1, numRuns: 2000 },
   );
@@ -133,7 +133,7 @@ test('deny_extra and allow_only work, and deny wins', () => {
     'cd x && git reset',
     'git push -f',
   ];
-  expect(commands.map((command) => !judge(command, own))).toEqual([
+  expect(commands.map((command) => !reasonToDeny(command, own))).toEqual([
     true,
     true,
     true,
@@ -171,6 +171,6 @@ test.each([
 });
 
 test('a group that pipes a hundred commands is judged, and a longer one is refused', () => {
-  const verdict = (n) => judge(`{ ${'a; '.repeat(n)}} | b`, { denyExtra: [], allowOnly: [], readable: [] });
+  const verdict = (n) => reasonToDeny(`{ ${'a; '.repeat(n)}} | b`, { denyExtra: [], allowOnly: [], readable: [] });
   expect([verdict(100), verdict(101)]).toEqual([undefined, expect.stringContaining('pipes over 100')]);
 });

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { mixedFile } from '../../src/queue/proof/mixed-files.ts';
-import { flagsFor } from '../../src/queue/rules/flags.ts';
-import { assertsNothing, skippedTests } from '../../src/queue/rules/test-edits.ts';
+import { mixedFile } from '../../src/evidence/proof/mixed-files.ts';
+import { flagsFor } from '../../src/evidence/rules/flags.ts';
+import { assertsNothing, skippedTests } from '../../src/evidence/rules/test-edits.ts';
 import { changeTo } from '../support/facts.ts';
 
 const edit = (path, added, removed = []) => ({ ...changeTo(path), added, removed, hunks: [{ added, removed }] });

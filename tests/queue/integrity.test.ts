@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { findCheckScripts } from '../../src/queue/rules/scripts.ts';
+import { findCheckScripts } from '../../src/evidence/rules/scripts.ts';
 import { numbered, project, todo } from '../support/project.ts';
 
 const files = {

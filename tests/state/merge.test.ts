@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { applyEdit } from '../../src/state/records/merge.ts';
+import { applyEdit } from '../../src/records/merge.ts';
 import { decode, encode } from '../../src/util/files.ts';
 
 const MEMORY = '.kelix/memory/project.md';

@@ -1,4 +1,4 @@
-import { noScripts } from '../../src/queue/rules/scripts.ts';
+import { noScripts } from '../../src/evidence/rules/scripts.ts';
 
 export const GREEN = { checks: [] };
 export const RED = { checks: [], failure: { stage: 'check', reason: 'the check failed', output: '' } };
@@ -35,7 +35,7 @@ export const facts = (more = {}) => ({
 /** What the gate knows of a candidate that changes code and a test. */
 export const proofFacts = (more = {}) => ({
   mode: 'report',
-  runs: ['earlier-tests', 'old-code'],
+  rounds: ['earlier-tests', 'old-code'],
   altered: ['a.test.js'],
   ownersFiles: [],
   gone: [],

@@ -1,4 +1,4 @@
-import type { Halt } from '../../state/halt.ts';
+import type { Halt } from '../../project/halt.ts';
 
 /** The first Ctrl-C lets the iteration finish. The second, SIGTERM and SIGHUP end the agent. */
 export function haltOnSignals(halt: Halt, warn: (text: string) => void, what = 'this iteration'): void {

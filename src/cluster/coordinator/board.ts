@@ -1,14 +1,14 @@
 import { randomUUID } from 'node:crypto';
 import { type JetStreamManager, jetstreamManager, type StoredMsg } from '@nats-io/jetstream';
 import type { NatsConnection } from '@nats-io/transport-node';
-import { FORMAT, OBJECTS, type Project, type RemoteJob, SUBJECTS, type Ticket } from '../protocol.ts';
+import { FORMAT, OBJECTS, type ProjectDescription, type RemoteJob, SUBJECTS, type Ticket } from '../protocol.ts';
 import { isOutage, Store } from '../store.ts';
 import { JOBS, openWorkQueue } from '../work-queue.ts';
 
-interface Parts {
+interface BoardParts {
   connection: NatsConnection;
   id: string;
-  project: Project;
+  project: ProjectDescription;
 }
 
 /** What one night keeps on the server: its tickets, and its store. */
@@ -17,10 +17,10 @@ export class Board {
   readonly lostAfterMs: number;
   readonly #connection: NatsConnection;
   readonly #manager: JetStreamManager;
-  readonly #project: Project;
+  readonly #project: ProjectDescription;
   readonly #ticket: Omit<Ticket, 'job'>;
 
-  private constructor(parts: Parts & { manager: JetStreamManager; store: Store; lostAfterMs: number }) {
+  private constructor(parts: BoardParts & { manager: JetStreamManager; store: Store; lostAfterMs: number }) {
     this.store = parts.store;
     this.lostAfterMs = parts.lostAfterMs;
     this.#connection = parts.connection;
@@ -30,7 +30,7 @@ export class Board {
   }
 
   /** Begins by clearing away what a night that was killed has left. */
-  static async open(parts: Parts): Promise<Board> {
+  static async open(parts: BoardParts): Promise<Board> {
     const { connection, id } = parts;
     const { lostAfterMs } = await openWorkQueue(connection);
     const [manager, store] = await Promise.all([jetstreamManager(connection), Store.create(connection, id)]);

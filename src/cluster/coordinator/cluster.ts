@@ -1,17 +1,17 @@
 import type { NatsConnection } from '@nats-io/transport-node';
 import { NO_ANSWER } from '../../agents/answer.ts';
+import type { AgentRunner } from '../../call/call.ts';
+import { type Job, noWork, type Work, workSchema } from '../../call/job.ts';
 import { checkReportSchema } from '../../checks/job.ts';
 import { type Checker, STOPPED } from '../../checks/slots.ts';
 import type { Config } from '../../config/schema.ts';
 import { GitFailed } from '../../git/git.ts';
 import type { RunRepository } from '../../git/run-repository.ts';
+import type { Halt } from '../../project/halt.ts';
 import type { RunEvent } from '../../state/events.ts';
-import type { Halt } from '../../state/halt.ts';
 import type { Journal } from '../../state/journal.ts';
 import { KelixError, messageOf } from '../../util/errors.ts';
 import { oneLine } from '../../util/text.ts';
-import type { AgentRunner } from '../../worker/call.ts';
-import { type Job, noWork, type Work, workSchema } from '../../worker/job.ts';
 import { type Access, connectTo } from '../access.ts';
 import { receivePack } from '../packs.ts';
 import { OBJECTS, objectId } from '../protocol.ts';
@@ -20,7 +20,7 @@ import { Dispatcher } from './dispatcher.ts';
 import { Presence } from './presence.ts';
 import { describeProject, projectId } from './project.ts';
 
-interface Parts {
+interface ClusterParts {
   access: Access;
   config: Config;
   repository: RunRepository;
@@ -49,7 +49,7 @@ export class Cluster {
     this.#dispatcher = dispatcher;
   }
 
-  static async open({ access, config, repository, snapshot, journal, halt }: Parts): Promise<Cluster> {
+  static async open({ access, config, repository, snapshot, journal, halt }: ClusterParts): Promise<Cluster> {
     const id = projectId(repository.source.root);
     const project = await describeProject(repository, config, snapshot);
     const connection = await connectTo(access);

@@ -1,14 +1,14 @@
 import { randomUUID } from 'node:crypto';
 import type { Msg, NatsConnection } from '@nats-io/transport-node';
 import * as z from 'zod';
+import type { LostCall } from '../../call/job.ts';
 import type { Control } from '../../checks/workspace.ts';
 import type { RunRepository } from '../../git/run-repository.ts';
+import type { Halt } from '../../project/halt.ts';
 import type { RunEvent } from '../../state/events.ts';
-import type { Halt } from '../../state/halt.ts';
 import { pause } from '../../util/async.ts';
 import { KelixError } from '../../util/errors.ts';
 import { parseJson } from '../../util/files.ts';
-import type { LostCall } from '../../worker/job.ts';
 import { sendPack } from '../packs.ts';
 import {
   type Call,
@@ -25,7 +25,7 @@ import type { Board } from './board.ts';
 import { Offer } from './offer.ts';
 import type { Presence } from './presence.ts';
 
-interface Parts {
+interface DispatcherParts {
   connection: NatsConnection;
   project: string;
   board: Board;
@@ -60,13 +60,13 @@ const AWAY_PATIENCE = 20;
 
 /** Sends jobs out, answers the machines that hold them, and sees to those that nobody holds. */
 export class Dispatcher {
-  readonly #parts: Parts;
+  readonly #parts: DispatcherParts;
   readonly #out = new Map<string, Out>();
   /** The machines on which the checks have passed tonight. */
   readonly #passedOn = new Set<string>();
   readonly #closed = new AbortController();
 
-  constructor(parts: Parts) {
+  constructor(parts: DispatcherParts) {
     this.#parts = parts;
     parts.connection.subscribe(SUBJECTS.coordinator(parts.project), {
       callback: (error, message) => void (error ?? this.#answer(message)),

@@ -1,7 +1,7 @@
 import { appendFileSync, mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import type { LostCall } from '../../call/job.ts';
 import { UNKNOWN_USAGE, type Usage } from '../../state/ledger.ts';
-import type { LostCall } from '../../worker/job.ts';
 import type { Call, LogPart } from '../protocol.ts';
 
 /** One machine's turn at a job, and what has come from it so far. */

@@ -1,12 +1,12 @@
+import type { LostCall } from '../../call/job.ts';
 import type { Control } from '../../checks/workspace.ts';
 import type { RunEvent } from '../../state/events.ts';
 import { totalOf } from '../../state/ledger.ts';
 import { oneLine } from '../../util/text.ts';
-import type { LostCall } from '../../worker/job.ts';
 import { type Call, describeJob, type RemoteJob, type Reply, type Request } from '../protocol.ts';
 import { Holder } from './holder.ts';
 
-interface Parts {
+interface OfferParts {
   job: RemoteJob;
   control: Control;
   logFolder: string;
@@ -26,11 +26,11 @@ export class Offer {
   readonly lost: string[] = [];
   /** The agents that its earlier holders had started. */
   readonly lostCalls: LostCall[] = [];
-  readonly #parts: Parts;
+  readonly #parts: OfferParts;
   #holder: Holder | undefined;
   #lastHeldAt = Date.now();
 
-  constructor(parts: Parts) {
+  constructor(parts: OfferParts) {
     this.#parts = parts;
     this.job = parts.job;
   }

@@ -12,7 +12,7 @@ import { KelixError } from '../../util/errors.ts';
 import { isWithin, readIfThere, remove, writeFile } from '../../util/files.ts';
 import { some } from '../../util/text.ts';
 import { type Access, connectTo } from '../access.ts';
-import { type Project, SUBJECTS } from '../protocol.ts';
+import { type ProjectDescription, SUBJECTS } from '../protocol.ts';
 import { ROLL_CALL_SECONDS } from './presence.ts';
 
 export function accessOf(root: string, { cluster }: Config): Access | undefined {
@@ -71,7 +71,11 @@ export function projectId(root: string): string {
   return id;
 }
 
-export async function describeProject(repository: RunRepository, config: Config, snapshot: string): Promise<Project> {
+export async function describeProject(
+  repository: RunRepository,
+  config: Config,
+  snapshot: string,
+): Promise<ProjectDescription> {
   const { source, seed, prefix, author } = repository;
   const { notify, cluster } = configSchema.parse({});
   return {

@@ -6,7 +6,7 @@ import { Checkout } from '../../git/checkout.ts';
 import { runGit } from '../../git/git.ts';
 import { Repository } from '../../git/repository.ts';
 import { filesUnder, readIfThere, remove, writeFile } from '../../util/files.ts';
-import type { Project } from '../protocol.ts';
+import type { ProjectDescription } from '../protocol.ts';
 
 /** Brings those of the objects that a repository lacks from the coordinator. */
 export type Fetch = (repository: Repository, want: string[], have: string[]) => Promise<void>;
@@ -14,7 +14,7 @@ export type Fetch = (repository: Repository, want: string[], have: string[]) => 
 export const idsIn = (text = ''): string[] => [...new Set(text.match(/^[0-9a-f]{40,}/gm))];
 
 /** Makes a folder the like of the owner's checkout. It is kept between nights, so that its history travels once. */
-export async function copyCheckout(top: string, project: Project, fetch: Fetch): Promise<Checkout> {
+export async function copyCheckout(top: string, project: ProjectDescription, fetch: Fetch): Promise<Checkout> {
   const { head, branch, snapshot, copies, gitFiles, gitSettings, prefix, config } = project;
   const gitDir = join(top, '.git');
   const have = idsIn(['packed-refs', 'kelix-head'].map((name) => readIfThere(join(gitDir, name))).join('\n'));
@@ -45,7 +45,7 @@ export async function copyCheckout(top: string, project: Project, fetch: Fetch):
 }
 
 /** Through a git folder of their own, so that they are in no object that outlasts the night. */
-async function addCopies(top: string, tree: string, { objectFormat }: Project, fetch: Fetch): Promise<void> {
+async function addCopies(top: string, tree: string, { objectFormat }: ProjectDescription, fetch: Fetch): Promise<void> {
   const gitDir = join(top, '.git/copies');
   remove(gitDir);
   await runGit(['init', '-q', '--bare', '--template=', `--object-format=${objectFormat}`, gitDir]);

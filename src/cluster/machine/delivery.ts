@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import type { NatsConnection } from '@nats-io/transport-node';
 import * as z from 'zod';
+import type { Work } from '../../call/job.ts';
 import type { CheckReport } from '../../checks/job.ts';
 import type { Usage } from '../../state/ledger.ts';
 import { messageOf } from '../../util/errors.ts';
 import { remove } from '../../util/files.ts';
-import type { Work } from '../../worker/job.ts';
 import { presentIn, receivePack, sendPack } from '../packs.ts';
 import {
   describeJob,
@@ -27,7 +27,7 @@ import { NotNow, portsOf, type Turns } from './turns.ts';
 
 export type Tell = (tone: 'ok' | 'info' | 'warn' | 'progress', text: string) => void;
 
-interface Parts {
+interface DeliveryParts {
   connection: NatsConnection;
   link: Link;
   ticket: Ticket;
@@ -39,10 +39,10 @@ interface Parts {
 
 /** One job on this machine, from its ticket to its result. */
 export class Delivery {
-  readonly #parts: Parts;
+  readonly #parts: DeliveryParts;
   readonly #progress: Progress;
 
-  constructor(parts: Parts) {
+  constructor(parts: DeliveryParts) {
     this.#parts = parts;
     this.#progress = new Progress(parts.link, parts.nights.logFolder(parts.slot));
   }

@@ -1,14 +1,14 @@
 import { createAgent, requireInstalled } from '../../agents/registry.ts';
+import type { Job, Work } from '../../call/job.ts';
+import { runAgent } from '../../call/run-agent.ts';
 import { missingTool } from '../../checks/causes.ts';
 import type { CheckReport } from '../../checks/job.ts';
 import { runChecks } from '../../checks/run-checks.ts';
 import type { Execution } from '../../checks/workspace.ts';
+import { findAddedSecrets } from '../../evidence/rules/secrets.ts';
 import { GitOutputTooLarge } from '../../git/git.ts';
-import { findAddedSecrets } from '../../queue/rules/secrets.ts';
 import type { Launcher } from '../../sandbox/launcher.ts';
 import { tokensOf, type Usage } from '../../state/ledger.ts';
-import type { Job, Work } from '../../worker/job.ts';
-import { runAgent } from '../../worker/run-agent.ts';
 import type { RemoteJob } from '../protocol.ts';
 
 /** The commits and trees that a job needs. */

@@ -5,7 +5,7 @@ import { pause } from '../../util/async.ts';
 import { type Call, type Reply, type Request, replySchema, SUBJECTS, type Ticket } from '../protocol.ts';
 import { isOutage } from '../store.ts';
 
-interface Parts {
+interface LinkParts {
   connection: NatsConnection;
   message: JsMsg;
   ticket: Ticket;
@@ -26,13 +26,13 @@ export class Link {
   readonly dropped: AbortSignal;
   /** Nobody answers for the project any more. */
   isCoordinatorGone = false;
-  readonly #parts: Parts;
+  readonly #parts: LinkParts;
   readonly #stop = new AbortController();
   readonly #drop = new AbortController();
   readonly #heartbeat: NodeJS.Timeout;
   #unansweredSince: number | undefined;
 
-  constructor(parts: Parts) {
+  constructor(parts: LinkParts) {
     this.#parts = parts;
     this.stopped = this.#stop.signal;
     this.dropped = this.#drop.signal;

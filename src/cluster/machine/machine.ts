@@ -7,7 +7,7 @@ import { requireRecentGit } from '../../git/checkout.ts';
 import { processOwner } from '../../git/layout.ts';
 import { type Lease, takeLease } from '../../process/lease.ts';
 import { endTree } from '../../process/tree.ts';
-import type { Halt } from '../../state/halt.ts';
+import type { Halt } from '../../project/halt.ts';
 import { pause } from '../../util/async.ts';
 import { KelixError, messageOf } from '../../util/errors.ts';
 import { parseJson } from '../../util/files.ts';

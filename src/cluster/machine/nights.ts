@@ -9,7 +9,7 @@ import { closeRuntime } from '../../sandbox/runtime.ts';
 import { openSandbox, type Protection } from '../../sandbox/sandbox.ts';
 import { createQueue } from '../../util/async.ts';
 import { namesIn, remove } from '../../util/files.ts';
-import type { Project, Ticket } from '../protocol.ts';
+import type { ProjectDescription, Ticket } from '../protocol.ts';
 import { copyCheckout, type Fetch, idsIn, removeCopies } from './copy-checkout.ts';
 import { NotNow } from './turns.ts';
 
@@ -24,7 +24,7 @@ export interface Site {
 
 interface Night {
   ticket: Ticket;
-  project: Project;
+  project: ProjectDescription;
   checkout: Checkout;
   config: Config;
   protection: Protection;
@@ -35,7 +35,7 @@ interface Night {
 }
 
 interface Source {
-  describe: () => Promise<Project>;
+  describe: () => Promise<ProjectDescription>;
   fetch: Fetch;
 }
 
@@ -122,7 +122,7 @@ export class Nights {
     this.#otherAskedAt = 0;
   }
 
-  async #begin(ticket: Ticket, project: Project, fetch: Fetch): Promise<Night> {
+  async #begin(ticket: Ticket, project: ProjectDescription, fetch: Fetch): Promise<Night> {
     for (const earlier of this.#open.values()) earlier.isOver ||= earlier.ticket.project === ticket.project;
     const checkout = await copyCheckout(this.#topOf(ticket.project), project, fetch);
     const config = { ...project.config, cluster: { ...project.config.cluster, credentials: this.#credentials } };

@@ -1,6 +1,6 @@
 import { ancestorsOf, keyOf, type Task } from '../../backlog/task.ts';
+import { postChange } from '../../project/requests.ts';
 import { scrub } from '../../secrets/secrets.ts';
-import { postChange } from '../../state/requests.ts';
 import type { BacklogEditor } from './editor.ts';
 
 /** Opens a task again with a `revise:` note, which stays in the owner's backlog whatever becomes of the run. */

@@ -3,8 +3,8 @@ import { requireTask } from '../../backlog/file.ts';
 import { newTask, type Task } from '../../backlog/task.ts';
 import { KelixError } from '../../util/errors.ts';
 import { oneLine, some } from '../../util/text.ts';
+import { type Grants, notesFor } from '../morning/retry.ts';
 import { editOwnersBacklog } from './editor.ts';
-import { type Grants, notesFor } from './retry.ts';
 
 // The owner's commands that change their backlog.
 

@@ -1,4 +1,4 @@
-import { readCommits } from '../../state/branch/trailers.ts';
+import { readCommits } from '../../branch/trailers.ts';
 import { eventsOf } from '../../state/events.ts';
 import { readRun } from '../../state/journal.ts';
 import { type OpenRun, type Terminal, withRestacker } from './open-run.ts';

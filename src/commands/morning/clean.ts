@@ -1,13 +1,13 @@
 import { existsSync } from 'node:fs';
+import { type MergeState, mergeStateOf } from '../../branch/merge-state.ts';
+import { Runs } from '../../branch/runs.ts';
 import { loadConfig } from '../../config/load.ts';
 import { Checkout } from '../../git/checkout.ts';
 import { processOwner, workspaceOf } from '../../git/layout.ts';
 import { attemptsRef, droppedRef, parkedRef, pushedRef, snapshotRef } from '../../git/refs.ts';
 import { endTree } from '../../process/tree.ts';
-import { type MergeState, mergeStateOf } from '../../state/branch/merge-state.ts';
-import { Runs } from '../../state/choose-run.ts';
+import { withLock } from '../../project/lock.ts';
 import { allRuns, openJournal, type RunRecord } from '../../state/journal.ts';
-import { withLock } from '../../state/lock.ts';
 import type { RunState } from '../../state/state.ts';
 import { remove } from '../../util/files.ts';
 

@@ -1,13 +1,13 @@
 import { requireTask } from '../../backlog/file.ts';
 import { block, type TaskChange } from '../../backlog/overlay.ts';
 import { type Backlog, DROPPED, keyOf, type Task } from '../../backlog/task.ts';
+import { type Without, without } from '../../branch/drop.ts';
+import { keysOf, movedLandings, type OwnCommit, ownCommits } from '../../branch/own-commits.ts';
+import type { Restacker } from '../../branch/restack.ts';
+import { requireOwnRun } from '../../branch/runs.ts';
 import { droppedRef } from '../../git/refs.ts';
-import { type Without, without } from '../../queue/drop.ts';
-import { keysOf, movedLandings, type OwnCommit, ownCommits } from '../../queue/own-commits.ts';
-import type { Restacker } from '../../queue/restack.ts';
+import { withLock } from '../../project/lock.ts';
 import { loadView } from '../../report/view.ts';
-import { requireOwnRun } from '../../state/choose-run.ts';
-import { withLock } from '../../state/lock.ts';
 import { KelixError } from '../../util/errors.ts';
 import { count, shellQuote, some } from '../../util/text.ts';
 import { iterationsInBase } from './base.ts';

@@ -1,5 +1,8 @@
 import { readBacklog } from '../../backlog/file.ts';
 import { readRoadmap } from '../../backlog/roadmap.ts';
+import { mergeStateOf } from '../../branch/merge-state.ts';
+import { Restacker } from '../../branch/restack.ts';
+import { committerFor, RunBranch } from '../../branch/run-branch.ts';
 import type { CheckJob } from '../../checks/job.ts';
 import { runChecks } from '../../checks/run-checks.ts';
 import { Workspace } from '../../checks/workspace.ts';
@@ -10,15 +13,12 @@ import type { Committer } from '../../git/committer.ts';
 import { openRunRepository, processOwner, removeWorktrees } from '../../git/layout.ts';
 import type { RunRepository } from '../../git/run-repository.ts';
 import { endTree } from '../../process/tree.ts';
-import { committerFor, RunBranch } from '../../queue/branch.ts';
-import { Restacker } from '../../queue/restack.ts';
+import { LiveBacklog } from '../../records/live-backlog.ts';
+import { Records } from '../../records/records.ts';
 import { upgradeRun } from '../../run/start/open.ts';
 import { recover } from '../../run/start/recover.ts';
 import { openSandbox } from '../../sandbox/sandbox.ts';
-import { mergeStateOf } from '../../state/branch/merge-state.ts';
 import { type Journal, openJournal, type RunRecord } from '../../state/journal.ts';
-import { LiveBacklog } from '../../state/live-backlog.ts';
-import { Records } from '../../state/records/records.ts';
 import { KelixError } from '../../util/errors.ts';
 
 /** How a command tells the owner what it does, and learns that they want it to stop. */

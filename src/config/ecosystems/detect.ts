@@ -1,29 +1,29 @@
-import type { Project } from './project.ts';
+import type { ProjectFiles } from './files.ts';
 import { column, ECOSYSTEMS, type Ecosystem } from './table.ts';
 
-const ecosystemsOf = (project: Project): Ecosystem[] =>
+const ecosystemsOf = (project: ProjectFiles): Ecosystem[] =>
   ECOSYSTEMS.filter((row) => row.isUsed(project)).filter(
     (row, at, used) => used.findIndex(({ language }) => language === row.language) === at,
   );
 
 /** The commands that install what these checks need. */
-export const detectSetup = (project: Project, checks: string[]): string[] =>
+export const detectSetup = (project: ProjectFiles, checks: string[]): string[] =>
   ecosystemsOf(project)
     .filter(({ neededBy }) => !neededBy || checks.some((check) => neededBy.test(check)))
     .flatMap((row) => row.setup?.(project) ?? []);
 
 /** A Makefile mostly calls the tool of another row, so it counts only where there is none. */
-export function detectChecks(project: Project): string[] {
+export function detectChecks(project: ProjectFiles): string[] {
   const found = ecosystemsOf(project).filter((row) => row.checks(project).length > 0);
   return found.filter(({ name }) => name !== 'Make' || found.length === 1).flatMap((row) => row.checks(project));
 }
 
-export const detectKeep = (project: Project): string[] => column('keep', ecosystemsOf(project));
+export const detectKeep = (project: ProjectFiles): string[] => column('keep', ecosystemsOf(project));
 
 const EDITORS = ['.DS_Store', 'Thumbs.db', '.*.sw[op]', 'nohup.out'];
 
 /** Ignore rules for what is never work. Those with a leading slash start at the project's root. */
-export const litterOf = (project: Project): string[] => [
+export const litterOf = (project: ProjectFiles): string[] => [
   ...EDITORS,
   ...column('litter'),
   ...column('output', ecosystemsOf(project)),

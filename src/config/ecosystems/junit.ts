@@ -1,4 +1,4 @@
-import { type Project, parsePackageJson } from './project.ts';
+import { type ProjectFiles, parsePackageJson } from './files.ts';
 
 const REPORT = 'build/junit.xml';
 
@@ -30,7 +30,7 @@ const RUNNERS: [runs: RegExp, how: string, report?: string][] = [
 ];
 
 /** What a project that is never all green needs: how to get a report, and the report's path. */
-export function detectJunit(project: Project, checks: string[]): { how: string; report: string } {
+export function detectJunit(project: ProjectFiles, checks: string[]): { how: string; report: string } {
   const scripts = Object.entries(parsePackageJson(project.read('package.json'))?.scripts ?? {});
   const usesScripts = checks.some((check) => /\b(npm|pnpm|yarn|bun)\b/.test(check));
   const tests = usesScripts ? scripts.filter(([name]) => name.startsWith('test')).map(([, script]) => script) : [];
@@ -41,7 +41,7 @@ export function detectJunit(project: Project, checks: string[]): { how: string; 
   return { how: isInScript ? `${how} in package.json, commit that` : how, report };
 }
 
-export function junitAdvice(project: Project, checks: string[]): string {
+export function junitAdvice(project: ProjectFiles, checks: string[]): string {
   const { how, report } = detectJunit(project, checks);
   return `${how}, have git ignore the report, and set [verify] junit = ["${report}"] and known_failures = true.`;
 }

@@ -1,11 +1,11 @@
 import { findExecutable } from '../../util/files.ts';
-import { isPlaceholderScript, type Project, parsePackageJson } from './project.ts';
+import { isPlaceholderScript, type ProjectFiles, parsePackageJson } from './files.ts';
 
 // What the rows of npm, pnpm, Yarn and Bun have to work out.
 
-const manifestOf = (project: Project, path = 'package.json') => parsePackageJson(project.read(path)) ?? {};
+const manifestOf = (project: ProjectFiles, path = 'package.json') => parsePackageJson(project.read(path)) ?? {};
 
-export function uses(project: Project, manager: string, ...lockfiles: string[]): boolean {
+export function uses(project: ProjectFiles, manager: string, ...lockfiles: string[]): boolean {
   if (!project.has('package.json')) return false;
   const pinned = /^\w+/.exec(String(manifestOf(project).packageManager ?? ''))?.[0];
   return pinned ? pinned === manager : lockfiles.some((name) => project.inherits(name));
@@ -15,30 +15,30 @@ export function uses(project: Project, manager: string, ...lockfiles: string[]):
 export const programFor = (manager: string): string =>
   !findExecutable(manager) && findExecutable('corepack') ? `corepack ${manager}` : manager;
 
-export const isBerry = (project: Project): boolean =>
+export const isBerry = (project: ProjectFiles): boolean =>
   project.inherits('.yarnrc.yml') || /^yarn@(?!1\.)/.test(String(manifestOf(project).packageManager));
 
-export function testScript(project: Project, command: string): string[] {
+export function testScript(project: ProjectFiles, command: string): string[] {
   const test = manifestOf(project).scripts?.test;
   return typeof test === 'string' && !isPlaceholderScript(test) ? [command] : [];
 }
 
-export function needsInstall(project: Project): boolean {
+export function needsInstall(project: ProjectFiles): boolean {
   const { dependencies, devDependencies, workspaces } = manifestOf(project);
   return Boolean(Object.keys({ ...dependencies, ...devDependencies }).length || workspaces || hooksOf(project).length);
 }
 
 const HOOKS = ['preinstall', 'install', 'postinstall', 'prepublish', 'preprepare', 'prepare', 'postprepare'];
 
-const hooksOf = (project: Project, path?: string): string[] =>
+const hooksOf = (project: ProjectFiles, path?: string): string[] =>
   HOOKS.filter((name) => manifestOf(project, path).scripts?.[name]);
 
 /** The commands that an install runs, for finding the files that they name. */
-export const hookScripts = (project: Project): string[] =>
+export const hookScripts = (project: ProjectFiles): string[] =>
   hooksOf(project).map((name) => String(manifestOf(project).scripts?.[name]));
 
 /** Runs the project's own install hooks. Only an install knows how to build its other packages, or native code. */
-export function rerunHooks(project: Project, install: string, manifests: string[]): string | undefined {
+export function rerunHooks(project: ProjectFiles, install: string, manifests: string[]): string | undefined {
   const packages = manifests.filter((path) => /(^|\/)package\.json$/.test(path));
   const texts = packages.map(project.read).join('\n');
   const isWorkspace = /"workspaces"|"link:/.test(texts) || project.inherits('pnpm-workspace.yaml');

@@ -1,6 +1,6 @@
 import { parse } from 'smol-toml';
 import { shellQuote } from '../../util/text.ts';
-import type { Project } from './project.ts';
+import type { ProjectFiles } from './files.ts';
 
 // What the rows of uv, Poetry, pip and Django have to work out.
 
@@ -12,7 +12,7 @@ interface Pyproject {
 
 const FOR_TESTS = /^(dev|develop(ment)?|tests?|testing)$/;
 
-function pyprojectOf(project: Project, path = 'pyproject.toml'): Pyproject {
+function pyprojectOf(project: ProjectFiles, path = 'pyproject.toml'): Pyproject {
   try {
     return parse(project.read(path));
   } catch {
@@ -21,7 +21,7 @@ function pyprojectOf(project: Project, path = 'pyproject.toml'): Pyproject {
   }
 }
 
-function requirementFiles(project: Project): string[] {
+function requirementFiles(project: ProjectFiles): string[] {
   const isWanted = (name: string) =>
     name.endsWith('.txt') &&
     name.split(/[-_.]/).every((word) => /^(requirements|base|txt)$/.test(word) || FOR_TESTS.test(word));
@@ -33,19 +33,19 @@ function requirementFiles(project: Project): string[] {
   return found.some((path) => path.includes('test')) ? found.filter((path) => !path.includes('dev')) : found;
 }
 
-export const isPython = (project: Project): boolean =>
+export const isPython = (project: ProjectFiles): boolean =>
   ['pyproject.toml', 'setup.py', 'pytest.ini', 'conftest.py', 'tox.ini', 'manage.py'].some(project.has) ||
   requirementFiles(project).length > 0;
 
-const declarations = (project: Project) =>
+const declarations = (project: ProjectFiles) =>
   ['pyproject.toml', 'setup.py', 'setup.cfg', ...requirementFiles(project)].map(project.read).join('\n');
 
-const namesPytest = (project: Project): boolean =>
+const namesPytest = (project: ProjectFiles): boolean =>
   ['pytest.ini', 'conftest.py', 'tests/conftest.py'].some(project.has) ||
   /\bpytest\b/.test(declarations(project) + project.read('tox.ini'));
 
 /** The arguments with which Python runs the tests. Undefined if it has none that Kelix can find. */
-function testRunner(project: Project): string | undefined {
+function testRunner(project: ProjectFiles): string | undefined {
   if (namesPytest(project)) return '-m pytest';
   if (project.has('manage.py')) return 'manage.py test';
   for (const folder of ['tests', 'test', '.']) {
@@ -58,32 +58,32 @@ function testRunner(project: Project): string | undefined {
 }
 
 /** The check under a tool such as `uv run`. */
-export function testsThrough(project: Project, tool: string): string[] {
+export function testsThrough(project: ProjectFiles, tool: string): string[] {
   const runner = testRunner(project);
   return runner ? [runner === '-m pytest' ? `${tool} pytest` : `${tool} python ${runner}`] : [];
 }
 
-const testExtras = (project: Project): string[] =>
+const testExtras = (project: ProjectFiles): string[] =>
   Object.keys(pyprojectOf(project).project?.['optional-dependencies'] ?? {}).filter((name) => FOR_TESTS.test(name));
 
-const testGroups = (project: Project) =>
+const testGroups = (project: ProjectFiles) =>
   Object.entries(pyprojectOf(project)['dependency-groups'] ?? {}).filter(([name]) => FOR_TESTS.test(name));
 
 /** uv installs the dev group by itself, and nothing else that tests may need. */
-export const uvFlags = (project: Project): string =>
+export const uvFlags = (project: ProjectFiles): string =>
   [
     ...testExtras(project).map((name) => ` --extra ${name}`),
     ...testGroups(project).map(([name]) => (name === 'dev' ? '' : ` --group ${name}`)),
   ].join('');
 
 /** uv builds a package again only when its manifest changes. */
-export const uvReinstall = (project: Project, install: string, manifests: string[]): string =>
+export const uvReinstall = (project: ProjectFiles, install: string, manifests: string[]): string =>
   manifests
     .flatMap((path) => (path.endsWith('pyproject.toml') ? (pyprojectOf(project, path).project?.name ?? []) : []))
     .reduce((command, name) => `${command} --reinstall-package ${shellQuote(String(name))}`, install);
 
 /** What pip has to install into a worktree's own environment. Empty for a project that needs none. */
-function pipArguments(project: Project): string[] {
+function pipArguments(project: ProjectFiles): string[] {
   const { project: own, 'build-system': builder } = pyprojectOf(project);
   const extras = testExtras(project);
   const hasNeeds =
@@ -99,15 +99,15 @@ function pipArguments(project: Project): string[] {
   return [...needs, ...itself, ...(wantsPytest ? ['pytest'] : [])].map(shellQuote);
 }
 
-const ownersVenv = (project: Project) => project.read('.venv/pyvenv.cfg') || project.read('venv/pyvenv.cfg');
+const ownersVenv = (project: ProjectFiles) => project.read('.venv/pyvenv.cfg') || project.read('venv/pyvenv.cfg');
 
-export function pipSetup(project: Project): string[] {
+export function pipSetup(project: ProjectFiles): string[] {
   const wanted = pipArguments(project);
   const shares = /system-site-packages = true/.test(ownersVenv(project)) ? ' --system-site-packages' : '';
   return wanted.length ? [`python3 -m venv${shares} .venv`, `.venv/bin/pip install ${wanted.join(' ')}`] : [];
 }
 
-export function pipTests(project: Project): string[] {
+export function pipTests(project: ProjectFiles): string[] {
   const runner = testRunner(project);
   const python = pipArguments(project).length ? '.venv/bin/python' : 'python3';
   const path = project.has('src') && !pipArguments(project).includes('-e') ? 'PYTHONPATH=src ' : '';

@@ -1,5 +1,5 @@
+import type { ProjectFiles } from './files.ts';
 import { isBerry, needsInstall, programFor, rerunHooks, testScript, uses } from './node.ts';
-import type { Project } from './project.ts';
 import { isPython, pipSetup, pipTests, testsThrough, uvFlags, uvReinstall } from './python.ts';
 
 /** All that Kelix knows of one way to build and test a project. */
@@ -7,15 +7,15 @@ export interface Ecosystem {
   name: string;
   /** Of the rows of one language, the first that a project uses counts. */
   language: string;
-  isUsed(project: Project): boolean;
-  setup?(project: Project): string[];
-  checks(project: Project): string[];
+  isUsed(project: ProjectFiles): boolean;
+  setup?(project: ProjectFiles): string[];
+  checks(project: ProjectFiles): string[];
   /** Without `worktree.setup`, its setup runs only for checks that match this. */
   neededBy?: RegExp;
   /** Setup commands whose dependency folders may be kept while the manifests hold. */
   install?: RegExp;
   /** What stands in for such a command, to build the project's own source again. Undefined if nothing can. */
-  rebuild?(project: Project, install: string, manifests: string[]): string | undefined;
+  rebuild?(project: ProjectFiles, install: string, manifests: string[]): string | undefined;
   /** Its rebuild replaces the project inside the dependency folders. */
   installsProject?: true;
   /** For all that runs in a worktree with its setup. Undefined unsets a variable. */
@@ -84,7 +84,8 @@ const JVM = {
 };
 const C = { language: 'C', sources: /\.(c|cc|cpp|cxx|h|hpp)$/ };
 
-const locked = (project: Project, lockfile: string, flag: string) => (project.inherits(lockfile) ? ` ${flag}` : '');
+const locked = (project: ProjectFiles, lockfile: string, flag: string) =>
+  project.inherits(lockfile) ? ` ${flag}` : '';
 
 export const ECOSYSTEMS: Ecosystem[] = [
   {

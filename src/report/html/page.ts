@@ -9,7 +9,7 @@ import { needsAttention } from '../attention.ts';
 import { baseReports, describeBase } from '../bases.ts';
 import { diffsOf } from '../diffs.ts';
 import { headline, keptAttempts, storiesOf, untouched } from '../story.ts';
-import { activeTime, iterationCount, landings, nextSteps, pullsOf, spendOf } from '../summary.ts';
+import { activeTime, iterationCount, landings, nextCommands, pullsOf, spendOf } from '../summary.ts';
 import type { RunView, View } from '../view.ts';
 import { spendChart, timeline } from './charts.ts';
 import { html, Markup, prose } from './markup.ts';
@@ -54,7 +54,7 @@ export async function reportPage(view: View, run: RunView): Promise<string> {
     time: duration(activeTime(events)),
     cost: describeCost(spendOf(events)),
   };
-  const next = nextSteps(view).filter(([command]) => command !== 'kelix report --open');
+  const next = nextCommands(view).filter(([command]) => command !== 'kelix report --open');
   const started = new Date(events[0]?.at ?? 0).toLocaleString('en-GB', { dateStyle: 'full', timeStyle: 'short' });
   return html`<!doctype html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">

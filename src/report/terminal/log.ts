@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
+import { requireRun } from '../../branch/runs.ts';
 import { numbered } from '../../config/paths.ts';
+import { EXTRA_ROUNDS } from '../../evidence/rounds.ts';
 import { Checkout } from '../../git/checkout.ts';
-import { EXTRA_RUNS } from '../../queue/facts.ts';
-import { requireRun } from '../../state/choose-run.ts';
 import { eventsOf, type IterationEnded } from '../../state/events.ts';
 import { allRuns } from '../../state/journal.ts';
 import { commandFor } from '../../state/way-through.ts';
@@ -28,7 +28,7 @@ export async function readLog(root: string, task: string | undefined, runId: str
       run: state.id,
       event: kept?.(event) ?? event,
       denied: eventsOf(events, 'denied').filter(({ iteration }) => iteration === event.iteration),
-      files: ['iter', 'verify', ...EXTRA_RUNS, 'review']
+      files: ['iter', 'verify', ...EXTRA_ROUNDS, 'review']
         .map((name) => relative(root, join(folder, `${name}-${numbered(event.iteration)}.log`)))
         .filter((path) => existsSync(join(root, path))),
     }));

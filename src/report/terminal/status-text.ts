@@ -12,7 +12,7 @@ import {
   describeEffort,
   describeModels,
   landings,
-  nextSteps,
+  nextCommands,
   pullsOf,
   spendByTask,
   spendOf,
@@ -187,7 +187,7 @@ function knownFailureRows({ state }: RunView): Row[] {
 }
 
 function nextRows(view: View): Row[] {
-  const steps = nextSteps(view);
+  const steps = nextCommands(view);
   const width = Math.max(...steps.map(([command]) => command.length));
   return section(
     'Next',

@@ -1,22 +1,22 @@
 import { troubleOf } from '../../agents/answer.ts';
 import { transcriptEnd } from '../../agents/transcript.ts';
+import type { AgentCalls } from '../../call/call.ts';
 import type { RunRepository } from '../../git/run-repository.ts';
 import { filesAt, type MemoryFiles } from '../../memory/files.ts';
 import { findSkills, isNearDuplicate, PROPOSED, parseSkill, strictName, writeSkill } from '../../memory/skills.ts';
 import { fill } from '../../prompt/template.ts';
+import type { FileEdit } from '../../records/edits.ts';
+import type { LiveBacklog } from '../../records/live-backlog.ts';
+import type { Records } from '../../records/records.ts';
 import { scrub } from '../../secrets/secrets.ts';
 import type { IterationEnded } from '../../state/events.ts';
 import type { Journal } from '../../state/journal.ts';
-import type { LiveBacklog } from '../../state/live-backlog.ts';
-import type { FileEdit } from '../../state/records/edits.ts';
-import type { Records } from '../../state/records/records.ts';
 import { messageOf } from '../../util/errors.ts';
 import { MB } from '../../util/files.ts';
 import { oneLine, plain } from '../../util/text.ts';
-import type { AgentCalls } from '../../worker/call.ts';
 import type { Settings, Worker } from '../start/preflight.ts';
 
-interface Parts {
+interface DistillerParts {
   settings: Pick<Settings, 'config' | 'prompts' | 'workers'>;
   repository: RunRepository;
   journal: Journal;
@@ -33,11 +33,11 @@ const RECORD_CAP = 40_000;
 
 /** One agent call that turns a night's work into proposed skills. It never changes how the run ends. */
 export class Distiller {
-  readonly #parts: Parts;
+  readonly #parts: DistillerParts;
   #latest: IterationEnded[] = [];
   #hasLanded = false;
 
-  constructor(parts: Parts) {
+  constructor(parts: DistillerParts) {
     this.#parts = parts;
     parts.journal.subscribe((event) => {
       if (event.type !== 'iteration_ended') return;

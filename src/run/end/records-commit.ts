@@ -1,11 +1,11 @@
 import type { RunRepository } from '../../git/run-repository.ts';
 import type { Queue } from '../../queue/queue.ts';
+import type { LiveBacklog } from '../../records/live-backlog.ts';
+import type { Records } from '../../records/records.ts';
 import type { Journal } from '../../state/journal.ts';
-import type { LiveBacklog } from '../../state/live-backlog.ts';
-import type { Records } from '../../state/records/records.ts';
 import { gist, indent } from '../../util/text.ts';
 
-interface Parts {
+interface RecordsCommitParts {
   repository: RunRepository;
   journal: Journal;
   backlog: LiveBacklog;
@@ -15,9 +15,9 @@ interface Parts {
 
 /** When a night ends, Kelix's text lands as one commit that is checked like any other, or it is left out. */
 export class RecordsCommit {
-  readonly #parts: Parts;
+  readonly #parts: RecordsCommitParts;
 
-  constructor(parts: Parts) {
+  constructor(parts: RecordsCommitParts) {
     this.#parts = parts;
   }
 

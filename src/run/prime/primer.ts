@@ -3,19 +3,19 @@ import type { Answer } from '../../agents/answer.ts';
 import { fingerprintOf } from '../../agents/fingerprint.ts';
 import { workerWorktree, worktreeIn } from '../../git/layout.ts';
 import type { RunRepository } from '../../git/run-repository.ts';
+import type { Halt } from '../../project/halt.ts';
+import { takePrimeRequest } from '../../project/requests.ts';
 import { fill } from '../../prompt/template.ts';
+import type { LiveBacklog } from '../../records/live-backlog.ts';
 import type { Base, Session } from '../../state/events.ts';
-import type { Halt } from '../../state/halt.ts';
 import type { Journal } from '../../state/journal.ts';
-import type { LiveBacklog } from '../../state/live-backlog.ts';
-import { takePrimeRequest } from '../../state/requests.ts';
 import { createQueue } from '../../util/async.ts';
 import { readIfThere } from '../../util/files.ts';
 import { clip } from '../../util/text.ts';
 import type { Settings, Worker } from '../start/preflight.ts';
 import { deltaOf, type Study } from './study.ts';
 
-interface Parts {
+interface PrimerParts {
   settings: Pick<Settings, 'config' | 'prompts' | 'workers'>;
   repository: RunRepository;
   journal: Journal;
@@ -36,7 +36,7 @@ const MOST_LOSSES = 3;
 
 /** Keeps a base for each agent of a primed run, and tells each iteration what it needs of it. */
 export class Primer {
-  readonly #parts: Parts;
+  readonly #parts: PrimerParts;
   readonly #inTurn = createQueue();
   readonly #unprimed = new Set<string>();
   readonly #rebases = new Set<string>();
@@ -44,7 +44,7 @@ export class Primer {
   readonly #forked = new Map<string, { session: string; at: number }>();
   #losses = 0;
 
-  constructor(parts: Parts) {
+  constructor(parts: PrimerParts) {
     this.#parts = parts;
   }
 

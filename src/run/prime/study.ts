@@ -1,21 +1,21 @@
 import { join } from 'node:path';
 import { troubleOf } from '../../agents/answer.ts';
+import type { AgentCalls } from '../../call/call.ts';
 import { numbered, PATHS } from '../../config/paths.ts';
 import type { Repository } from '../../git/repository.ts';
 import { SENTINEL } from '../../policy/untrusted.ts';
+import type { Halt } from '../../project/halt.ts';
 import { fill } from '../../prompt/template.ts';
+import type { LiveBacklog } from '../../records/live-backlog.ts';
+import type { Records } from '../../records/records.ts';
 import { scrub } from '../../secrets/secrets.ts';
 import type { Base } from '../../state/events.ts';
-import type { Halt } from '../../state/halt.ts';
 import type { Journal } from '../../state/journal.ts';
-import type { LiveBacklog } from '../../state/live-backlog.ts';
-import type { Records } from '../../state/records/records.ts';
 import { readIfThere, writeAtomic } from '../../util/files.ts';
 import { clip, indent } from '../../util/text.ts';
-import type { AgentCalls } from '../../worker/call.ts';
 import type { Settings, Worker } from '../start/preflight.ts';
 
-interface Parts {
+interface StudyParts {
   settings: Pick<Settings, 'config' | 'prompts' | 'goal'>;
   repository: Repository;
   journal: Journal;
@@ -34,9 +34,9 @@ interface StudyRequest {
 
 /** The agent call that primes a base: it studies the tip, and changes nothing. */
 export class Study {
-  readonly #parts: Parts;
+  readonly #parts: StudyParts;
 
-  constructor(parts: Parts) {
+  constructor(parts: StudyParts) {
     this.#parts = parts;
   }
 

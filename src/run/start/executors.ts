@@ -1,14 +1,14 @@
+import type { AgentRunner } from '../../call/call.ts';
+import { runAgent } from '../../call/run-agent.ts';
 import { runChecks } from '../../checks/run-checks.ts';
 import { type Checker, inSlots } from '../../checks/slots.ts';
 import type { Workspace } from '../../checks/workspace.ts';
 import { Cluster } from '../../cluster/coordinator/cluster.ts';
 import { accessOf } from '../../cluster/coordinator/project.ts';
-import type { Halt } from '../../state/halt.ts';
+import type { Halt } from '../../project/halt.ts';
 import type { Journal } from '../../state/journal.ts';
-import type { AgentRunner } from '../../worker/call.ts';
-import { runAgent } from '../../worker/run-agent.ts';
 
-interface Parts {
+interface ExecutorsParts {
   workspace: Workspace;
   snapshot: string;
   journal: Journal;
@@ -16,7 +16,7 @@ interface Parts {
 }
 
 /** Where a night's agents and checks run: here, or on the machines of its cluster. */
-export async function openExecutors({ workspace, ...parts }: Parts) {
+export async function openExecutors({ workspace, ...parts }: ExecutorsParts) {
   const { repository, launcher } = workspace;
   const { config, root } = launcher;
   const access = accessOf(root, config);

@@ -1,12 +1,15 @@
 import type { TaskChange } from '../../backlog/overlay.ts';
+import { undelivered } from '../../branch/history.ts';
+import { mergeStateOf } from '../../branch/merge-state.ts';
+import { Runs } from '../../branch/runs.ts';
 import type { Checkout } from '../../git/checkout.ts';
 import { openRunRepository, processOwner } from '../../git/layout.ts';
 import { recordEpisode } from '../../memory/episodes.ts';
 import { endTree } from '../../process/tree.ts';
+import { readInbox } from '../../project/requests.ts';
+import { storeEdit } from '../../records/edits.ts';
+import { editsOfRun } from '../../records/records.ts';
 import { scrub } from '../../secrets/secrets.ts';
-import { undelivered } from '../../state/branch/history.ts';
-import { mergeStateOf } from '../../state/branch/merge-state.ts';
-import { Runs } from '../../state/choose-run.ts';
 import {
   allRuns,
   type Journal,
@@ -16,9 +19,6 @@ import {
   openJournal,
   startJournal,
 } from '../../state/journal.ts';
-import { storeEdit } from '../../state/records/edits.ts';
-import { editsOfRun } from '../../state/records/records.ts';
-import { readInbox } from '../../state/requests.ts';
 import { KelixError } from '../../util/errors.ts';
 import type { Settings } from './preflight.ts';
 import { recover } from './recover.ts';

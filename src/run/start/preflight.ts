@@ -2,6 +2,8 @@ import { type AgentChoice, choiceOf, createAgents } from '../../agents/registry.
 import type { Agent } from '../../agents/types.ts';
 import { type BacklogFile, readBacklog, requireBacklog } from '../../backlog/file.ts';
 import { type Roadmap, readRoadmap } from '../../backlog/roadmap.ts';
+import { requireRun } from '../../branch/runs.ts';
+import { type Budget, type BudgetOptions, budgetOf, requireReports } from '../../call/budget.ts';
 import { checkCluster } from '../../cluster/coordinator/project.ts';
 import { loadConfig } from '../../config/load.ts';
 import { PATHS } from '../../config/paths.ts';
@@ -10,9 +12,7 @@ import { Checkout, requireRecentGit } from '../../git/checkout.ts';
 import { loadIterationTemplate } from '../../prompt/iteration.ts';
 import { loadTemplate } from '../../prompt/template.ts';
 import { openSandbox, type Protection } from '../../sandbox/sandbox.ts';
-import { requireRun } from '../../state/choose-run.ts';
 import { KelixError } from '../../util/errors.ts';
-import { type Budget, type BudgetOptions, budgetOf, requireReports } from '../../worker/budget.ts';
 import type { Fleet } from '../fleet/config.ts';
 import type { Role } from '../fleet/roles.ts';
 import { checkCheckout } from './check-checkout.ts';

@@ -1,17 +1,17 @@
 import { join } from 'node:path';
+import { changesFor } from '../../branch/owner-move.ts';
+import { committerFor, RunBranch } from '../../branch/run-branch.ts';
+import { NO_EDITS, readBacklogEdits } from '../../call/backlog-edits.ts';
 import { numbered } from '../../config/paths.ts';
+import { candidateOf } from '../../gate/candidate.ts';
 import type { Checkout } from '../../git/checkout.ts';
 import { openRunRepository, removeWorktrees, workerWorktree, worktreeIn } from '../../git/layout.ts';
 import type { RunRepository } from '../../git/run-repository.ts';
-import { committerFor, RunBranch } from '../../queue/branch.ts';
-import { candidateOf } from '../../queue/candidate.ts';
-import { changesFor } from '../../state/branch/owner-move.ts';
 import type { Attempt, IterationStarted } from '../../state/events.ts';
 import type { Journal } from '../../state/journal.ts';
 import { workOn } from '../../state/state.ts';
 import { isDiskFull, messageOf } from '../../util/errors.ts';
 import { filesUnder, remove } from '../../util/files.ts';
-import { NO_EDITS, readBacklogEdits } from '../../worker/backlog-edits.ts';
 import { keepAttempt } from '../attempt.ts';
 
 /** Ends the night of a runner that died. If the run is still open, nothing that it had made is lost. */
@@ -108,7 +108,7 @@ async function salvage(
   // Until its agent could start, the worktree held another iteration's files. Format 1 had no label to say so.
   if (started.head && worktree.label !== `iter-${numbered(iteration)}`) return undefined;
   if (!(await worktree.recover(started.tree))) return undefined;
-  const work = await worktree.snapshot();
+  const work = await worktree.readFiles();
   const candidate = await candidateOf(repository, { started, work, planFile, allow: [] });
   const assigned = { taskId: task.id, planFile };
   const edits = journal.state.goal ? NO_EDITS : await readBacklogEdits(repository, { head, tree: work.tree }, assigned);

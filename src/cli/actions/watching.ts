@@ -1,0 +1,34 @@
+import { liveRunner } from '../../project/lock.ts';
+import { follow } from '../../report/terminal/follow.ts';
+import { clusterRows, queueLine, workerRows } from '../../report/terminal/live.ts';
+import { statusRows } from '../../report/terminal/status-text.ts';
+import { loadView } from '../../report/view.ts';
+import type { Stored } from '../../state/events.ts';
+import { readRun } from '../../state/journal.ts';
+import { KelixError } from '../../util/errors.ts';
+import { print, say } from '../terminal/output.ts';
+import { openPanel } from '../terminal/progress.ts';
+import { abortOnSignals } from '../terminal/signals.ts';
+
+export async function watch(root: string, runId = liveRunner(root)?.runId): Promise<void> {
+  if (!runId) throw new KelixError('no run is active. `kelix status` shows the last one.', 1);
+  const record = readRun(root, runId);
+  if (!record) throw new KelixError(`there is no run ${runId}. \`kelix status\` names the newest.`, 1);
+  const signal = abortOnSignals();
+  const { run } = await loadView(root, record);
+  if (run?.live) {
+    say('info', `Watching run ${runId}. Ctrl-C leaves it running.`);
+    print(clusterRows(run.session));
+    // The rows count what each worker has finished, so they need the events that arrive too.
+    const rows = () => [...workerRows(run), ...queueLine(run.state)];
+    const panel = await openPanel(rows);
+    if (!panel.isLive) print(rows());
+    const onEvent = (event: Stored) => {
+      run.session.push(event);
+      if (event.type === 'queue_changed' && !panel.isLive) print(queueLine(run.state));
+    };
+    await follow(root, record, signal, panel.printAbove, onEvent).finally(panel.close);
+  }
+  if (signal.aborted) say('info', 'The run goes on. `kelix stop` ends it.');
+  else print([{ tone: 'plain', text: '' }, ...statusRows(await loadView(root, readRun(root, runId)))]);
+}

@@ -1,0 +1,149 @@
+import { keyOf, type Task } from '../../backlog/task.ts';
+import { requireOwnRun } from '../../branch/runs.ts';
+import { loadConfig } from '../../config/load.ts';
+import { findForge } from '../../forge/find-forge.ts';
+import { type Forge, OWN_MARK, type Pull, type ReviewComment } from '../../forge/forge.ts';
+import { remoteOf } from '../../forge/remote.ts';
+import { Checkout } from '../../git/checkout.ts';
+import { flagInjections } from '../../policy/untrusted.ts';
+import { withLock } from '../../project/lock.ts';
+import { codeBlock } from '../../report/markdown/syntax.ts';
+import { commitsOf } from '../../report/proof.ts';
+import { landings } from '../../report/summary.ts';
+import { loadView, type RunView } from '../../report/view.ts';
+import { eventsOf } from '../../state/events.ts';
+import { type Journal, openJournal } from '../../state/journal.ts';
+import { KelixError } from '../../util/errors.ts';
+import { clip, count, oneLine, plain, short } from '../../util/text.ts';
+import type { Head } from '../morning/pr/task-heads.ts';
+import { editOwnersBacklog } from './editor.ts';
+import { reviseTask } from './revise.ts';
+
+/** `kelix sync`: makes a revision of each new review comment. `tell` gets a line for each. */
+export function syncComments(
+  root: string,
+  options: { runId?: string; remote?: string },
+  tell: (text: string) => void,
+): Promise<number> {
+  return withLock(root, 'sync', async () => {
+    const record = await requireOwnRun(root, options.runId, 'backlog');
+    const { events, state } = record;
+    const branches = new Set(eventsOf(events, 'pull_opened').map(({ branch }) => branch));
+    if (branches.size === 0)
+      throw new KelixError(
+        `run ${state.id} has no pull request. \`kelix pr\` opens one, and \`kelix sync github\` or \`linear\` pulls issues.`,
+        1,
+      );
+    const checkout = await Checkout.open(root);
+    const forge = await findForge(root, loadConfig(root), remoteOf(checkout, state.baseBranch ?? '', options.remote));
+    if (typeof forge === 'string') throw new KelixError(`the comments cannot be read: ${forge}.`, 1);
+    const seen = new Set(eventsOf(events, 'comment_taken').map(({ id }) => id));
+    const taking = { checkout, forge, journal: openJournal(record), seen };
+    let taken = 0;
+    for (const branch of branches) taken += await takeAll(taking, branch, tell);
+    return taken;
+  });
+}
+
+async function takeAll(taking: Taking, branch: string, tell: (text: string) => void): Promise<number> {
+  const { forge, seen } = taking;
+  const pull = await forge.find(branch);
+  const comments = pull ? await forge.comments(pull) : [];
+  let taken = 0;
+  for (const comment of comments.filter(({ id, body }) => !seen.has(id) && body.trim() && !body.includes(OWN_MARK))) {
+    const result = await take(taking, branch, comment);
+    if (typeof result === 'string') tell(`Skipped "${oneLine(comment.body, 40)}" (${comment.url}): ${result}.`);
+    else tell(`${result.id} is to be revised, as ${comment.author} asks: ${oneLine(comment.body, 100)}`);
+    taken += Number(typeof result !== 'string');
+  }
+  return taken;
+}
+
+interface Taking {
+  checkout: Checkout;
+  forge: Forge;
+  journal: Journal;
+  /** The ids of the comments that were taken before. */
+  seen: Set<string>;
+}
+
+/** Gives the task that is to be revised, or why there is none. */
+async function take(
+  { checkout, forge, journal }: Taking,
+  branch: string,
+  comment: ReviewComment,
+): Promise<Task | string> {
+  const { id, url, author, path, line, body } = comment;
+  const mayWrite = await forge.mayWrite(author);
+  if (!mayWrite)
+    return mayWrite === false
+      ? `${author} has no write access`
+      : `your login may not see whether ${author} has write access`;
+  const task = await taskOf(checkout, journal.state.id, branch, comment);
+  if (!task) return 'it is not clear which task it is about. `kelix retry <task> --note "…"` asks for the change';
+  const where = path ? ` on ${oneLine(path, 200)}${line ? `:${line}` : ''}` : '';
+  const revise = flagInjections(`${oneLine(author, 50)} comments in a review${where}: ${clip(plain(body), 2000)}`);
+  await editOwnersBacklog(
+    checkout.root,
+    (editor) => reviseTask(editor, editor.view.backlog.byId.get(task.id) ?? task, { revise }),
+    journal.state.id,
+  );
+  journal.emit({ type: 'comment_taken', id, branch, url, task: keyOf(task) });
+  return task;
+}
+
+/** The task that last changed the comment's file, or that it names, or that the pull request is for. */
+async function taskOf(
+  checkout: Checkout,
+  runId: string,
+  branch: string,
+  { path, body }: ReviewComment,
+): Promise<Task | undefined> {
+  const { run, backlog } = await loadView(checkout.root, runId);
+  const head = eventsOf(run?.events ?? [], 'pushed').findLast((one) => one.branch === branch);
+  const landed = landings(run?.events ?? []).filter(
+    ({ iteration }) => head?.iterations.includes(iteration) && !run?.offBranch.includes(iteration),
+  );
+  const tasks = backlog.tasks.filter((task) =>
+    landed.some((one) => one.task.key === keyOf(task) || one.task.parentKey === keyOf(task)),
+  );
+  const withKey = (key: string | undefined) => tasks.find((task) => keyOf(task) === key);
+  for (const { commit = '', task } of path ? landed.toReversed() : [])
+    if ((await checkout.changedPaths(`${commit}^`, commit, [`:(top,literal)${path}`])).length) return withKey(task.key);
+  const words = body.split(/[^\w.-]+|\.(?!\w)/);
+  return (
+    tasks.find(({ id }) => words.includes(id)) ?? withKey(head?.task) ?? (tasks.length === 1 ? tasks[0] : undefined)
+  );
+}
+
+interface Answering {
+  journal: Journal;
+  run: RunView;
+  forge: Forge;
+  pull: Pull;
+  head: Head;
+}
+
+/** Answers the comments whose revision has just been pushed, and says how many those were. */
+export async function answerComments({ journal, run: { events }, forge, pull, head }: Answering): Promise<string> {
+  const answered = new Set(eventsOf(events, 'comment_answered').map(({ id }) => id));
+  const waiting = eventsOf(events, 'comment_taken').filter(
+    ({ id, branch }) => branch === head.branch && !answered.has(id),
+  );
+  let answers = 0;
+  for (const comment of waiting) {
+    const revision = commitsOf(comment.task, landings(events)).find(
+      ({ at, outcome, iteration }) => at > comment.at && outcome === 'done' && head.iterations.includes(iteration),
+    );
+    if (!revision) continue;
+    const said = revision.closing ? ` The agent said:\n\n${codeBlock(revision.closing)}` : '';
+    await forge.answer(
+      pull,
+      comment,
+      `Kelix has revised ${revision.task.id}, and pushed that with ${short(head.commit)}.${said}\n\n${OWN_MARK}`,
+    );
+    journal.emit({ type: 'comment_answered', id: comment.id });
+    answers++;
+  }
+  return answers ? `, and answered ${count(answers, 'comment')}` : '';
+}

@@ -1,0 +1,162 @@
+import { keyOf } from '../../../backlog/task.ts';
+import { keysOf, type OwnCommit, ownCommits } from '../../../branch/own-commits.ts';
+import type { Restacker } from '../../../branch/restack.ts';
+import type { EventOf } from '../../../state/events.ts';
+import { fileName, hash } from '../../../util/text.ts';
+import { iterationsInBase } from '../base.ts';
+import type { OpenRun } from '../open-run.ts';
+
+/** A branch to push. */
+export type Head = Omit<EventOf<'pushed'>, 'type' | 'v' | 'at'> & { title: string };
+
+/** A task with its subtasks and revisions. */
+interface Group {
+  key: string;
+  id: string;
+  title: string;
+  commits: OwnCommit[];
+}
+
+interface Built {
+  head: Head;
+  /** Its commits, and those of the branches below it. */
+  holds: Set<OwnCommit>;
+  /** It descends from what was pushed before. */
+  isKept: boolean;
+}
+
+const iterationOf = ({ landing }: OwnCommit) => landing?.iteration ?? 0;
+
+/** Makes a checked branch for each task: on the base if it can stand there, and else on the task that it needs. */
+export class TaskHeads {
+  readonly #run: OpenRun;
+  readonly #restacker: Restacker;
+  readonly #base: string;
+  readonly #pushed: Map<string, Omit<Head, 'title'>>;
+  readonly #built = new Map<Group, Built>();
+  #commits: OwnCommit[] = [];
+  #groups: Group[] = [];
+
+  constructor(run: OpenRun, restacker: Restacker, base: string, pushed: Omit<Head, 'title'>[]) {
+    this.#run = run;
+    this.#restacker = restacker;
+    this.#base = base;
+    this.#pushed = new Map(pushed.map((head) => [head.branch, head]));
+  }
+
+  async build(): Promise<{ heads: Head[]; problems: string[] }> {
+    this.#commits = await this.#unmergedCommits();
+    this.#groups = this.#findGroups();
+    const problems: string[] = [];
+    for (const group of this.#groups) {
+      const built = (await this.#extend(group)) ?? (await this.#stack(group));
+      if (typeof built === 'string')
+        problems.push(
+          `${group.id} gets no branch of its own, since there ${built}. \`kelix pr --no-per-task\` sends the run as a whole.`,
+        );
+      else this.#built.set(group, built);
+    }
+    return { heads: [...this.#built.values()].map(({ head }) => head), problems };
+  }
+
+  /** Without those that have reached the base through an earlier pull request. */
+  async #unmergedCommits(): Promise<OwnCommit[]> {
+    const { repository, journal, backlog, config } = this.#run;
+    const merged = await iterationsInBase(this.#run);
+    const commits = await ownCommits(repository, journal.state, backlog.current, config.loop.plan_file);
+    return commits.filter((one) => one.landing && !merged.has(iterationOf(one)));
+  }
+
+  #findGroups(): Group[] {
+    const groups = new Map<string, Group>();
+    for (const commit of this.#commits) {
+      const {
+        key = '',
+        parentKey: parent = key,
+        grandparentKey: parentKey = parent,
+        id = '',
+        title = '',
+      } = commit.landing?.task ?? {};
+      const task = this.#run.backlog.current.tasks.find((one) => keyOf(one) === parentKey) ?? { id, title };
+      const group = groups.get(parentKey) ?? { key: parentKey, id: task.id, title: task.title, commits: [] };
+      groups.set(parentKey, { ...group, commits: [...group.commits, commit] });
+    }
+    return [...groups.values()];
+  }
+
+  #branchOf({ id }: Group): string {
+    const name = /^[\w-]{1,40}$/.test(id) ? id : fileName(id);
+    return `${this.#run.config.git.branch_prefix}task-${name}-${this.#run.journal.state.id}`;
+  }
+
+  /** What was pushed before goes on as it is, so that its review stays. */
+  async #extend(group: Group): Promise<Built | undefined> {
+    const before = this.#pushed.get(this.#branchOf(group));
+    const own = this.#commits.filter((one) => before?.iterations.includes(iterationOf(one)));
+    const { repository, journal } = this.#run;
+    if (!before?.source || before.source.changes !== (await this.#hashOf(own))) return undefined;
+    if (!(await repository.isAncestor(before.source.from, journal.state.ownerHead))) return undefined;
+    const below = [...this.#built.values()].find(({ head }) => head.branch === before.base);
+    if (before.base !== this.#base && !below?.isKept) return undefined;
+    const picks = group.commits.filter((one) => !own.includes(one));
+    const stack = await this.#restacker.onto(before.commit, picks);
+    if ('misfit' in stack) return undefined;
+    const head = await this.#headOf(group, stack.tip, before.base, [...own, ...picks]);
+    return { head, holds: new Set([...(below?.holds ?? []), ...own, ...picks]), isKept: true };
+  }
+
+  /** Tries what its `deps` name, then that with one more task, then with all tasks before it. Gives why none fits. */
+  async #stack(group: Group): Promise<Built | string> {
+    const earlier = [...this.#built.keys()];
+    const { tasks } = this.#run.backlog.current;
+    const tasksOf = ({ commits }: Group) => tasks.filter((task) => commits.flatMap(keysOf).includes(keyOf(task)));
+    const deps = tasksOf(group).flatMap((task) => task.deps);
+    const named = this.#groups.filter((other) => other !== group && tasksOf(other).some(({ id }) => deps.includes(id)));
+    const lacking = named.find((other) => !earlier.includes(other));
+    if (lacking) return `it would lack ${lacking.id}`;
+    const others = earlier.filter((other) => !named.includes(other)).reverse();
+    const tries = [named, ...others.map((other) => [...named, other]), ...(others.length > 1 ? [earlier] : [])];
+    let reason = '';
+    for (const needed of tries) {
+      const built = await this.#onto(
+        group,
+        earlier.flatMap((other) => (needed.includes(other) && this.#built.get(other)) || []),
+      );
+      if (typeof built !== 'string') return built;
+      reason = built;
+    }
+    return reason;
+  }
+
+  /** A branch has one base, so the commits of other tasks that it needs come with its own. */
+  async #onto(group: Group, needed: Built[]): Promise<Built | string> {
+    const below = needed.at(-1);
+    const isWanted = (one: OwnCommit) => group.commits.includes(one) || needed.some(({ holds }) => holds.has(one));
+    const picks = this.#commits.filter((one) => isWanted(one) && !below?.holds.has(one));
+    const stack = await this.#restacker.onto(below?.head.commit ?? this.#run.journal.state.ownerHead, picks);
+    if ('misfit' in stack) return stack.reason;
+    const head = await this.#headOf(group, stack.tip, below?.head.branch ?? this.#base, picks);
+    return { head, holds: new Set([...(below?.holds ?? []), ...picks]), isKept: false };
+  }
+
+  async #headOf(group: Group, commit: string, base: string, own: OwnCommit[]): Promise<Head> {
+    const { key: task, id, title } = group;
+    const source = { from: this.#run.journal.state.ownerHead, changes: await this.#hashOf(own) };
+    return {
+      branch: this.#branchOf(group),
+      base,
+      commit,
+      task,
+      source,
+      title: `${id}: ${title}`,
+      iterations: own.map(iterationOf),
+    };
+  }
+
+  /** It outlasts a restack, but not an edit of the owner's. */
+  async #hashOf(commits: OwnCommit[]): Promise<string> {
+    const { repository } = this.#run;
+    const changes = await Promise.all(commits.map(({ commit }) => repository.diff(`${commit}^`, commit)));
+    return hash(JSON.stringify(changes), 16);
+  }
+}

@@ -1,0 +1,83 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { detectKeep, detectSetup } from '../../config/ecosystems/detect.ts';
+import { type ProjectFiles, projectAt } from '../../config/ecosystems/files.ts';
+import { detectJunit } from '../../config/ecosystems/junit.ts';
+import { configFile, loadConfig } from '../../config/load.ts';
+import { PATHS, RUNTIME_RULES } from '../../config/paths.ts';
+import type { AdapterName } from '../../config/schema.ts';
+import { deniedCommands } from '../../policy/patterns.ts';
+import { assetsUnder } from '../../util/assets.ts';
+import { readIfThere, writeFile } from '../../util/files.ts';
+
+const AGENT_EXTRA: Partial<Record<AdapterName, string>> = {
+  cmd: '# Your agent, as one command. It gets the prompt on standard input, or as {prompt} or {prompt_file}.\ncommand = ""\n',
+  acp: '# Your agent in ACP mode, such as "gemini --acp".\ncommand = ""\n',
+  mock: '# Executable scripts, run in name order, one for each iteration.\nmock_dir = ".kelix/mock"\n',
+};
+
+/** Copies the template into .kelix/, and overwrites nothing. Returns the paths that it wrote. */
+export function initProject(root: string, adapter: AdapterName, verify: string[]): string[] {
+  const list = (items: string[]) => `[${items.map((item) => JSON.stringify(item)).join(', ')}]`;
+  const project = projectAt(root);
+  const [keep, setup] = [detectKeep(project), detectSetup(project, verify)];
+  const junit = detectJunit(project, verify);
+  const slots: Record<string, string> = {
+    ADAPTER: JSON.stringify(adapter),
+    AGENT_EXTRA: AGENT_EXTRA[adapter] ?? '',
+    VERIFY: list(verify),
+    KEEP: keep.length ? `keep = ${list(keep)}\n` : '',
+    JUNIT_HOW: junit.how,
+    JUNIT: list([junit.report]),
+    SETUP: setup.length
+      ? `setup = ${list(setup)}`
+      : '# Without this key, Kelix goes by the manifests.\n# setup = ["npm ci"]',
+  };
+  const hadConfig = configFile(root) !== undefined;
+  const files = new Map(assetsUnder('.kelix-template').map(([name, text]) => [`${PATHS.kelix}/${name}`, text]));
+  if (hadConfig) files.delete(PATHS.config);
+  else
+    files.set(
+      PATHS.config,
+      (files.get(PATHS.config) ?? '').replace(/\{\{(\w+)\}\}/g, (_, name: string) => slots[name] ?? ''),
+    );
+  if (adapter === 'mock' && !hadConfig)
+    files.set('.kelix/mock/README.md', 'The mock adapter runs the executable files of this folder in name order.\n');
+  for (const [name, text] of exemptions(project)) files.set(`${PATHS.kelix}/${name}`, text);
+  const written = [...files].filter(([path]) => !existsSync(join(root, path)));
+  for (const [path, text] of written) writeFile(join(root, path), text);
+  return [...written.map(([path]) => path), ...addIgnoreRules(root)];
+}
+
+/** Settings that keep the project's own formatter or linter off Kelix's files, which agents write without it. */
+function exemptions(project: ProjectFiles): [name: string, text: string][] {
+  const mentions = [
+    ...project.list('.'),
+    ...['package.json', '../package.json', '../../../package.json', '.pre-commit-config.yaml'].map(project.read),
+  ].join('\n');
+  const all: [string, string, string][] = [
+    ['prettier', '.prettierrc.yaml', '# Prettier leaves this folder alone.\nrequirePragma: true\n'],
+    ['markdownlint', '.markdownlint.yaml', '# markdownlint leaves this folder alone.\ndefault: false\n'],
+  ];
+  return all.filter(([tool]) => mentions.includes(tool)).map(([, name, text]) => [name, text]);
+}
+
+function addIgnoreRules(root: string): string[] {
+  const path = '.kelix/.gitignore';
+  const old = readIfThere(join(root, path)) ?? '';
+  const missing = RUNTIME_RULES.filter((rule) => !old.split(/\r?\n/).includes(rule));
+  if (missing.length === 0) return [];
+  writeFile(join(root, path), `${old.replace(/[^\n]$/, '$&\n')}# What the runner writes.\n${missing.join('\n')}\n`);
+  return [path];
+}
+
+/** Kiro's steering file, agent and hooks, with the deny list of this project's policy. Returns the paths that it wrote. */
+export function installKiro(root: string): string[] {
+  const missing = assetsUnder('integrations/kiro').filter(([name]) => !existsSync(join(root, '.kiro', name)));
+  for (const [name, text] of missing) {
+    const list = () =>
+      JSON.stringify(deniedCommands(loadConfig(root).security.deny_extra), null, 2).replaceAll('\n', '\n      ');
+    writeFile(join(root, '.kiro', name), text.replace(/(?<="deniedCommands": )\[\]/, list));
+  }
+  return missing.map(([name]) => `.kiro/${name}`);
+}

@@ -1,0 +1,40 @@
+import { setMaxListeners } from 'node:events';
+import type { End } from '../state/events.ts';
+import { readStop } from './requests.ts';
+
+/** A request to end the run, from the owner, a signal or a worker that cannot go on. */
+export class Halt {
+  readonly #soon = new AbortController();
+  readonly #now = new AbortController();
+  #end: End | undefined;
+
+  constructor() {
+    setMaxListeners(0, this.#soon.signal, this.#now.signal);
+  }
+
+  /** The first request names the run's status. */
+  request(end: End, when: 'after-iteration' | 'now'): void {
+    this.#end ??= end;
+    this.#soon.abort();
+    if (when === 'now') this.#now.abort();
+  }
+
+  obeyKillSwitch(root: string): void {
+    const when = readStop(root);
+    if (when) this.request({ status: 'killed', reason: 'it met the kill switch' }, when);
+  }
+
+  get end(): End | undefined {
+    return this.#end;
+  }
+
+  /** Aborts when nothing new may start. */
+  get soon(): AbortSignal {
+    return this.#soon.signal;
+  }
+
+  /** Aborts when what is running has to end too. */
+  get now(): AbortSignal {
+    return this.#now.signal;
+  }
+}

@@ -1,9 +1,10 @@
 import { ancestorsOf, type Backlog, keyOf, type Task } from '../backlog/task.ts';
-import type { Repository } from '../git/repository.ts';
 import { KelixError } from '../util/errors.ts';
 import { short } from '../util/text.ts';
+import type { OpenRun } from './open-run.ts';
 import { keysOf, type OwnCommit } from './own-commits.ts';
-import type { Restacker, Stack } from './restack.ts';
+import { restack, type Stack } from './restack.ts';
+import { detailsOf, type Red } from './trial.ts';
 
 /** The branch without a task. */
 export interface Without {
@@ -13,37 +14,52 @@ export interface Without {
   needing: Map<string, string>;
 }
 
-interface DropParts {
-  repository: Repository;
-  restacker: Restacker;
-  backlog: Backlog;
-  commits: OwnCommit[];
-}
-
 /** Takes a task's commits out, and then those of every task that turns out to need them. It moves no branch. */
-export async function without(task: Task, parts: DropParts): Promise<Without> {
-  const { restacker, commits } = parts;
+export async function without(run: OpenRun, task: Task, commits: OwnCommit[]): Promise<Without> {
   const needing = new Map<string, string>();
   for (;;) {
-    const dropped = withDependents(task, needing, parts);
+    const dropped = withDependents(task, needing, run.backlog.current, commits);
     const start = commits.findIndex((one) => dropped.includes(one));
-    const base = await parts.repository.resolve(`${commits[start]?.commit}^`);
+    const base = await run.repository.resolve(`${commits[start]?.commit}^`);
     const rest = commits.slice(start).filter((one) => !dropped.includes(one) && !one.isRecords);
-    await requireNoMergeOf(task, commits[start]?.commit ?? '', rest, parts);
-    const stack = await restacker.onto(base ?? '', rest);
-    if ('tip' in stack) return { stack, dropped, needing };
-    const { landing } = commits.find(({ commit }) => commit === stack.misfit) ?? {};
-    if (!landing)
+    await requireNoMergeOf(run, task, commits[start]?.commit ?? '', rest);
+    const stack = await restack(run, base ?? '', rest, { where: `without ${task.id}`, isRemoval: true });
+    if ('tip' in stack) {
+      if (!rest.at(-1)?.landing) await requireGreenTip(run, task, stack.tip);
+      return { stack, dropped, needing };
+    }
+    const { misfit, reason, red } = stack;
+    if (red && red.kind !== 'red by this change') throw cannotTell(task, red);
+    if (!misfit.landing)
       throw new KelixError(
-        `your commit ${short(stack.misfit)} needs ${task.id}: without that ${stack.reason}. Nothing was changed.`,
+        `your commit ${short(misfit.commit)} needs ${task.id}: without that ${reason}. Nothing was changed.`,
         1,
       );
-    needing.set(landing.task.key, `without it ${stack.reason}`);
+    needing.set(misfit.landing.task.key, `without it ${reason}`);
   }
 }
 
+/** A task's commit has just been checked, and one of the owner's has not. */
+async function requireGreenTip({ trials, journal }: OpenRun, task: Task, tip: string): Promise<void> {
+  const { tip: before, ownerHead } = journal.state;
+  if (tip === ownerHead) return;
+  const trial = await trials.trial(tip, ownerHead, { what: `the branch without ${task.id}`, without: before });
+  if (trial.kind === 'no answer') throw cannotTell(task, trial);
+  if (trial.kind === 'red by this change')
+    throw new KelixError(
+      `your own commits need ${task.id}: without that ${trial.failure.reason}. Nothing was changed.${detailsOf(trial)}`,
+      1,
+    );
+}
+
+const cannotTell = ({ id }: Task, red: Red) =>
+  new KelixError(
+    `${red.failure.reason}, with ${id} as without it, so Kelix cannot tell what needs ${id}. Nothing was changed. Mend that, and try again.${detailsOf(red)}`,
+    1,
+  );
+
 /** The commits that go. It adds to `needing` the tasks that share one of them, or depend on a task that does. */
-function withDependents(task: Task, needing: Map<string, string>, { backlog, commits }: DropParts): OwnCommit[] {
+function withDependents(task: Task, needing: Map<string, string>, backlog: Backlog, commits: OwnCommit[]): OwnCommit[] {
   const isBelow = (one: Task, above: Task) => ancestorsOf(backlog, one).some(({ id }) => id === above.id);
   const isFamily = (other: Task) => other.id === task.id || isBelow(other, task) || isBelow(task, other);
   for (;;) {
@@ -67,10 +83,10 @@ function withDependents(task: Task, needing: Map<string, string>, { backlog, com
 
 /** The other side of a merge cannot be rewritten, and may hold other people's commits. */
 async function requireNoMergeOf(
+  { repository }: OpenRun,
   task: Task,
   dropped: string,
   commits: OwnCommit[],
-  { repository }: DropParts,
 ): Promise<void> {
   for (const { commit, merges } of commits)
     for (const parent of merges)

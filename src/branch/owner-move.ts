@@ -10,6 +10,7 @@ import { readCommits } from './trailers.ts';
 export interface OwnerMove {
   /** Every iteration whose commit is no longer on the branch. */
   offBranch: number[];
+  /** What their own commits did to the backlog. */
   changes: TaskChange[];
   /** What their own commits did to notes and skills. */
   edits: FileEdit[];
@@ -38,7 +39,7 @@ export async function readOwnerMove(repository: Repository, state: RunState, mov
     const [from, to] = onBranch ? [commit, `${commit}^`] : [`${commit}^`, commit];
     edits.push(...(await editsBetween(repository, { from, to, planFile: move.planFile })));
   }
-  return { ...own, offBranch, rewritten, edits, changes: [...own.changes, ...changesFor(state, offBranch)] };
+  return { ...own, offBranch, rewritten, edits };
 }
 
 const TAKEN_OFF = 'The owner took an earlier commit for this task off the branch. Do not just repeat it.';

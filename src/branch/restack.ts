@@ -1,21 +1,10 @@
-import { type CheckReport, checkJobFor } from '../checks/job.ts';
-import type { Checker } from '../checks/slots.ts';
-import type { Execution } from '../checks/workspace.ts';
+import { checksOf, keyOf } from '../backlog/task.ts';
 import { isRecordPath } from '../config/paths.ts';
-import type { Committer } from '../git/committer.ts';
-import { KelixError } from '../util/errors.ts';
-import { short, some } from '../util/text.ts';
-
-/** One commit to put onto another parent. */
-export interface Pick {
-  commit: string;
-  /** For a task's commit, its own checks. The owner's commits have none, and need not pass any. */
-  checks?: string[];
-  /** The other parents of a merge. */
-  merges?: string[];
-  /** A records commit into which the owner has amended work. Only that work is wanted. */
-  isAmendedRecords?: boolean;
-}
+import { some } from '../util/text.ts';
+import type { OpenRun } from './open-run.ts';
+import type { OwnCommit } from './own-commits.ts';
+import { splitConflicts } from './run-branch.ts';
+import type { Red } from './trial.ts';
 
 export interface Stack {
   tip: string;
@@ -24,84 +13,69 @@ export interface Stack {
 }
 
 export interface Misfit {
-  misfit: string;
+  misfit: OwnCommit;
   reason: string;
-  /** It fits, but fails the checks. */
-  isRed?: boolean;
+  /** Set if it fits, but fails the checks. */
+  red?: Red;
 }
 
-interface RestackerParts {
-  execution: Execution;
-  check: Checker;
-  committer: Committer;
-  commands: string[];
-  /** The owner's commit with their .kelix files. */
-  snapshot: string;
+interface How {
+  /** Where the commits go, for the owner: "on main", or "without T1". */
+  where: string;
+  /** The change is that commits were taken out, so each is compared with itself as it was. */
+  isRemoval?: boolean;
+  /** A base that is red by itself does not stand in the way. */
+  mayBeRedAlready?: boolean;
 }
 
-/** Puts landed commits onto another base, and checks each one again. It moves no branch. */
-export class Restacker {
-  readonly #parts: RestackerParts;
-
-  constructor(parts: RestackerParts) {
-    this.#parts = parts;
+/** Puts commits onto another base, and checks each task's again. The owner's need not pass. It moves no branch. */
+export async function restack(run: OpenRun, base: string, commits: OwnCommit[], how: How): Promise<Stack | Misfit> {
+  const stack = { tip: base, moved: new Map<string, string>() };
+  const ofTasks = commits.filter(({ landing }) => landing);
+  for (const one of commits) {
+    const commit = await place(run, one, stack.tip);
+    if (typeof commit !== 'string') return commit;
+    const where = ofTasks.length > 1 ? `${how.where} (${ofTasks.indexOf(one) + 1} of ${ofTasks.length})` : how.where;
+    const red = await check(run, one, { commit, parent: stack.tip }, { ...how, where });
+    if (red) return { misfit: one, reason: red.failure.reason, red };
+    stack.tip = commit;
+    stack.moved.set(one.commit, commit);
   }
+  return stack;
+}
 
-  async onto(base: string, picks: Pick[]): Promise<Stack | Misfit> {
-    const stack = { tip: base, moved: new Map<string, string>() };
-    let report: CheckReport | undefined;
-    for (const pick of picks) {
-      const commit = await this.#place(pick, stack.tip);
-      if (typeof commit !== 'string') return commit;
-      report = pick.checks && (await this.#check(commit, pick.checks, report ?? (await this.#baseline(stack.tip))));
-      if (report?.failure) return { misfit: pick.commit, reason: report.failure.reason, isRed: true };
-      stack.tip = commit;
-      stack.moved.set(pick.commit, commit);
-    }
-    return stack;
-  }
+async function check(
+  { trials, backlog }: OpenRun,
+  { landing, commit: original }: OwnCommit,
+  { commit, parent }: Record<'commit' | 'parent', string>,
+  { where, isRemoval, mayBeRedAlready }: How,
+): Promise<Red | undefined> {
+  if (!landing) return undefined;
+  const checks = backlog.current.tasks.filter((task) => landing.finishes.includes(keyOf(task))).flatMap(checksOf);
+  const request = { what: `${landing.task.id} ${where}`, checks, without: isRemoval ? original : undefined };
+  const trial = await trials.trial(commit, parent, request);
+  return trial.kind === 'green' || (trial.kind === 'red already' && mayBeRedAlready) ? undefined : trial;
+}
 
-  /** Runs the project's checks on a commit as it is. */
-  checkTip(commit: string): Promise<CheckReport> {
-    return this.#check(commit, [], undefined);
+async function place(
+  { project, repository, committer }: OpenRun,
+  one: OwnCommit,
+  tip: string,
+): Promise<string | Misfit> {
+  const { commit, merges, since, isAmendedRecords } = one;
+  const parent = since ?? (await repository.resolve(`${commit}^`)) ?? tip;
+  if (parent === tip) return commit;
+  const { tree, conflicts } = await repository.mergeSince(parent, tip, commit);
+  const { code, records } = splitConflicts(conflicts, project.planFile);
+  if (code.length) return { misfit: one, reason: `it conflicts in ${some(code)}` };
+  if (isAmendedRecords) {
+    const paths = (await repository.changedPaths(parent, commit)).filter((path) =>
+      isRecordPath(path, project.planFile),
+    );
+    const files = await repository.versionsIn(tip, paths);
+    return committer.commit({ tree, parents: [tip], message: 'Keep what was amended into the records', files });
   }
-
-  async #place({ commit, merges = [], isAmendedRecords }: Pick, tip: string): Promise<string | Misfit> {
-    const { repository, launcher } = this.#parts.execution.workspace;
-    const parent = (await repository.resolve(`${commit}^`)) ?? tip;
-    if (parent === tip) return commit;
-    const { tree, conflicts } = await repository.mergeSince(parent, tip, commit);
-    const isRecord = (path: string) => isRecordPath(path, launcher.config.loop.plan_file);
-    const inCode = conflicts.filter((path) => !isRecord(path));
-    if (inCode.length) return { misfit: commit, reason: `it conflicts in ${some(inCode)}` };
-    if (isAmendedRecords) {
-      const files = await repository.versionsIn(tip, (await repository.changedPaths(parent, commit)).filter(isRecord));
-      return this.#parts.committer.commit({
-        tree,
-        parents: [tip],
-        message: 'Keep what was amended into the records',
-        files,
-      });
-    }
-    const files = await repository.versionsIn(commit, conflicts);
-    const content = await repository.commit({ tree, parents: [tip], message: 'picked', files });
-    return this.#parts.committer.copy(commit, content, [tip, ...merges]);
-  }
-
-  /** Only known failures need one. */
-  async #baseline(commit: string): Promise<CheckReport> {
-    return this.#parts.execution.workspace.launcher.config.verify.known_failures
-      ? this.checkTip(commit)
-      : { checks: [] };
-  }
-
-  async #check(commit: string, taskCommands: string[], baseline: CheckReport | undefined): Promise<CheckReport> {
-    const { execution, check, commands, snapshot } = this.#parts;
-    const { repository, launcher } = execution.workspace;
-    const request = { commit, commands, taskCommands, snapshot, baseline, log: 'restack.log' };
-    const report = await check(await checkJobFor(repository, launcher.config, request), execution);
-    if (execution.signal.aborted)
-      throw new KelixError(`the checks of ${short(commit)} were interrupted. Nothing was changed.`, 1);
-    return report;
-  }
+  const files = await repository.versionsIn(commit, records);
+  const content = await repository.commit({ tree, parents: [tip], message: 'picked', files });
+  return committer.copy(commit, content, [tip, ...merges]);
 }

@@ -6,37 +6,26 @@ import { parseBacklog } from '../backlog/parse.ts';
 import { DROPPED, keyOf } from '../backlog/task.ts';
 import { runFolder } from '../config/paths.ts';
 import type { Checkout } from '../git/checkout.ts';
-import { droppedRef, RUN_BRANCH } from '../git/refs.ts';
+import { droppedRef } from '../git/refs.ts';
 import { liveRunner } from '../project/lock.ts';
+import type { Project } from '../project/project.ts';
 import { editsBetween, storeEdit } from '../records/edits.ts';
 import type { RunEvent } from '../state/events.ts';
-import { journalFile, makeRunFolder, stamp } from '../state/journal.ts';
-import { writeAtomic } from '../util/files.ts';
+import { journalFile, makeRunFolder, recordOf, stamp } from '../state/journal.ts';
 import { type CommitInfo, readCommits } from './trailers.ts';
 
 const RESTORED =
   'Its journal was gone, so this run was read back from its branch. Its costs, flags, proof and logs are lost.';
 
-/** The branches that runs have made, by the run's id. */
-export async function runBranches(checkout: Checkout): Promise<Map<string, string>> {
-  const branches = (await checkout.refs('refs/heads')).map((ref) => ref.slice('refs/heads/'.length));
-  return new Map(branches.flatMap((branch) => (RUN_BRANCH.test(branch) ? [[branch.slice(-19), branch]] : [])));
-}
-
-/** Writes a journal for each run branch that has lost its own, as to `git clean -fdx`. */
-export async function restoreRuns(checkout: Checkout, branches: Map<string, string>, planFile: string): Promise<void> {
-  const hasJournal = (root: string, id: string) => existsSync(journalFile(runFolder(root, id)));
-  const lost = [...branches].filter(
-    ([id]) => !hasJournal(checkout.root, id) && liveRunner(checkout.root)?.runId !== id,
-  );
-  if (lost.length === 0) return;
+/** Reads a run back from its branch, if its journal is lost, as to `git clean -fdx`. */
+export async function restoreRun({ root, checkout, planFile }: Project, id: string, branch: string) {
+  if (liveRunner(root)?.runId === id) return undefined;
+  // It may be a run of a linked worktree.
   const roots = (await checkout.worktrees()).map(({ path }) => join(path, checkout.prefix));
-  for (const [id, branch] of lost) {
-    if (roots.some((root) => hasJournal(root, id))) continue;
-    const events = await eventsOfBranch(checkout, { id, branch, planFile });
-    const lines = events.map((event) => `${JSON.stringify(stamp(event))}\n`);
-    if (lines.length) writeAtomic(journalFile(makeRunFolder(checkout.root, id)), lines.join(''));
-  }
+  if ([root, ...roots].some((one) => existsSync(journalFile(runFolder(one, id))))) return undefined;
+  const events = (await eventsOfBranch(checkout, { id, branch, planFile })).map(stamp);
+  const run = events.length ? recordOf(makeRunFolder(root, id), events) : undefined;
+  return run && { ...run, unsaved: [...events] };
 }
 
 interface Lost {

@@ -61,6 +61,7 @@ function message(text: string, trailers: string[]): string {
 /** What a commit's message says. After a squash, one message may speak for several iterations. */
 export interface CommitInfo {
   id: string;
+  parents: string[];
   subject: string;
   runs: string[];
   iterations: number[];
@@ -78,19 +79,22 @@ export interface CommitInfo {
   reverted: boolean;
 }
 
-/** The commits that `git log` lists for these arguments, newest first, without those of other projects. */
-export async function readCommits(repository: Repository, revisions: string[]): Promise<CommitInfo[]> {
-  const format = ['--no-show-signature', '--topo-order', '-z', '--format=%H%n%B'];
+/** The commits that `git log` lists for these arguments, newest first. Other projects' are left out, or with `all` say nothing. */
+export async function readCommits(repository: Repository, revisions: string[], others?: 'all'): Promise<CommitInfo[]> {
+  const format = ['--no-show-signature', '--topo-order', '-z', '--format=%H %P%n%B'];
   const { text } = await repository.git(['log', ...format, ...revisions], { accept: [128] });
   const commits = text
     .split('\0')
-    .filter((entry) => entry && isOfProject(entry, repository.prefix))
+    .flatMap((entry) => (isOfProject(entry, repository.prefix) ? entry : others ? entry.split('\n', 2).join('\n') : ''))
+    .filter(Boolean)
     .map((entry) => {
       const all = (pattern: RegExp) => entry.match(pattern) ?? [];
-      const [id = '', subject = ''] = entry.split('\n', 2);
+      const [ids = '', subject = ''] = entry.split('\n', 2);
+      const [id = '', ...parents] = ids.trim().split(' ');
       const [task, key] = [/(?<=^Kelix-Task: ).+/m, /(?<=^Kelix-Key: )\w+/m].map((pattern) => pattern.exec(entry)?.[0]);
       return {
         id,
+        parents,
         subject,
         runs: all(/(?<=^ *Kelix-Run: )\S+/gm),
         iterations: all(/(?<=^ *Kelix-Iteration: )\d+/gm).map(Number),

@@ -106,17 +106,18 @@ function addSync(program: Command): void {
     examples: ['kelix sync && kelix run && kelix pr'],
   };
   const group = define<{ runId?: string; remote?: string }>(program, spec, async (root, options) => {
-    const [{ syncComments }, { say }] = await Promise.all([
+    const [{ syncComments }, { byDay }] = await Promise.all([
       import('../commands/backlog/comments.ts'),
-      import('./terminal/output.ts'),
+      import('./terminal/by-day.ts'),
     ]);
-    const taken = await syncComments(root, options, (text) => say('info', text));
-    say(
-      'ok',
-      taken
-        ? '`kelix run` makes the revisions, and `kelix pr` then answers the comments.'
-        : 'There is no new comment to act on.',
-    );
+    await byDay(root, async (project, terminal, done) => {
+      const taken = await syncComments(project, options, terminal);
+      done(
+        taken
+          ? '`kelix run` makes the revisions, and `kelix pr` then answers the comments.'
+          : 'There is no new comment to act on.',
+      );
+    });
   })
     .option(...REMOTE)
     .option(...RUN_ID);

@@ -47,7 +47,7 @@ function addMemory(program: Command): void {
       import('./actions/agent-request.ts'),
       import('./terminal/output.ts'),
     ]);
-    const result = await compactMemory(agentRequest(root, 'The agent is reading the notes.'));
+    const result = await compactMemory(await agentRequest(root, 'The agent is reading the notes.'));
     say('ok', `Notes: ${result.before} before, ${result.after} after, on a branch of their own.\n${howToTake(result)}`);
   });
 }
@@ -135,7 +135,7 @@ function addDiagnose(program: Command): void {
       import('./actions/agent-request.ts'),
       import('./terminal/output.ts'),
     ]);
-    const file = await diagnose(agentRequest(root, 'The agent is reading the failures.'), options);
+    const file = await diagnose(await agentRequest(root, 'The agent is reading the failures.'), options);
     say('ok', `The diagnosis is in ${file}\n  To act on it: kelix propose --diagnosis-file ${relative(root, file)}`);
   })
     .option('--run-id <id>', 'a run to look at; may be repeated', (id: string, ids: string[] = []) => [...ids, id])
@@ -159,7 +159,10 @@ function addPropose(program: Command): void {
       import('../commands/learning/suggestion.ts'),
       import('./actions/agent-request.ts'),
     ]);
-    const proposal = await propose(agentRequest(root, 'The agent is reading the metrics.'), options.diagnosisFile);
+    const proposal = await propose(
+      await agentRequest(root, 'The agent is reading the metrics.'),
+      options.diagnosisFile,
+    );
     say(
       'ok',
       `Proposal ${proposal.id} predicts: ${proposal.prediction}\n${howToTake(proposal)}\n  Then:       kelix propose --record-merge <commit>`,

@@ -1,10 +1,14 @@
 import { type Command, Option } from 'commander';
+import type { CleanOptions } from '../commands/morning/clean.ts';
 import type { DropOptions } from '../commands/morning/drop.ts';
 import type { MergeOptions } from '../commands/morning/merge/command.ts';
 import type { PrOptions } from '../commands/morning/pr/pr.ts';
 import type { Retry } from '../commands/morning/retry.ts';
 import type { ReportOptions } from './actions/reporting.ts';
 import { addGrants, define, REMOTE, RUN_ID } from './command.ts';
+import type { byDay as ByDay } from './terminal/by-day.ts';
+
+const byDay: typeof ByDay = async (...given) => (await import('./terminal/by-day.ts')).byDay(...given);
 
 export const MORNING = [addReport, addLog, addRetry, addDrop, addMerge, addPr, addClean];
 
@@ -74,14 +78,11 @@ function addDrop(program: Command): void {
       'The commits after them must pass your checks again. The work stays reachable, and the task is not done again until you retry it.',
     examples: ['kelix drop T2', 'kelix drop T2 --with-dependents'],
   };
-  define<DropOptions>(program, spec, async (root, options, [id = '']) => {
-    const [{ dropTask }, { openTerminal }, { say }] = await Promise.all([
-      import('../commands/morning/drop.ts'),
-      import('./terminal/by-day.ts'),
-      import('./terminal/output.ts'),
-    ]);
-    say('ok', await dropTask(root, id, options, openTerminal()));
-  })
+  define<DropOptions>(program, spec, (root, options, [id = '']) =>
+    byDay(root, async (project, terminal, done) =>
+      done(await (await import('../commands/morning/drop.ts')).dropTask(project, id, options, terminal)),
+    ),
+  )
     .option('--with-dependents', 'also drop the tasks that need it')
     .option(...RUN_ID);
 }
@@ -91,18 +92,16 @@ function addMerge(program: Command): void {
     usage: 'merge',
     summary: "take a run's work into your branch",
     details:
-      'It also brings your .kelix files up to date, and merges the backlog by task. Other uncommitted work stays as it is.',
+      'If the result is new, it must pass your checks first. It also brings your .kelix files up to date, and merges the backlog by task. Other uncommitted work stays as it is.',
     examples: ['kelix merge', 'kelix merge --squash'],
   };
-  define<MergeOptions>(program, spec, async (root, options) => {
-    const [{ mergeForOwner }, { openTerminal }, { say }] = await Promise.all([
-      import('../commands/morning/merge/command.ts'),
-      import('./terminal/by-day.ts'),
-      import('./terminal/output.ts'),
-    ]);
-    say('ok', await mergeForOwner(root, options, openTerminal()));
-  })
+  define<MergeOptions>(program, spec, (root, options) =>
+    byDay(root, async (project, terminal, done) =>
+      done(await (await import('../commands/morning/merge/command.ts')).mergeForOwner(project, options, terminal)),
+    ),
+  )
     .option('--squash', 'make one commit of it')
+    .option('--no-verify', 'do not check the result')
     .option('--force', 'also take tasks whose own pull requests are still open')
     .option(...RUN_ID);
 }
@@ -115,14 +114,11 @@ function addPr(program: Command): void {
       "What it pushes has passed your checks. It never pushes the base branch, and never replaces another's commits.",
     examples: ['kelix pr', 'kelix pr --per-task --draft', 'kelix pr --per-task --dry-run'],
   };
-  define<PrOptions>(program, spec, async (root, options) => {
-    const [{ openPulls }, { openTerminal }, { say }] = await Promise.all([
-      import('../commands/morning/pr/pr.ts'),
-      import('./terminal/by-day.ts'),
-      import('./terminal/output.ts'),
-    ]);
-    await openPulls(root, options, openTerminal(), (text) => say('ok', text));
-  })
+  define<PrOptions>(program, spec, (root, options) =>
+    byDay(root, async (project, terminal, done) =>
+      (await import('../commands/morning/pr/pr.ts')).openPulls(project, options, terminal, done),
+    ),
+  )
     .option('--per-task', 'one for each task, stacked only where a task needs another')
     .option('--no-per-task', 'one for the whole run, although the last call made one for each task')
     .option('--draft', 'open new ones as drafts')
@@ -135,19 +131,18 @@ function addClean(program: Command): void {
   const spec = {
     usage: 'clean',
     summary: 'remove what merged and discarded runs left',
-    details: 'That is their branches, attempts and private repositories. Their journals and logs in .kelix/runs stay.',
+    details:
+      'That is their branches, attempts and private repositories. Their journals and logs in .kelix/runs stay, and so do the attempts at tasks that are not done.',
     examples: ['kelix clean', 'kelix clean --force'],
   };
-  define<{ force?: boolean; runId?: string }>(program, spec, async (root, { force = false, runId }) => {
-    const [{ cleanRuns }, { say }] = await Promise.all([
-      import('../commands/morning/clean.ts'),
-      import('./terminal/output.ts'),
-    ]);
-    const results = await cleanRuns(root, force, runId);
-    for (const { id, removed, why } of results)
-      say(removed ? 'ok' : 'info', `${removed ? 'Cleaned up' : 'Kept'} run ${id}: ${why}`);
-    if (results.length === 0) say('ok', 'There is nothing to clean up.');
-  })
-    .option('--force', 'also remove unmerged runs and dropped work')
+  define<CleanOptions>(program, spec, (root, options) =>
+    byDay(root, async (project, { show, tell }, done) => {
+      const results = await (await import('../commands/morning/clean.ts')).cleanRuns(project, options, show);
+      for (const { id, removed, why } of results)
+        (removed ? done : tell)(`${removed ? 'Cleaned up' : 'Kept'} run ${id}: ${why}`);
+      if (results.length === 0) done('There is nothing to clean up.');
+    }),
+  )
+    .option('--force', 'also remove unmerged runs, dropped work and all attempts')
     .option('--run-id <id>', 'only this run');
 }

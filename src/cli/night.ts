@@ -69,7 +69,7 @@ function addStatus(program: Command): void {
       import('../report/view.ts'),
       import('./terminal/output.ts'),
     ]);
-    const view = await loadView(root, runId);
+    const view = await loadView(root, { runId });
     if (json) printJson((await import('../report/terminal/status-json.ts')).statusJson(view));
     else print((await import('../report/terminal/status-text.ts')).statusRows(view));
   })

@@ -4,14 +4,13 @@ import { type Answer, troubleOf } from '../agents/answer.ts';
 import { createAgents } from '../agents/registry.ts';
 import { budgetOf, Spending } from '../call/budget.ts';
 import { AgentCalls } from '../call/call.ts';
-import { runAgent } from '../call/run-agent.ts';
-import { Workspace } from '../checks/workspace.ts';
+import type { Workspace } from '../checks/workspace.ts';
 import { numbered } from '../config/paths.ts';
-import type { Config } from '../config/schema.ts';
-import { Checkout } from '../git/checkout.ts';
 import { openRunRepository, processOwner, workspaceOf } from '../git/layout.ts';
 import { ownerFilePaths, snapshotOwnerFiles } from '../git/owner-files.ts';
 import { Halt } from '../project/halt.ts';
+import type { Project } from '../project/project.ts';
+import { type Executors, openExecutors } from '../run/start/executors.ts';
 import { openSandbox } from '../sandbox/sandbox.ts';
 import type { RunEvent } from '../state/events.ts';
 import { type Listener, makeRunFolder, newRunId, stamp } from '../state/journal.ts';
@@ -32,9 +31,7 @@ export interface ScratchCopy {
   ask(prompt: string, tree?: string): Promise<{ answer: Answer; tree: string }>;
 }
 
-export interface ScratchRequest {
-  root: string;
-  config: Config;
+export interface ScratchRequest extends Project {
   signal: AbortSignal;
   /** Told of warnings, waits and denials. */
   listener?: Listener;
@@ -47,8 +44,7 @@ export async function withScratchCopy<T>(
   purpose: string,
   work: (copy: ScratchCopy) => Promise<T>,
 ): Promise<T> {
-  const { root, config, listener } = request;
-  const checkout = await Checkout.open(root);
+  const { root, config, checkout, listener } = request;
   const head = await checkout.head();
   const id = newRunId(root);
   const name = `${purpose}-${id}`;
@@ -59,12 +55,9 @@ export async function withScratchCopy<T>(
     const snapshot = await snapshotOwnerFiles(repository, head, await ownerFilePaths(checkout));
     const folder = makeRunFolder(root, name);
     // A mark of its own, so that a run which starts meanwhile does not take its agent for a leftover.
-    const workspace = await Workspace.open(
-      repository,
-      { config, sandbox, owner: `scratch-${processOwner(root)}` },
-      folder,
-    );
-    const ask = createAsk(request, { workspace, purpose, snapshot });
+    const owner = `scratch-${processOwner(root)}`;
+    const { workspace, runAgent } = await openExecutors(request, { repository, sandbox, owner, logFolder: folder });
+    const ask = createAsk(request, { workspace, runAgent, purpose, snapshot });
     return await work({ id, folder, workspace, path: workspace.open(purpose).worktree.path, snapshot, ask });
   } finally {
     remove(workspaceOf(root, name));
@@ -73,7 +66,12 @@ export async function withScratchCopy<T>(
 
 function createAsk(
   { root, config, signal, listener, onAsk }: ScratchRequest,
-  { workspace, purpose, snapshot }: { workspace: Workspace; purpose: string; snapshot: string },
+  {
+    workspace,
+    runAgent,
+    purpose,
+    snapshot,
+  }: Pick<Executors, 'workspace' | 'runAgent'> & Record<'purpose' | 'snapshot', string>,
 ): ScratchCopy['ask'] {
   const emit = (event: RunEvent) => {
     const stored = stamp(event);
@@ -86,7 +84,7 @@ function createAsk(
   const halt = new Halt();
   const { repository } = workspace;
   const calls = new AgentCalls({
-    runAgent: (job, control) => runAgent(job, { ...control, workspace }),
+    runAgent,
     repository,
     config,
     spending,

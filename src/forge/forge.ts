@@ -3,6 +3,21 @@ export interface Pull {
   url: string;
 }
 
+export interface Merge {
+  base: string;
+  commit: string;
+}
+
+/** Both forges describe a pull request with these fields. */
+export interface Described {
+  merged?: boolean;
+  merge_commit_sha?: string | null;
+  base?: { ref: string };
+}
+
+export const mergeIn = ({ merged, merge_commit_sha: commit, base }: Described = {}): Merge | undefined =>
+  merged && commit && base ? { base: base.ref, commit } : undefined;
+
 export interface NewPull {
   head: string;
   base: string;
@@ -25,6 +40,8 @@ export interface ReviewComment {
 export interface Forge {
   /** The open pull request from this branch. */
   find(head: string): Promise<Pull | undefined>;
+  /** Undefined unless it is merged. `commit` is what it became on the branch `base`. */
+  mergeOf(pull: Pull): Promise<Merge | undefined>;
   create(pull: NewPull): Promise<Pull>;
   update(pull: Pull, change: Pick<NewPull, 'base' | 'body'>): Promise<void>;
   /** The comments of unresolved threads, and the words of reviews that neither approve nor were dismissed. */

@@ -1,4 +1,5 @@
-import type { Forge, Pull, ReviewComment } from './forge.ts';
+import { parseJson } from '../util/files.ts';
+import { type Forge, mergeIn, type Pull, type ReviewComment } from './forge.ts';
 import { runGh } from './gh.ts';
 
 const THREADS = `query($owner: String!, $name: String!, $number: Int!, $endCursor: String) {
@@ -38,6 +39,7 @@ export function gitHub(root: string, host: string, repository: string): Forge {
       );
       return found && { number: found.number, url: found.url };
     },
+    mergeOf: async ({ number }) => mergeIn(parseJson(await api([`repos/${repository}/pulls/${number}`]))),
     async create({ head, base, title, body, draft }) {
       const flags = [
         '--base',

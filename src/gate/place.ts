@@ -1,6 +1,8 @@
 import { allowedPaths, type Backlog, checksOf, isProofWaived, keyOf } from '../backlog/task.ts';
 import { hasEarlierStep } from '../branch/history.ts';
-import { recordsMessage, taskMessage } from '../branch/trailers.ts';
+import type { OpenRun } from '../branch/open-run.ts';
+import { commitRecords } from '../branch/records-commit.ts';
+import { taskMessage } from '../branch/trailers.ts';
 import { type CheckReport, checkJobFor } from '../checks/job.ts';
 import { numbered } from '../config/paths.ts';
 import type { Config } from '../config/schema.ts';
@@ -91,21 +93,14 @@ export async function placeTask(
 
 /** The records are the runner's own text, so no rule applies to them but the checks. */
 export async function placeRecords(
-  repository: Repository,
-  { source, paths, complete }: RecordsSubmission,
-  { tip, state, config, commands, snapshot, baseline, committer }: Target,
+  run: OpenRun,
+  records: RecordsSubmission,
+  { tip, config, commands, snapshot, baseline }: Target,
 ): Promise<Placement> {
-  const message = recordsMessage(
-    { run: state, project: repository.prefix, setting: config.git.message, checks: commands },
-    complete || paths.includes(config.loop.plan_file),
-  );
-  const commit = await committer.commit({
-    parents: [tip],
-    message,
-    files: await repository.versionsIn(source, paths),
-  });
+  const { repository } = run;
+  const commit = await commitRecords(run, records, tip);
   const rules = { prefix: repository.prefix, protect: [], allow: [], scripts: noScripts(), manifests: new Map() };
-  const request = { commit, commands, log: 'records.log', snapshot, records: source, baseline };
+  const request = { commit, commands, log: 'records.log', snapshot, records: records.source, baseline };
   const facts = { changes: [], violations: [], rules, baseline, needsReview: false, reports: {} };
   return {
     commit,

@@ -1,6 +1,7 @@
 import type { Agent } from '../agents/types.ts';
 import type { AgentEdits } from '../backlog/reconcile.ts';
 import type { NewTask } from '../backlog/task.ts';
+import type { RecordsToLand } from '../branch/records-commit.ts';
 import type { IterationEnded, IterationStarted } from '../state/events.ts';
 import type { Candidate } from './candidate.ts';
 
@@ -25,13 +26,8 @@ export interface TaskSubmission {
 }
 
 /** Kelix's own text, when a night ends. */
-export interface RecordsSubmission {
+export interface RecordsSubmission extends RecordsToLand {
   kind: 'records';
-  /** A commit that holds the records, and those of its paths that are to land. */
-  source: string;
-  paths: string[];
-  /** False if git ignores some of them. */
-  complete: boolean;
 }
 
 export type Submission = TaskSubmission | RecordsSubmission;

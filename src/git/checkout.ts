@@ -6,7 +6,7 @@ import { projectAt } from '../config/ecosystems/files.ts';
 import { loadConfig } from '../config/load.ts';
 import { topOf } from '../config/paths.ts';
 import { KelixError } from '../util/errors.ts';
-import { namesIn, readIfThere } from '../util/files.ts';
+import { readIfThere } from '../util/files.ts';
 import { count, oneLine } from '../util/text.ts';
 import { type GitOptions, runGit, splitZ } from './git.ts';
 import { porcelain } from './porcelain.ts';
@@ -53,6 +53,11 @@ export class Checkout extends Repository {
     return { cwd: this.top };
   }
 
+  /** A driver that keeps one side would make any change look merged. */
+  protected override get driversOff(): string[] {
+    return [...this.settings.keys()].filter((key) => /^merge\..+\.driver$/.test(key)).map((key) => `${key}=false`);
+  }
+
   get hasIdentity(): boolean {
     return this.author !== STAND_IN;
   }
@@ -80,19 +85,6 @@ export class Checkout extends Repository {
     return new Map(text.split('\n').map((row) => row.split(' ') as [string, string]));
   }
 
-  /** Also true during a rebase of it, when git lists no branch for the worktree. */
-  async isCheckedOut(branch: string): Promise<boolean> {
-    const gitDirs = [
-      this.commonDir,
-      ...namesIn(join(this.commonDir, 'worktrees')).map((name) => join(this.commonDir, 'worktrees', name)),
-    ];
-    const busy = gitDirs.flatMap((dir) =>
-      ['rebase-merge/head-name', 'rebase-apply/head-name', 'BISECT_START'].map((name) => readIfThere(join(dir, name))),
-    );
-    if (busy.some((name) => name?.trim().endsWith(branch))) return true;
-    return (await this.git(['for-each-ref', '--format=%(worktreepath)', `refs/heads/${branch}`])).text !== '';
-  }
-
   /** This checkout and those linked to it. `detachedAt` is the commit of one that is on no branch. */
   async worktrees(): Promise<{ path: string; detachedAt?: string }[]> {
     const { text } = await this.git(['worktree', 'list', '--porcelain', '-z']);
@@ -109,15 +101,23 @@ export class Checkout extends Repository {
   }
 
   /** Whether a branch of the owner's own holds a commit. A run's does not count, since `clean` may remove it. */
-  async isOnOwnersBranch(commit: string): Promise<boolean> {
+  async isOnOwnersBranch(commit: string, runBranch: string): Promise<boolean> {
     const { text } = await this.git(['branch', '--format=%(refname)', '--contains', commit], { accept: [129] });
-    return text.split('\n').some((ref) => ref.startsWith('refs/') && !RUN_BRANCH.test(ref));
+    return text
+      .split('\n')
+      .some((ref) => ref.startsWith('refs/') && !RUN_BRANCH.test(ref) && ref !== `refs/heads/${runBranch}`);
   }
 
   /** Changed, staged and untracked files. */
   async uncommitted(): Promise<string[]> {
     const status = ['--no-optional-locks', 'status', '--porcelain', '-z', '--no-renames', '--untracked-files=all'];
     return splitZ(await porcelain(this.root, status)).map((row) => this.fromRoot(row.slice(3)));
+  }
+
+  /** Puts a commit's version of these paths into the index, and leaves the files as they are. */
+  async stage(commit: string, paths: string[]): Promise<void> {
+    if (paths.length)
+      await porcelain(this.root, ['reset', '-q', commit, '--', ...paths.map((path) => `:(literal)${path}`)]);
   }
 
   /** Those of the paths that git would not add. That is all of them if one lies behind a link. */

@@ -9,8 +9,10 @@ import { Worktree } from './worktree.ts';
 /** A run's private folder, outside the checkout: repo.git, and a folder for each worktree. */
 export const workspaceOf = (root: string, runId: string): string => join(stateFolder(root), runId);
 
+export const runRepositoryFolder = (root: string, runId: string): string => join(workspaceOf(root, runId), 'repo.git');
+
 export const openRunRepository = (checkout: Checkout, runId: string): Promise<RunRepository> =>
-  RunRepository.open(join(workspaceOf(checkout.root, runId), 'repo.git'), checkout);
+  RunRepository.open(runRepositoryFolder(checkout.root, runId), checkout);
 
 export const worktreeIn = (repository: RunRepository, name: string): Worktree =>
   new Worktree(repository, join(repository.gitDir, '../work', name), `kelix/${name}`);

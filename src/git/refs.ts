@@ -1,6 +1,6 @@
 // The refs that a run keeps in the owner's repository, beside its branch.
 
-/** The tip, while the owner has the branch checked out. */
+/** The tip, while the branch may not move to it. */
 export const parkedRef = (runId: string): string => `refs/kelix/runs/${runId}`;
 
 export const attemptsRef = (runId: string): string => `refs/kelix/attempts/${runId}`;
@@ -9,6 +9,9 @@ export const attemptsRef = (runId: string): string => `refs/kelix/attempts/${run
 export const snapshotRef = (runId: string): string => `refs/kelix/snapshots/${runId}`;
 
 export const droppedRef = (runId: string): string => `refs/kelix/dropped/${runId}`;
+
+/** The branch as it was before each time that Kelix replaced its commits. */
+export const beforeRef = (runId: string): string => `refs/kelix/before/${runId}`;
 
 /** What `kelix pr` has pushed. */
 export const pushedRef = (runId: string): string => `refs/kelix/pushed/${runId}`;

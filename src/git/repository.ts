@@ -29,6 +29,11 @@ export interface GitObject {
   bytes: Buffer;
 }
 
+export interface MergeResult {
+  tree: string;
+  conflicts: string[];
+}
+
 export interface CommitRequest {
   /** A tree id; the first parent's tree if absent. */
   tree?: string;
@@ -91,6 +96,10 @@ export class Repository {
       older === newer ||
       (await this.git(['merge-base', '--is-ancestor', older, newer], { accept: [1, 128] })).code === 0
     );
+  }
+
+  async mergeBase(one: string, other: string): Promise<string | undefined> {
+    return (await this.git(['merge-base', one, other], { accept: [1, 128] })).text || undefined;
   }
 
   async readBytes(commit: string, path: string): Promise<Buffer | undefined> {
@@ -198,10 +207,10 @@ export class Repository {
   }
 
   /** Merges two commits. The tree holds conflict markers in the paths that are named. */
-  async merge(ours: string, theirs: string): Promise<{ tree: string; conflicts: string[] }> {
+  async merge(ours: string, theirs: string, how?: 'without drivers'): Promise<MergeResult> {
     const { text, code } = await this.git(
       ['merge-tree', '--write-tree', '--name-only', '--no-messages', '-z', ours, theirs],
-      { accept: [1] },
+      { ...this.placeToMerge, accept: [1], settings: how ? this.driversOff : [] },
     );
     const [tree = '', ...conflicts] = splitZ(text);
     return {
@@ -211,15 +220,25 @@ export class Repository {
   }
 
   /** Merges by history while `theirs` still descends from `since`, and otherwise what changed since then. */
-  async mergeOnto(ours: string, theirs: string, since: string): Promise<{ tree: string; conflicts: string[] }> {
+  async mergeOnto(ours: string, theirs: string, since: string): Promise<MergeResult> {
     return (await this.isAncestor(since, theirs)) ? this.merge(ours, theirs) : this.mergeSince(since, ours, theirs);
   }
 
   /** Merges what two commits changed since `base`, whatever their histories say. */
-  async mergeSince(base: string, ours: string, theirs: string): Promise<{ tree: string; conflicts: string[] }> {
+  async mergeSince(base: string, ours: string, theirs: string, how?: 'without drivers'): Promise<MergeResult> {
+    const settings = ['user.name=Kelix', 'user.email=kelix@localhost'];
     const onBase = async (commit: string) =>
-      this.commit({ tree: await this.treeOf(commit), parents: [base], message: commit });
-    return this.merge(await onBase(ours), await onBase(theirs));
+      (await this.git(['commit-tree', '-p', base, '-m', commit, `${commit}^{tree}`], { settings })).text;
+    return this.merge(...(await Promise.all([onBase(ours), onBase(theirs)])), how);
+  }
+
+  /** Where git finds the attributes and the drivers for a merge. */
+  protected get placeToMerge(): GitOptions {
+    return this.place;
+  }
+
+  protected get driversOff(): string[] {
+    return [];
   }
 }
 

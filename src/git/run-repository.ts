@@ -3,10 +3,11 @@ import { join } from 'node:path';
 import { PATHS } from '../config/paths.ts';
 import { filesUnder, readIfThere, remove, requireRoom, writeFile } from '../util/files.ts';
 import type { Checkout } from './checkout.ts';
-import { runGit } from './git.ts';
+import { type GitOptions, runGit } from './git.ts';
 import { modeOf, type NewFile, Repository, type TreeEntry } from './repository.ts';
 
-const CARRIED = /^(core\.(autocrlf|eol|attributesfile)|filter\..+)$/;
+const CARRIED =
+  /^(core\.(autocrlf|eol|attributesfile)|filter\..+|merge\.(.+\..+|default|renormalize|renames|renamelimit|directoryrenames))$/;
 
 /** A bare repository without remotes that borrows the checkout's objects. Only the runner writes to it. */
 export class RunRepository extends Repository {
@@ -68,9 +69,17 @@ export class RunRepository extends Repository {
     return new RunRepository(gitDir, source, seed, await source.litter());
   }
 
+  /** The owner's checkout, so that it is their attributes and their drivers' scripts that count, and never an agent's. */
+  protected override get placeToMerge(): GitOptions {
+    return { cwd: this.source.top, env: { GIT_WORK_TREE: this.source.top } };
+  }
+
   /** Copies a commit into the owner's repository. A ref with a leading + may be moved anywhere; any other only forward. */
-  async publish(commit: string, ref: string): Promise<void> {
-    const refspec = ref.replace(/^\+?/, `$&${commit}:`);
+  publish(commit: string, ref: string): Promise<void> {
+    return this.copyToOwner(ref.replace(/^\+?/, `$&${commit}:`));
+  }
+
+  async copyToOwner(...refspecs: string[]): Promise<void> {
     await this.source.git([
       'fetch',
       '--no-tags',
@@ -80,7 +89,7 @@ export class RunRepository extends Repository {
       '--no-auto-gc',
       '--no-write-commit-graph',
       this.gitDir,
-      refspec,
+      ...refspecs,
     ]);
   }
 

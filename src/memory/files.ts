@@ -1,8 +1,8 @@
 import { PATHS } from '../config/paths.ts';
-import { Checkout } from '../git/checkout.ts';
 import type { Repository } from '../git/repository.ts';
+import type { Project } from '../project/project.ts';
+import { loadEdit } from '../records/edits.ts';
 import { applyEdit } from '../records/merge.ts';
-import { editsOfRun } from '../records/records.ts';
 import type { RunRecord } from '../state/journal.ts';
 import { decode, filesUnder, isWithin, MB, readLinked } from '../util/files.ts';
 import { normalised } from '../util/text.ts';
@@ -40,15 +40,13 @@ export async function filesAt(repository: Repository, commit: string): Promise<M
 }
 
 /** The owner's files, with what a run has learned and they do not have yet laid over them. */
-export async function filesWithRun(root: string, run: RunRecord | undefined, planFile: string): Promise<MemoryFiles> {
-  if (!run) return filesIn(root);
-  const checkout = await Checkout.open(root);
+export async function filesWithRun({ root, checkout }: Project, run: RunRecord): Promise<MemoryFiles> {
   const { ownerHead, published = ownerHead } = run.state;
   const learned = new Map<string, Buffer | undefined>();
   // Other tools' skills are a task's work, and so are on the branch.
   for (const path of await checkout.changedPaths(ownerHead, published, SKILL_FOLDERS.slice(1)))
     learned.set(path, await checkout.readBytes(published, path));
-  for (const edit of await editsOfRun(checkout, run, planFile)) {
+  for (const edit of [...run.state.records.values()].map((one) => loadEdit(run.folder, one))) {
     const own = readLinked(root, edit.path, 20 * MB);
     learned.set(edit.path, applyEdit(own === undefined ? undefined : Buffer.from(own), edit));
   }

@@ -1,19 +1,16 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { RunBranch } from '../branch/run-branch.ts';
+import type { OpenRun } from '../branch/open-run.ts';
+import { publish, takeInMove } from '../branch/run-branch.ts';
 import type { Refusal, Review } from '../evidence/facts.ts';
 import type { Gate } from '../gate/gate.ts';
 import { asStep, type Submission } from '../gate/submission.ts';
-import type { Records } from '../records/records.ts';
-import type { Journal } from '../state/journal.ts';
 import { createQueue } from '../util/async.ts';
 import { type Action, advance, type QueueEvent } from './advance.ts';
 import { emptyQueue, type QueueState, shownStage } from './stack.ts';
 
 interface QueueParts {
   gate: Gate;
-  branch: RunBranch;
-  journal: Journal;
-  records: Records;
+  run: OpenRun;
   /** Aborts when what is running has to end. */
   signal: AbortSignal;
   parallel: number;
@@ -40,7 +37,7 @@ export class Queue {
 
   constructor(parts: QueueParts) {
     this.#parts = parts;
-    this.#state = emptyQueue(parts.journal.state.tip, parts.parallel);
+    this.#state = emptyQueue(parts.run.journal.state.tip, parts.parallel);
     const stop = () => this.#track(this.#turn(() => this.#feed({ type: 'stopped' })));
     if (parts.signal.aborted) stop();
     else parts.signal.addEventListener('abort', stop);
@@ -55,13 +52,11 @@ export class Queue {
     });
   }
 
-  /** Takes in what the owner did to the run branch, and with `base`, their new commits on their own. */
-  takeInOwner({ base = false } = {}): Promise<void> {
+  /** Takes in what the owner did to the run branch. */
+  takeInOwner(): Promise<void> {
     return this.#turn(async () => {
       await this.#lookAtBranch();
-      if (base) await this.#parts.branch.takeInBase(...this.#parts.gate.forRestacking());
-      await this.#feed({ type: 'ownerMoved', tip: this.#parts.journal.state.tip });
-      await this.#parts.branch.publish();
+      await publish(this.#parts.run);
     });
   }
 
@@ -79,9 +74,9 @@ export class Queue {
   }
 
   async #lookAtBranch(): Promise<void> {
-    const { branch, journal, records } = this.#parts;
-    await branch.takeInMove(records);
-    await this.#feed({ type: 'ownerMoved', tip: journal.state.tip });
+    const { run } = this.#parts;
+    await takeInMove(run);
+    await this.#feed({ type: 'ownerMoved', tip: run.journal.state.tip });
   }
 
   /** A placement's result waits until the other actions of its event are carried out. */
@@ -101,7 +96,7 @@ export class Queue {
 
   /** `status` and `watch` read the queue from the journal. */
   #show(): void {
-    const { journal } = this.#parts;
+    const { journal } = this.#parts.run;
     const entries = this.#state.entries.flatMap((entry) => {
       const submission = this.#pending.get(entry.id)?.submission;
       return submission?.kind === 'task' ? { iteration: submission.started.iteration, stage: shownStage(entry) } : [];
@@ -118,7 +113,7 @@ export class Queue {
   }
 
   async #carryOut(action: Action, pending: Pending): Promise<void> {
-    const { gate, branch } = this.#parts;
+    const { gate, run } = this.#parts;
     const { id } = action;
     const { submission } = pending;
     switch (action.type) {
@@ -146,7 +141,7 @@ export class Queue {
         return;
       case 'land':
         gate.land(submission, action.placement, action.approval);
-        await branch.publish();
+        await publish(run);
         return this.#finish(id, undefined);
       case 'refuse':
         return this.#finish(id, action.refusal);

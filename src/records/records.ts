@@ -2,12 +2,12 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { isRuntimePath, PATHS } from '../config/paths.ts';
 import { ownerFilePaths, snapshotOwnerFiles } from '../git/owner-files.ts';
-import type { FileEdits, NewFile, Repository } from '../git/repository.ts';
+import type { FileEdits, NewFile } from '../git/repository.ts';
 import type { RunRepository } from '../git/run-repository.ts';
 import { AGENT_EMAIL } from '../sandbox/environment.ts';
 import type { RecordEdit } from '../state/events.ts';
 import type { RunRecord } from '../state/journal.ts';
-import { editsBetween, type FileEdit, loadEdit, storeEdit } from './edits.ts';
+import { type FileEdit, loadEdit, storeEdit } from './edits.ts';
 import { applyEdit } from './merge.ts';
 
 /** Kelix's files by path. Null is a file that the run has deleted. */
@@ -71,17 +71,4 @@ export class Records {
     const author = { name: 'Kelix', email: AGENT_EMAIL };
     return repository.commit({ parents: [commit], message: 'kelix: the backlog and notes', files: edits, author });
   }
-}
-
-/** The run's edits to the owner's files. A run of format 1 has them on its branch. */
-export async function editsOfRun(
-  repository: Repository,
-  { folder, state }: Run,
-  planFile: string,
-): Promise<FileEdit[]> {
-  const { format1Snapshot, ownerHead, tip, published = ownerHead } = state;
-  if (format1Snapshot === undefined) return [...state.records.values()].map((edit) => loadEdit(folder, edit));
-  const from = (await repository.resolve(`${format1Snapshot}^{commit}`)) ?? ownerHead;
-  const to = (await repository.resolve(`${tip}^{commit}`)) ?? (await repository.resolve(`${published}^{commit}`));
-  return to ? editsBetween(repository, { from, to, planFile }) : [];
 }

@@ -1,11 +1,12 @@
 import { errorsIn } from '../backlog/lint.ts';
 import { isDropped, keyOf, type Task } from '../backlog/task.ts';
+import { type Behind, tasksOf } from '../branch/standing.ts';
 import { parkedRef } from '../git/refs.ts';
 import { eventsOf } from '../state/events.ts';
 import { workOn } from '../state/state.ts';
 import { commandFor, unmet } from '../state/way-through.ts';
-import { count, lastLines, oneLine, shellQuote, short } from '../util/text.ts';
-import type { RunView, View } from './view.ts';
+import { count, lastLines, oneLine, shellQuote, short, some } from '../util/text.ts';
+import { type RunView, stateOfWork, type View } from './view.ts';
 
 /** One thing that the owner should know or do. */
 export interface Attention {
@@ -22,7 +23,7 @@ export interface Attention {
 export function needsAttention(view: View): Attention[] {
   const { run, backlog, planFile } = view;
   const errors = errorsIn(backlog).length;
-  const open = run?.mergeState === 'open' ? run : undefined;
+  const open = run?.standing.run === 'open' ? run : undefined;
   const items: (Attention | false | undefined)[] = [
     ...view.problems.map((text) => ({ kind: 'error' as const, text })),
     errors > 0 && { kind: 'error', text: `${planFile} has ${count(errors, 'error')}.`, next: 'kelix lint' },
@@ -33,20 +34,45 @@ export function needsAttention(view: View): Attention[] {
     },
     ...backlog.tasks.flatMap((task) => blockedItem(view, task) ?? []),
     ...(run ? fromRun(run) : []),
-    open?.parked && {
-      kind: 'warning',
-      text: `You have ${open.state.branch} checked out, so it was not moved. The newest work is at ${parkedRef(open.state.id)}.`,
-      next: `git merge ${parkedRef(open.state.id)}`,
-    },
+    view.behind && { kind: 'warning', text: describeBehind(view.behind), next: 'git pull' },
+    ...(open ? aboutBranch(open, view.runFlag) : []),
   ];
   return items.filter((item): item is Attention => Boolean(item));
+}
+
+export const describeBehind = ({ branch, upstream, commits }: Behind): string =>
+  `${branch} is ${count(commits, 'commit')} behind ${upstream}, and Kelix builds on your ${branch}.`;
+
+function aboutBranch({ state, standing, parked, live }: RunView, runFlag: string): Attention[] {
+  const { id, branch } = state;
+  const base = state.baseBranch ?? 'your checkout';
+  const items = [...standing.conflicts].flatMap(([iteration, paths]) =>
+    tasksOf(state, [iteration]).map(
+      (task): Attention => ({
+        kind: 'warning',
+        task,
+        text: `${task} conflicts with ${base} in ${some(paths)}. \`kelix merge${runFlag}\` says how to resolve that.`,
+      }),
+    ),
+  );
+  if (standing.unpulled.length) {
+    const text = `${some(tasksOf(state, standing.unpulled), 10)} came in through a pull request, which your ${base} lacks.`;
+    items.push({ kind: 'warning', text, next: 'git pull' });
+  }
+  if (!parked) return items;
+  if (state.tip !== state.unchecked) {
+    const text = `You have ${branch} checked out, so it was not moved. The newest work is at ${parkedRef(id)}.`;
+    return [...items, { kind: 'warning', text, next: `git merge ${parkedRef(id)}` }];
+  }
+  const text = `The run's work with your new commits has not passed the checks, so ${branch} was not moved. That merge is at ${parkedRef(id)}.`;
+  return live ? items : [...items, { kind: 'warning', text }];
 }
 
 /** A task that only the owner can help on: it is blocked, or a rule that they can lift refused its attempt. */
 function blockedItem({ backlogRun: run, backlog }: View, task: Task): Attention | undefined {
   if (isDropped(task)) return undefined;
   const { id, status, broken, notes } = task;
-  const work = workOn(run?.mergeState === 'open' ? run.state : undefined, keyOf(task));
+  const work = workOn(stateOfWork(run), keyOf(task));
   const way = work.refused && commandFor(id, unmet(work.refused.needs, backlog, task));
   if (status === 'blocked' && !broken) {
     const text = `${id} is blocked: ${notes.diagnosis ?? 'no diagnosis was given'}`;
@@ -56,9 +82,9 @@ function blockedItem({ backlogRun: run, backlog }: View, task: Task): Attention 
   return { kind: 'warning', task: id, text: `${id} was refused: ${work.refused?.reason}`, next: way };
 }
 
-function fromRun({ events, session, state, offBranch }: RunView): Attention[] {
+function fromRun({ events, session, state, standing }: RunView): Attention[] {
   const iterations = eventsOf(events, 'iteration_ended');
-  const landed = iterations.filter(({ commit, iteration }) => commit && !offBranch.includes(iteration));
+  const landed = iterations.filter(({ commit, iteration }) => commit && !standing.dropped.includes(iteration));
   const unverified = landed.filter(({ verified }) => !verified).length;
   const flaky = [...eventsOf(events, 'baseline'), ...iterations].flatMap(({ checks = [] }) =>
     checks.filter((check) => check.flaky).map(({ command }) => command),

@@ -8,10 +8,12 @@ import type { RunView, View } from './view.ts';
 const UNMEASURED: Proof = { state: 'unmeasured', by: [] };
 const ORDER = ['unproven', 'unmeasured', 'proven'];
 
-/** The run's commits that are on its branch. */
+/** The run's commits that are on its branch, or merged. */
 export const standingLandings = (run: RunView | undefined): Landing[] =>
-  run && run.mergeState !== 'discarded'
-    ? [...run.state.landings].flatMap(([iteration, landing]) => (run.offBranch.includes(iteration) ? [] : landing))
+  run
+    ? [...run.state.landings].flatMap(([iteration, landing]) =>
+        run.standing.dropped.includes(iteration) ? [] : landing,
+      )
     : [];
 
 const landingsOf = (key: string, landings: Landing[]): Landing[] =>

@@ -46,7 +46,7 @@ function aboutTask({ run, backlog, runFlag }: View, { key, id, status }: TaskSto
   const changes = eventsOf(run?.events ?? [], 'tasks_changed').flatMap((event) => event.changes);
   const answers = changes.flatMap((change) => (change.kind === 'reopened' && change.key === key && change.note) || []);
   const task = shellQuote(id);
-  const isDecidable = status === 'done' && run?.mergeState === 'open' && !run.state.goal;
+  const isDecidable = status === 'done' && run?.standing.run === 'open' && !run.state.goal;
   return {
     details: run?.state.goal ?? notes?.details,
     answers: [...answers, ...(notes?.revise?.split('\n\n') ?? [])],
@@ -56,8 +56,10 @@ function aboutTask({ run, backlog, runFlag }: View, { key, id, status }: TaskSto
 
 function storiesInOrder({ run, backlog }: View): TaskStory[] {
   if (!run) return [];
-  const { events, state, mergeState } = run;
-  const undone = new Set(run.hasRecords ? backlog.tasks.filter(({ status }) => status !== 'done').map(keyOf) : []);
+  const { events, state, standing } = run;
+  const undone = new Set(
+    run.standing.hasRecords ? backlog.tasks.filter(({ status }) => status !== 'done').map(keyOf) : [],
+  );
   // A commit that the owner picked outlasts its run.
   const kept = new Set(backlog.tasks.filter(({ status }) => status === 'done').map(keyOf));
   const dropped = new Set(backlog.tasks.filter(isDropped).map(keyOf));
@@ -82,9 +84,9 @@ function storiesInOrder({ run, backlog }: View): TaskStory[] {
     stories.set(key, story);
   }
   const isGone = (key: string, { status, iterations }: TaskStory) =>
-    (mergeState === 'discarded' && !kept.has(key) && iterations.some(({ commit }) => commit)) ||
+    (standing.run === 'discarded' && !kept.has(key) && iterations.some(({ commit }) => commit)) ||
     dropped.has(key) ||
-    (undone.has(key) && status !== 'blocked' && run.offBranch.includes(iterations.at(-1)?.iteration ?? 0));
+    (undone.has(key) && status !== 'blocked' && run.standing.dropped.includes(iterations.at(-1)?.iteration ?? 0));
   return [...stories].map(([key, story]) => (isGone(key, story) ? { ...story, status: 'dropped' } : story));
 }
 

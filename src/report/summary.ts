@@ -1,6 +1,7 @@
 import { errorsIn } from '../backlog/lint.ts';
 import { selectable } from '../backlog/select.ts';
 import { isDropped, STATUSES, type Status } from '../backlog/task.ts';
+import { isOpen, underReview } from '../branch/standing.ts';
 import { type EventOf, eventsOf, type IterationEnded, isFailure, type Stored } from '../state/events.ts';
 import { idsOf } from '../state/holds.ts';
 import { describeSpend, type Total, totalOf } from '../state/ledger.ts';
@@ -39,9 +40,15 @@ export function describeOutcome({ outcome, reason, commit, verified, changes, pr
   return `${outcome === 'unserved' ? 'could not start' : outcome}${landed}${reason && `${commit ? ', though' : ':'} ${oneLine(reason, 300)}`}${blocks}`;
 }
 
-export function describeEffort(events: Stored[]): string {
-  const commits = landings(events).length;
-  return `${count(iterationCount(events), 'iteration')}, ${count(commits, 'commit')} landed, ${duration(activeTime(events))}`;
+export function describeEffort({ events, standing }: RunView): string {
+  const all = [...standing.landings.values()];
+  const since = (['merged', 'dropped'] as const).flatMap((kind) => {
+    const some = all.filter((one) => one === kind).length;
+    // The run's own standing says what has become of all of them.
+    return some && standing.run !== 'discarded' && standing.run !== kind ? `${grouped(some)} ${kind}` : [];
+  });
+  const landed = `${count(all.length, 'commit')} landed${since.length ? ` (since then ${since.join(', ')})` : ''}`;
+  return `${count(iterationCount(events), 'iteration')}, ${landed}, ${duration(activeTime(events))}`;
 }
 
 /** Leaves out the days between one night and the next. */
@@ -79,7 +86,7 @@ export function nextCommands(view: View): [command: string, purpose: string][] {
   ]);
   if (proposed) steps.push(['kelix promote <task>', 'accept a proposed task']);
   if (view.stopped) steps.push(['kelix stop --clear', 'lift the kill switch']);
-  const isPrimed = run?.mergeState === 'open' && run.state.bases.size > 0;
+  const isPrimed = run?.standing.run === 'open' && run.state.bases.size > 0;
   if (
     ready &&
     selectable(view.backlog, { autonomy: 'normal', held: idsOf(view.holds) }).length &&
@@ -87,21 +94,21 @@ export function nextCommands(view: View): [command: string, purpose: string][] {
   )
     steps.push([
       isPrimed ? 'kelix run --prime' : 'kelix run',
-      run?.mergeState === 'open' && !run.state.goal ? 'go on with this run' : 'work through the backlog',
+      run?.standing.run === 'open' && !run.state.goal ? 'go on with this run' : 'work through the backlog',
     ]);
   return steps;
 }
 
-function morningCommands({ mergeState, hasRecords, state, events }: RunView): [string, string][] {
-  if (mergeState !== 'open') return hasRecords ? [['kelix merge', 'bring your backlog and notes up to date']] : [];
+function morningCommands({ standing, state }: RunView): [string, string][] {
+  if (standing.run !== 'open')
+    return standing.hasRecords ? [['kelix merge', 'bring your backlog and notes up to date']] : [];
   const steps: [string, string][] = state.lastIteration
     ? [['kelix report --open', 'see what happened, with the diffs']]
     : [];
-  if (landings(events).length)
-    steps.push(
-      ['kelix merge', `take the work into ${state.baseBranch ?? 'your checkout'}`],
-      ['kelix pr', eventsOf(events, 'pushed').length ? 'update what you have pushed' : 'or open a pull request'],
-    );
+  if (![...state.landings.keys()].some((iteration) => isOpen(standing, iteration))) return steps;
+  if (underReview(state, standing).length === 0)
+    steps.push(['kelix merge', `take the work into ${state.baseBranch ?? 'your checkout'}`]);
+  steps.push(['kelix pr', state.pushes.length ? 'update what you have pushed' : 'or open a pull request']);
   return steps;
 }
 
@@ -137,9 +144,11 @@ export const toneOf = ({ commit, outcome }: IterationEnded): 'ok' | 'fail' | 'wa
   commit || outcome === 'split' ? 'ok' : isFailure(outcome) ? 'fail' : 'warn';
 
 /** The pull requests that were opened, each with what it is for. */
-export function pullsOf({ events, state }: RunView): { url: string; what: string }[] {
-  return eventsOf(events, 'pull_opened').map(({ url, branch }) => {
-    const { task, iterations = [] } = eventsOf(events, 'pushed').findLast((one) => one.branch === branch) ?? {};
-    return { url, what: (task && state.landings.get(iterations.at(-1) ?? 0)?.task.id) || 'the whole run' };
+export function pullsOf({ state, standing }: RunView): { url: string; what: string }[] {
+  return state.pulls.map(({ url, pushes, merged }) => {
+    const { task, iterations = [] } = pushes.at(-1) ?? {};
+    const what = (task && state.landings.get(iterations.at(-1) ?? 0)?.task.id) || 'the whole run';
+    const isAll = (kind: string) => iterations.every((iteration) => standing.landings.get(iteration) === kind);
+    return { url, what: merged || isAll('merged') ? `${what}, merged` : isAll('dropped') ? `${what}, dropped` : what };
   });
 }

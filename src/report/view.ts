@@ -1,19 +1,23 @@
 import { readBacklog } from '../backlog/file.ts';
-import { noOutcomes, overlay } from '../backlog/overlay.ts';
+import { block, noOutcomes, overlay } from '../backlog/overlay.ts';
 import { parseBacklog } from '../backlog/parse.ts';
 import { type Position, phaseIn, positionOf } from '../backlog/phases.ts';
 import { parseRoadmap } from '../backlog/roadmap.ts';
-import type { Backlog } from '../backlog/task.ts';
-import { correctionsOf, finishedInHistory, undelivered } from '../branch/history.ts';
-import { type MergeState, mergeStateOf } from '../branch/merge-state.ts';
-import { Runs } from '../branch/runs.ts';
+import { ancestorsOf, type Backlog, DROPPED, isDropped } from '../backlog/task.ts';
+import { behindUpstream } from '../branch/facts.ts';
+import { finishedInHistory } from '../branch/history.ts';
+import { tipOf } from '../branch/owner.ts';
+import { noRunYet, Runs, type Wanted } from '../branch/runs.ts';
+import type { Behind, Standing } from '../branch/standing.ts';
 import { loadConfig } from '../config/load.ts';
 import { PATHS } from '../config/paths.ts';
-import { Checkout, gitDirOf } from '../git/checkout.ts';
-import { filesWithRun, type MemoryFiles } from '../memory/files.ts';
+import { configSchema } from '../config/schema.ts';
+import { gitDirOf } from '../git/checkout.ts';
+import { filesIn, filesWithRun, type MemoryFiles } from '../memory/files.ts';
 import { liveRunner } from '../project/lock.ts';
+import { openProject, type Project } from '../project/project.ts';
 import { readInbox, readStop } from '../project/requests.ts';
-import { eventsOf, type RunStatus, type Stored } from '../state/events.ts';
+import type { RunStatus, Stored } from '../state/events.ts';
 import { type ActiveHold, activeHolds } from '../state/holds.ts';
 import type { RunRecord } from '../state/journal.ts';
 import type { RunState } from '../state/state.ts';
@@ -22,16 +26,13 @@ import { readUntrusted } from '../util/files.ts';
 import { clockTime } from '../util/time.ts';
 
 export interface RunView extends RunRecord {
+  project: Project;
   status: RunStatus;
   reason: string;
-  mergeState: MergeState;
-  /** The owner's files do not have its outcomes and notes yet: it is open, or was merged without them. */
-  hasRecords: boolean;
+  standing: Standing;
   live: boolean;
-  /** The tip is beside the branch, because the owner has the branch checked out. */
+  /** The tip is beside the branch, which could not move to it. */
   parked: boolean;
-  /** The iterations whose commits the owner has taken off the branch. */
-  offBranch: number[];
   /** The events of the newest night. */
   session: Stored[];
 }
@@ -50,42 +51,67 @@ export interface View {
   runFlag: string;
   /** The keys of the tasks that only the owner's history shows as done. */
   finishedInHistory: Set<string>;
+  /** Set if the branch that the next night builds on lacks commits of its upstream. */
+  behind?: Behind;
   position?: Position;
-  /** The open run's work that waits for a task that depends on it. */
+  /** The work that waits for a task that depends on it. */
   holds: ActiveHold[];
   stopped: boolean;
   /** Files that could not be read. None of them keeps the rest from being shown. */
   problems: string[];
 }
 
-/** `named` is a run or its id. `ended` is for the runner itself, which still holds the lock when it writes its reports. */
-export async function loadView(root: string, named?: RunRecord | string, ended = false): Promise<View> {
-  const own = viewOfFiles(root);
-  const view = gitDirOf(root) ? await withRuns(own, await Checkout.open(root), named, ended) : own;
-  const roadmap = parseRoadmap(readUntrusted(root, PATHS.roadmap) ?? '');
-  const holds = activeHolds(openState(view.backlogRun), view.backlog);
-  return { ...view, holds, position: positionOf(roadmap, view.backlog, phaseIn(readUntrusted(root, PATHS.state))) };
+interface Choice {
+  runId?: string;
+  wanted?: Wanted;
+  /** For the runner itself, which still holds the lock when it writes its reports. */
+  hasEnded?: boolean;
 }
 
-const openState = (run: RunView | undefined): RunState | undefined =>
-  run?.mergeState === 'open' ? run.state : undefined;
+/** For a command that only reads. It works outside a repository too, and with a config that cannot be read. */
+export async function loadView(root: string, choice: Choice = {}): Promise<View> {
+  const problems: string[] = [];
+  const config = orProblem(problems, () => loadConfig(root)) ?? configSchema.parse({});
+  if (!gitDirOf(root)) return withPosition(viewOfFiles(root, config.loop.plan_file));
+  const view = await viewOf(await Runs.of(await openProject(root, config)), choice);
+  return { ...view, problems: [...problems, ...view.problems] };
+}
+
+export async function viewOf(runs: Runs, { runId, wanted, hasEnded = false }: Choice = {}): Promise<View> {
+  const { root, planFile, checkout } = runs.project;
+  const own = viewOfFiles(root, planFile);
+  const [record, finished] = await Promise.all([runs.choose(runId, wanted), finishedInHistory(checkout, own.backlog)]);
+  const isOpen = record && (await runs.standingOf(record)).run === 'open';
+  const plain = {
+    ...own,
+    backlog: overlay(own.backlog, noOutcomes(), finished),
+    finishedInHistory: new Set(finished.map(({ key }) => key)),
+    behind: await behindUpstream(checkout, runs.owner, isOpen ? record.state.baseBranch : runs.owner.branch),
+  };
+  if (!record) return withPosition(plain);
+  const shown = await withRun(plain, runs, record, hasEnded);
+  const forBacklog = record.state.goal === undefined ? undefined : await runs.forBacklog();
+  const withTasks = forBacklog ? await withRun(shown, runs, forBacklog, hasEnded) : shown;
+  const { id } = record.state;
+  const otherRuns = (await runs.open()).filter(({ state }) => state.id !== id);
+  const runFlag = otherRuns.length ? ` --run-id ${id}` : '';
+  return withPosition({ ...withTasks, run: shown.run, backlogRun: withTasks.run, otherRuns, runFlag });
+}
+
+export const requireRun = ({ run }: View): RunView => run ?? noRunYet();
+
+/** The state that the next night's attempts come from. They outlast a merge. */
+export const stateOfWork = (run: RunView | undefined): RunState | undefined =>
+  run?.standing.run === 'discarded' ? undefined : run?.state;
 
 /** What the owner's files and their newest run know together. */
-export const memoryOf = ({ root, run, planFile }: View): Promise<MemoryFiles> =>
-  filesWithRun(root, run?.hasRecords ? run : undefined, planFile);
+export const memoryOf = async ({ root, run }: View): Promise<MemoryFiles> =>
+  run?.standing.hasRecords ? filesWithRun(run.project, run) : filesIn(root);
 
-function viewOfFiles(root: string): View {
+function viewOfFiles(root: string, planFile: string): View {
   const problems: string[] = [];
-  const attempt = <T>(read: () => T): T | undefined => {
-    try {
-      return read();
-    } catch (error) {
-      problems.push(messageOf(error));
-      return undefined;
-    }
-  };
-  const planFile = attempt(() => loadConfig(root).loop.plan_file) ?? PATHS.backlog;
-  const backlog = attempt(() => readBacklog(root, planFile)) ?? parseBacklog('');
+  const backlog = orProblem(problems, () => readBacklog(root, planFile)) ?? parseBacklog('');
+  const stopped = readStop(root) !== undefined;
   return {
     root,
     planFile,
@@ -95,59 +121,49 @@ function viewOfFiles(root: string): View {
     otherRuns: [],
     runFlag: '',
     finishedInHistory: new Set(),
-    stopped: readStop(root) !== undefined,
+    stopped,
   };
 }
 
-async function withRuns(
-  view: View,
-  checkout: Checkout,
-  named: RunRecord | string | undefined,
-  ended: boolean,
-): Promise<View> {
-  const runs = await Runs.of(checkout, view.planFile);
-  const record = typeof named === 'string' ? runs.named(named) : (named ?? (await runs.current()));
-  const finished = await finishedInHistory(checkout, view.backlog);
-  const backlog = overlay(view.backlog, noOutcomes(), finished);
-  const plain = { ...view, backlog, finishedInHistory: new Set(finished.map(({ key }) => key)) };
-  if (!record) return plain;
-  const shown = await withRun(plain, checkout, record, ended);
-  const forBacklog = record.state.goal === undefined ? undefined : await runs.forBacklog();
-  const withTasks = forBacklog ? await withRun(shown, checkout, forBacklog, ended) : shown;
-  const { id } = record.state;
-  const otherRuns = (await runs.open()).filter(({ state }) => state.id !== id);
-  const runFlag = otherRuns.length ? ` --run-id ${id}` : '';
-  return { ...withTasks, run: shown.run, backlogRun: withTasks.run, otherRuns, runFlag };
+function orProblem<T>(problems: string[], read: () => T): T | undefined {
+  try {
+    return read();
+  } catch (error) {
+    problems.push(messageOf(error));
+    return undefined;
+  }
 }
 
-async function withRun(view: View, checkout: Checkout, record: RunRecord, ended: boolean): Promise<View> {
-  const { root, planFile, backlog } = view;
+function withPosition(view: View): View {
+  const { root } = view;
+  const backlog = withDroppedSubtasks(view.backlog);
+  const roadmap = parseRoadmap(readUntrusted(root, PATHS.roadmap) ?? '');
+  const position = positionOf(roadmap, backlog, phaseIn(readUntrusted(root, PATHS.state)));
+  return { ...view, backlog, holds: activeHolds(stateOfWork(view.backlogRun), backlog), position };
+}
+
+/** No night takes up the subtasks of a dropped task. They come back with it, so only the view says so. */
+function withDroppedSubtasks(backlog: Backlog): Backlog {
+  const changes = backlog.tasks.flatMap((task) => {
+    const dropped = task.status === 'ready' && ancestorsOf(backlog, task).find(isDropped);
+    return dropped ? block(task, `${DROPPED}, with ${dropped.id}.`) : [];
+  });
+  return overlay(backlog, noOutcomes(), changes);
+}
+
+async function withRun(view: View, runs: Runs, record: RunRecord, hasEnded: boolean): Promise<View> {
+  const { project, owner } = runs;
   const { state } = record;
   const events = record.events.map((event) => withNewestCommit(event, state));
-  const mergeState = await mergeStateOf(checkout, state, planFile);
-  const live = !ended && liveRunner(root)?.runId === state.id;
-  const { offBranch, changes } = await correctionsOf(checkout, state, { planFile, live });
-  const isParked = mergeState === 'open' && eventsOf(events, 'published').at(-1)?.parked === true;
-  const pending = mergeState === 'merged' ? await undelivered(checkout, state, planFile) : changes;
-  const run = {
-    ...record,
-    events,
-    ...statusOf(record, live),
-    mergeState,
-    hasRecords: mergeState !== 'discarded' && pending !== undefined,
-    live,
-    parked: isParked && (await checkout.tipOf(state.branch)) !== state.tip,
-    offBranch,
-    session: events.slice(
-      Math.max(
-        0,
-        events.findLastIndex(({ type }) => type === 'session_started'),
-      ),
-    ),
-  };
-  if (!run.hasRecords) return { ...view, run, backlog };
-  const requested = readInbox(record.folder).map(({ change }) => change);
-  return { ...view, run, backlog: overlay(backlog, state.outcomes, [...(pending ?? []), ...requested]) };
+  const standing = await runs.standingOf(record);
+  const live = !hasEnded && liveRunner(view.root)?.runId === state.id;
+  const parked = standing.run === 'open' && state.parked === state.tip && tipOf(owner, state.branch) !== state.tip;
+  const start = events.findLastIndex(({ type }) => type === 'session_started');
+  const session = events.slice(Math.max(0, start));
+  const run = { ...record, project, events, ...statusOf(record, live), standing, live, parked, session };
+  const requested = standing.hasRecords ? readInbox(record.folder).map(({ change }) => change) : [];
+  const outcomes = standing.hasRecords ? state.outcomes : noOutcomes();
+  return { ...view, run, backlog: overlay(view.backlog, outcomes, [...standing.changes, ...requested]) };
 }
 
 /** Kelix makes a commit anew when it drops a task before it. */

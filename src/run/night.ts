@@ -1,7 +1,8 @@
 import { describeFinding, isError, structureFindings } from '../backlog/lint.ts';
 import { keyOf } from '../backlog/task.ts';
+import { takeInBase } from '../branch/follow-base.ts';
 import { finishedInHistory } from '../branch/history.ts';
-import { BranchDeleted } from '../branch/run-branch.ts';
+import { BranchDeleted, takeInMove } from '../branch/run-branch.ts';
 import { Spending } from '../call/budget.ts';
 import { inBrief } from '../checks/causes.ts';
 import { openRunRepository, removeWorktrees } from '../git/layout.ts';
@@ -12,9 +13,11 @@ import { hasCode } from '../state/state.ts';
 import { isDiskFull, KelixError, messageOf } from '../util/errors.ts';
 import { count } from '../util/text.ts';
 import { conclude, finished } from './decide.ts';
+import { landRecords } from './end/records-commit.ts';
 import { assemble, type NightParts } from './start/assemble.ts';
 import type { Settings } from './start/preflight.ts';
 import { closeOpenIterations } from './start/recover.ts';
+import { progressIn, type TakenUp, takeUp } from './start/take-up.ts';
 
 /** One night of a run: N workers and one queue. It prints nothing; all that happens is an event in the journal. */
 export class Night {
@@ -66,19 +69,28 @@ export class Night {
     const refused = this.#halt.end ?? checkBacklog(this.#settings, this.#journal);
     if (refused) return refused;
     removeWorktrees(checkout.root, this.#journal.state.id);
-    const parts = await assemble(this.#settings, this.#journal, this.#halt, this.#spending);
+    const run = await takeUp(this.#settings, this.#journal, {
+      ...this.#settings,
+      source: this.#settings,
+      halt: this.#halt,
+      progress: progressIn(this.#journal),
+    });
+    let parts: NightParts | undefined;
     try {
-      await parts.queue.takeInOwner({ base: true });
-      await parts.backlog.refresh();
-      await this.#tickFromHistory(parts);
+      parts = await assemble(this.#settings, run, this.#halt, this.#spending);
+      await takeInMove(run);
+      await takeInBase(run);
+      await parts.queue.takeInOwner();
+      await run.backlog.refresh();
+      await this.#tickFromHistory(run);
       return await (maxIterations ? this.#workAndRecord(parts) : this.#primeOnly(parts));
     } finally {
-      await parts.queue.close();
-      await parts.executors.close();
+      await parts?.queue.close();
+      await run.close();
     }
   }
 
-  async #tickFromHistory({ backlog }: Pick<NightParts, 'backlog'>): Promise<void> {
+  async #tickFromHistory({ backlog }: TakenUp): Promise<void> {
     const open = new Set(backlog.current.tasks.filter(({ status }) => status !== 'done').map(keyOf));
     const isRevised = (key: string) => this.#journal.state.outcomes.ended.get(key)?.kind === 'unticked';
     const changes = (await finishedInHistory(this.#settings.checkout, backlog.current)).filter(
@@ -100,15 +112,15 @@ export class Night {
     const endedWell =
       ['completed', 'max_iterations', 'blocked'].includes(end.status) && !halt.end && !this.#spending.end;
     if (endedWell) await parts.distiller.distil();
-    await parts.recordsCommit.land();
+    await landRecords(parts.run, parts.queue);
     await parts.tripwire?.check();
     return end;
   }
 
-  async #work({ schedule, gate, loops }: Pick<NightParts, 'schedule' | 'gate' | 'loops'>): Promise<End> {
+  async #work({ schedule, baseline, workspace, loops }: NightParts): Promise<End> {
     const { state } = this.#journal;
     const halt = this.#halt;
-    if (schedule.open.length) await this.#checkTip(gate).then(() => gate.runCanary());
+    if (schedule.open.length) await this.#checkTip(baseline).then(() => baseline.runCanary(workspace));
     const stopAll = (error: unknown) => {
       halt.request(endFor(error), 'now');
       return endFor(error);
@@ -117,15 +129,15 @@ export class Night {
     const end = conclude(ends, halt.end, schedule.open.length ? undefined : finished(schedule.unfinished));
     if (!hasCode(state) || this.#settings.commands.length === 0) return end;
     // The owner's commits may have come in since the last check.
-    if (!state.health && !halt.now.aborted) await this.#checkTip(gate);
+    if (!state.health && !halt.now.aborted) await this.#checkTip(baseline);
     if (end.status !== 'completed' || state.health?.ok) return end;
     const reason = 'no task is left, but the checks fail on the run branch. Add a task that fixes them';
     return halt.end ?? { status: 'blocked', reason };
   }
 
-  async #checkTip(gate: NightParts['gate']): Promise<void> {
+  async #checkTip(baseline: NightParts['baseline']): Promise<void> {
     this.#journal.emit({ type: 'activity', doing: 'running setup and the checks on a clean checkout' });
-    const { failure } = await gate.checkTip();
+    const { failure } = await baseline.check();
     if (failure && failure.stage !== 'check' && !this.#halt.now.aborted)
       throw new KelixError(inBrief(failure.output), 1);
   }

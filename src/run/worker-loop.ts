@@ -1,7 +1,7 @@
 import { keyOf, type Task } from '../backlog/task.ts';
 import type { Tripwire } from '../branch/tripwire.ts';
 import type { Spending } from '../call/budget.ts';
-import type { Gate } from '../gate/gate.ts';
+import type { Baseline } from '../gate/baseline.ts';
 import type { Halt } from '../project/halt.ts';
 import type { Queue } from '../queue/queue.ts';
 import type { LiveBacklog } from '../records/live-backlog.ts';
@@ -24,7 +24,7 @@ interface WorkerLoopParts {
   schedule: Schedule;
   iterations: Iterations;
   queue: Queue;
-  gate: Gate;
+  baseline: Baseline;
   primer: Primer | undefined;
   tripwire: Tripwire | undefined;
 }
@@ -111,12 +111,12 @@ export class WorkerLoop {
 
   /** The agent's word counts only with work on the branch, and with checks that pass now. */
   async #isGoalMet(task: Task, { sentinel, landed, outcome }: IterationResult): Promise<boolean> {
-    const { journal, queue, gate } = this.#parts;
+    const { journal, queue, baseline } = this.#parts;
     if (!sentinel || !(landed || outcome === 'empty')) return false;
     const { carry, isGoalDisputed } = workOn(journal.state, keyOf(task));
     if (isGoalDisputed) return false;
     await queue.takeInOwner();
-    if (!hasCode(journal.state) || (await gate.checkTip()).failure) return false;
+    if (!hasCode(journal.state) || (await baseline.check()).failure) return false;
     const where = carry?.ref ? ` \`git show ${carry.ref}\` has it.` : '';
     if (carry)
       journal.emit({

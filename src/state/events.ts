@@ -3,8 +3,8 @@ import { NOTE_KEYS, STATUSES } from '../backlog/task.ts';
 import { scrub } from '../secrets/secrets.ts';
 import { usageSchema } from './ledger.ts';
 
-/** Journals of format 1 are read as they are, and go on in this one. */
-export const FORMAT = 2;
+/** Journals of earlier formats are read as they are, and go on in this one. */
+export const FORMAT = 3;
 
 /** Scrubbed when it is written. Names, ids and paths are plain strings, since they are read back. */
 const prose = z.codec(z.string(), z.string(), { decode: (text) => text, encode: scrub });
@@ -218,6 +218,62 @@ const iterationEnded = event('iteration_ended', {
   hold: hold.optional(),
 });
 
+// The owner's commits came in, or the owner moved the branch.
+const tipMoved = event('tip_moved', {
+  commit: name,
+  why: prose,
+  changes: changes.optional(),
+  records: records.optional(),
+  /** Their branch's commit. `snapshot` is from format 1: that commit with their .kelix files. */
+  owner: z.object({ head: name, snapshot: name.optional() }).optional(),
+  /** Where they put the run branch. */
+  adopted: name.optional(),
+  /** Every iteration whose commit is no longer on the branch. */
+  offBranch: z.array(z.number()).optional(),
+  /** The commits that Kelix has made anew on another parent. */
+  moved: z.array(z.object({ iteration: z.number(), commit: name })).optional(),
+  /** The landings that the base has, each with the commit that brought it. */
+  merged: z.array(z.object({ iteration: z.number(), commit: name })).optional(),
+  /** It is a merge of Kelix's, which reaches the branch only once it has passed. */
+  isUnchecked: z.boolean().optional(),
+  /** The tip may no longer hold the records as they last landed. */
+  recordsLost: z.boolean().optional(),
+});
+
+const published = event('published', { commit: name, parked: z.boolean() });
+
+// The branch is back where the runner last saw it.
+const moveUndone = event('move_undone', {});
+
+// `byHand` is a merge that has written no records into the owner's files, such as one with git alone.
+const merged = event('merged', { commit: name, byHand: z.boolean().optional(), lacksRecords: z.boolean().optional() });
+
+/** The intent to move a branch, or with null a detached HEAD. `result` follows once it has moved. */
+const move = z.object({
+  branch: name.nullable(),
+  from: name.optional(),
+  to: name,
+  /** The ref that keeps the old tip, and is made in the same transaction. */
+  kept: name.optional(),
+  /** What is staged in the owner's index beforehand. */
+  staged: z.array(name).optional(),
+  result: z.discriminatedUnion('type', [tipMoved, published, moveUndone, merged]),
+});
+
+// What the merged run before this one had made for tasks that it did not finish.
+const workInherited = event('work_inherited', {
+  tasks: z.array(
+    z.object({
+      key: name,
+      failures: z.array(iterationEnded.pick({ iteration: true, outcome: true, reason: true, output: true })),
+      answer: prose.optional(),
+      carry: attempt.optional(),
+      refused: z.object({ attempt, needs, reason: prose }).optional(),
+    }),
+  ),
+  holds: z.array(hold.extend({ from: name, attempt })),
+});
+
 export const eventSchema = z.discriminatedUnion('type', [
   event('run_started', { id: name, branch: name, base: name, baseBranch: name.nullable(), goal: prose.optional() }),
   // One night: an invocation of `kelix run` or `kelix fleet`.
@@ -279,24 +335,16 @@ export const eventSchema = z.discriminatedUnion('type', [
   // The `kelix worker` processes that are connected to the cluster.
   event('machines_changed', { url: name, names: z.array(prose), isServerUp: z.boolean() }),
   iterationEnded,
-  // The owner's commits came in, or the owner moved the branch.
-  event('tip_moved', {
-    commit: name,
-    why: prose,
-    changes: changes.optional(),
-    records: records.optional(),
-    /** Their branch's commit. `snapshot` is from format 1: that commit with their .kelix files. */
-    owner: z.object({ head: name, snapshot: name.optional() }).optional(),
-    /** Where they put the run branch. */
-    adopted: name.optional(),
-    /** Every iteration whose commit is no longer on the branch. */
-    offBranch: z.array(z.number()).optional(),
-    /** The commits that Kelix has made anew on another parent. */
-    moved: z.array(z.object({ iteration: z.number(), commit: name })).optional(),
-    /** The tip may no longer hold the records as they last landed. */
-    recordsLost: z.boolean().optional(),
-  }),
-  event('published', { commit: name, parked: z.boolean() }),
+  tipMoved,
+  published,
+  event('moving', move.shape),
+  event('move_abandoned', {}),
+  moveUndone,
+  // The owner has renamed the run's branch, or the one that it started from.
+  event('renamed', { branch: name, baseBranch: name.nullable() }),
+  // A commit passed these checks, other than as a landing or the baseline.
+  event('passed', { commit: name, checks: z.array(checkSchema), knownFailures: z.array(prose).optional() }),
+  workInherited,
   event('records_changed', { why: z.enum(['distilled', 'inherited', 'upgraded']), records }),
   // The tip holds the records. They are not `complete` if git ignores some of them.
   event('records_landed', { commit: name, complete: z.boolean() }),
@@ -318,12 +366,13 @@ export const eventSchema = z.discriminatedUnion('type', [
     /** For one task: the owner's commit below it, and a hash of what its commits change. */
     source: z.object({ from: name, changes: name }).optional(),
   }),
-  event('pull_opened', { branch: name, number: z.number(), url: name }),
+  event('pull_opened', { branch: name, number: z.number(), url: name, remote: name.optional() }),
   // A review comment became a revision of the task with this key.
   event('comment_taken', { id: name, branch: name, url: name, task: name }),
   event('comment_answered', { id: name }),
-  // `byHand` is a merge with git alone, which brings no records that are not on the branch.
-  event('merged', { commit: name, byHand: z.boolean().optional() }),
+  // The forge's word: this commit brought the pull request into the base.
+  event('pull_merged', { number: z.number(), commit: name }),
+  merged,
 ]);
 
 export type RunEvent = z.infer<typeof eventSchema>;
@@ -342,6 +391,7 @@ export type Base = z.infer<typeof base>;
 export type IterationStarted = z.infer<typeof iterationStarted>;
 export type IterationEnded = z.infer<typeof iterationEnded>;
 export type Outcome = IterationEnded['outcome'];
+export type Move = z.infer<typeof move>;
 export type Denied = Extract<RunEvent, { type: 'denied' }>;
 
 export type Stored<Event extends RunEvent = RunEvent> = Event & { v: number; at: number };

@@ -6,12 +6,15 @@ import { KelixError } from '../util/errors.ts';
 import { endsMidLine, keepOutOfGit, namesIn, parseJson, readIfThere, writeFile } from '../util/files.ts';
 import { timeStamp } from '../util/time.ts';
 import { type EventOf, eventSchema, FORMAT, type RunEvent, type Stored } from './events.ts';
-import { fold, initialState, type RunState } from './state.ts';
+import { fold } from './fold.ts';
+import { initialState, type RunState } from './state.ts';
 
 export interface RunRecord {
   folder: string;
   state: RunState;
   events: Stored[];
+  /** The last of those, which were worked out from git. The next command that writes saves them. */
+  unsaved: Stored[];
 }
 
 export interface Journal {
@@ -44,10 +47,21 @@ export function parseEvents(text: string, file: string): Stored[] {
 export function readRun(root: string, id: string): RunRecord | undefined {
   const folder = runFolder(root, id);
   const events = parseEvents(readIfThere(journalFile(folder)) ?? '', journalFile(folder));
+  return recordOf(folder, events);
+}
+
+export function recordOf(folder: string, events: Stored[]): RunRecord | undefined {
   if (events[0]?.type !== 'run_started') return undefined;
   const state = initialState(events[0]);
   for (const event of events) fold(state, event);
-  return { folder, state, events };
+  return { folder, state, events, unsaved: [] };
+}
+
+export function addUnsaved({ state, events, unsaved }: RunRecord, event: RunEvent | undefined): void {
+  if (!event) return;
+  const stored = stamp(event);
+  fold(state, stored);
+  for (const list of [events, unsaved]) list.push(stored);
 }
 
 /** Newest first, and read only as far as the caller goes. */
@@ -81,24 +95,44 @@ export function makeRunFolder(root: string, name: string): string {
 
 export type Listener = (event: Stored) => void;
 
+/** It begins whole, so that a kill cannot part a run from what it inherits. */
 export function startJournal(
   root: string,
   started: Omit<EventOf<'run_started'>, 'v' | 'at'>,
+  inherited: (folder: string) => RunEvent[],
   listener?: Listener,
 ): Journal {
-  const journal = openJournal({ folder: makeRunFolder(root, started.id), state: initialState(started) }, listener);
-  journal.emit(started);
-  return journal;
+  const folder = makeRunFolder(root, started.id);
+  const run: RunRecord = { folder, state: initialState(started), events: [], unsaved: [] };
+  for (const event of [started, ...inherited(folder)]) addUnsaved(run, event);
+  return openJournal(run, listener);
 }
 
 /** An event as it is stored: with its time, and with its prose scrubbed. */
 export const stamp = (event: RunEvent): Stored => ({ v: FORMAT, at: Date.now(), ...z.encode(eventSchema, event) });
 
-export function openJournal({ folder, state }: Pick<RunRecord, 'folder' | 'state'>, listener?: Listener): Journal {
+export function openJournal({ folder, state, events, unsaved }: RunRecord, listener?: Listener): Journal {
   const file = journalFile(folder);
   let torn = endsMidLine(file);
   const written = [readIfThere(file) ?? ''];
   const listeners = listener ? [listener] : [];
+  const append = (added: Stored[]) => {
+    const text = `${torn ? '\n' : ''}${added.map((event) => `${JSON.stringify(event)}\n`).join('')}`;
+    // A `git clean -fdx` in the middle of a night takes the file away.
+    if (!fs.existsSync(file)) {
+      keepOutOfGit(dirname(folder), ['*']);
+      writeFile(file, written.join(''));
+    }
+    torn = true;
+    // What an iteration achieved, and a rewrite, must outlast a power cut. The rest can be worked out again.
+    const flush = added.some(
+      (one) => one.type.endsWith('_ended') || (one.type === 'moving' && one.result.type !== 'published'),
+    );
+    fs.appendFileSync(file, text, { flush });
+    written.push(text);
+    torn = false;
+  };
+  if (unsaved.length) append(unsaved.splice(0));
   return {
     folder,
     state,
@@ -106,17 +140,8 @@ export function openJournal({ folder, state }: Pick<RunRecord, 'folder' | 'state
     emit(event) {
       const stored = stamp(event);
       if (event.type !== 'activity') {
-        const line = `${torn ? '\n' : ''}${JSON.stringify(stored)}\n`;
-        // A `git clean -fdx` in the middle of a night takes the file away.
-        if (!fs.existsSync(file)) {
-          keepOutOfGit(dirname(folder), ['*']);
-          writeFile(file, written.join(''));
-        }
-        torn = true;
-        // What an iteration achieved must outlast a power cut; the rest can be worked out again.
-        fs.appendFileSync(file, line, { flush: event.type.endsWith('_ended') });
-        written.push(line);
-        torn = false;
+        append([stored]);
+        events.push(stored);
       }
       fold(state, stored);
       for (const tell of listeners) tell(stored);

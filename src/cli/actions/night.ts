@@ -1,20 +1,24 @@
+import { behindUpstream } from '../../branch/facts.ts';
+import { Runs } from '../../branch/runs.ts';
 import { recordMetrics } from '../../commands/learning/metrics.ts';
 import { handOver } from '../../commands/morning/merge/isolation.ts';
+import { withRuns } from '../../commands/morning/open-run.ts';
 import { startDetached } from '../../commands/night/detach.ts';
 import { keepAwake } from '../../process/awake.ts';
 import { Halt } from '../../project/halt.ts';
-import { withLock } from '../../project/lock.ts';
+import type { Project } from '../../project/project.ts';
+import { describeBehind } from '../../report/attention.ts';
 import { writeSummaries } from '../../report/markdown/summaries.ts';
 import { createNotifier } from '../../report/notify.ts';
 import { landings } from '../../report/summary.ts';
 import { receiptRows } from '../../report/terminal/status-text.ts';
-import { loadView } from '../../report/view.ts';
+import { viewOf } from '../../report/view.ts';
 import { exitCodeOf } from '../../run/decide.ts';
 import { Night } from '../../run/night.ts';
 import { openRun } from '../../run/start/open.ts';
 import type { Settings } from '../../run/start/preflight.ts';
+import { progressIn } from '../../run/start/take-up.ts';
 import type { End } from '../../state/events.ts';
-import { readRun } from '../../state/journal.ts';
 import { count, duration } from '../../util/text.ts';
 import { clockTime } from '../../util/time.ts';
 import { print, say } from '../terminal/output.ts';
@@ -22,31 +26,34 @@ import { openProgress } from '../terminal/progress.ts';
 import { haltOnSignals } from '../terminal/signals.ts';
 
 /** Runs a night from the lock to its summary, for `run`, `fleet`, `prime` and `demo`. Returns the exit code. */
-export function runNight(settings: Settings, command: string): Promise<number> {
-  const { checkout, config } = settings;
-  const { root } = checkout;
-  return withLock(root, command, async (nameRun) => {
-    const halt = new Halt();
-    const progress = await openProgress();
-    const warn = (text: string) => progress.printAbove([{ tone: 'warn', text }]);
-    haltOnSignals(halt, warn);
-    const notifier = createNotifier(root, settings.maxIterations ? config.notify.command : '', warn);
-    const letSleep = keepAwake();
-    try {
-      const { journal, continued } = await openRun(settings, progress.show);
+export async function runNight(settings: Settings, command: string): Promise<number> {
+  const { root, checkout, config, commands } = settings;
+  const progress = await openProgress();
+  const warn = (text: string) => progress.printAbove([{ tone: 'warn', text }]);
+  const halt = new Halt();
+  haltOnSignals(halt, warn);
+  const notifier = createNotifier(root, settings.maxIterations ? config.notify.command : '', warn);
+  let letSleep = () => {};
+  try {
+    return await withRuns(settings, command, progress.show, async (runs, nameRun) => {
+      letSleep = keepAwake();
+      const { journal, continued } = await openRun(settings, runs, progress.show);
       journal.subscribe((event) => notifier.tell(event, journal.state));
       nameRun(journal.state.id);
       announce(settings, `${continued ? 'Continuing' : 'Starting'} ${journal.state.branch}`);
+      // Not for the journal, since it stops being true with the next pull.
+      const behind = await behindUpstream(checkout, runs.owner, runs.owner.branch);
+      if (behind) warn(`${describeBehind(behind)} \`git pull\` brings it up to date.`);
       const end = await new Night(settings, journal, halt).run(continued);
-      await handOver(checkout, config, journal);
+      await handOver(settings, journal, { halt, progress: progressIn(journal), verify: commands.length > 0 });
       progress.close();
-      return await summarise(root, journal.state.id, end);
-    } finally {
-      progress.close();
-      letSleep();
-      await notifier.drain();
-    }
-  });
+      return summarise(settings, journal.state.id, end);
+    });
+  } finally {
+    progress.close();
+    letSleep();
+    await notifier.drain();
+  }
 }
 
 function announce({ workers, maxIterations, budget: { deadline } }: Settings, opening: string): void {
@@ -55,12 +62,12 @@ function announce({ workers, maxIterations, budget: { deadline } }: Settings, op
   if (deadline) say('info', `It ends in ${duration(deadline - Date.now())} at the latest, at ${clockTime(deadline)}.`);
 }
 
-async function summarise(root: string, runId: string, end: End): Promise<number> {
-  const view = await loadView(root, readRun(root, runId), true);
+async function summarise(project: Project, runId: string, end: End): Promise<number> {
+  const view = await viewOf(await Runs.of(project), { runId, hasEnded: true });
   const { run } = view;
   if (run) {
     print(receiptRows(view, run, writeSummaries(view, run)));
-    recordMetrics(root, run);
+    recordMetrics(project.root, run);
   }
   return exitCodeOf(end, landings(run?.session ?? []).length > 0);
 }

@@ -18,7 +18,7 @@ export async function planGoal(root: string, goal: string | undefined, yes: bool
     : isInteractive()
       ? askOwner
       : undefined;
-  const result = await plan(agentRequest(root, 'The agent is working on the plan.'), goal, interviewer);
+  const result = await plan(await agentRequest(root, 'The agent is working on the plan.'), goal, interviewer);
   if ('waiting' in result)
     return say(
       'info',

@@ -10,7 +10,7 @@ import { runNight } from './night.ts';
 /** `kelix prime`. Returns the exit code. */
 export async function prime(root: string, request: PrimeRequest | undefined): Promise<number> {
   const { run } = await loadView(root);
-  const primed = run?.mergeState === 'open' && run.state.bases.size > 0 ? run : undefined;
+  const primed = run?.standing.run === 'open' && run.state.bases.size > 0 ? run : undefined;
   if (!request) return primeNow(root, primed, 0);
   if (!primed) {
     say('info', 'There is no base. `kelix prime` makes one.');
@@ -37,6 +37,6 @@ async function primeNow(
   const settings = await preflight(root, { prime: true, goal: primed?.state.goal });
   if (request && primed) postPrimeRequest(primed.folder, request);
   await runNight({ ...settings, maxIterations: 0 }, 'prime');
-  const state = (await loadView(root, primed?.state.id)).run?.state;
+  const state = (await loadView(root, { runId: primed?.state.id })).run?.state;
   return state?.bases.size && state.end?.status === 'max_iterations' && state.primings >= least ? 0 : 1;
 }

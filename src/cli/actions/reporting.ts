@@ -1,10 +1,8 @@
 import { join } from 'node:path';
 import { execa } from 'execa';
-import { requireRun } from '../../branch/runs.ts';
 import { reportPage } from '../../report/html/page.ts';
 import { reportMarkdown } from '../../report/markdown/pull-request.ts';
-import { loadView } from '../../report/view.ts';
-import { KelixError } from '../../util/errors.ts';
+import { loadView, requireRun } from '../../report/view.ts';
 import { findExecutable, writeAtomic } from '../../util/files.ts';
 import { printRaw, say, warn } from '../terminal/output.ts';
 
@@ -15,9 +13,8 @@ export interface ReportOptions {
 }
 
 export async function report(root: string, { runId, open, markdown }: ReportOptions): Promise<void> {
-  const view = await loadView(root, await requireRun(root, runId, 'work'));
-  const { run } = view;
-  if (!run) throw new KelixError(`${root} is no longer a git repository, so the run's commits cannot be read.`);
+  const view = await loadView(root, { runId, wanted: 'work' });
+  const run = requireRun(view);
   if (markdown) return printRaw(reportMarkdown(view, run));
   const file = join(run.folder, 'report.html');
   writeAtomic(file, await reportPage(view, run));

@@ -12,10 +12,9 @@ import { abortOnSignals } from '../terminal/signals.ts';
 
 export async function watch(root: string, runId = liveRunner(root)?.runId): Promise<void> {
   if (!runId) throw new KelixError('no run is active. `kelix status` shows the last one.', 1);
-  const record = readRun(root, runId);
-  if (!record) throw new KelixError(`there is no run ${runId}. \`kelix status\` names the newest.`, 1);
+  if (!readRun(root, runId)) throw new KelixError(`there is no run ${runId}. \`kelix status\` names the newest.`, 1);
   const signal = abortOnSignals();
-  const { run } = await loadView(root, record);
+  const { run } = await loadView(root, { runId });
   if (run?.live) {
     say('info', `Watching run ${runId}. Ctrl-C leaves it running.`);
     print(clusterRows(run.session));
@@ -27,8 +26,8 @@ export async function watch(root: string, runId = liveRunner(root)?.runId): Prom
       run.session.push(event);
       if (event.type === 'queue_changed' && !panel.isLive) print(queueLine(run.state));
     };
-    await follow(root, record, signal, panel.printAbove, onEvent).finally(panel.close);
+    await follow(root, run, signal, panel.printAbove, onEvent).finally(panel.close);
   }
   if (signal.aborted) say('info', 'The run goes on. `kelix stop` ends it.');
-  else print([{ tone: 'plain', text: '' }, ...statusRows(await loadView(root, readRun(root, runId)))]);
+  else print([{ tone: 'plain', text: '' }, ...statusRows(await loadView(root, { runId }))]);
 }

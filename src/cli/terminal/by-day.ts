@@ -1,5 +1,50 @@
 import type { Terminal } from '../../commands/morning/open-run.ts';
-import { say, warn } from './output.ts';
+import { Halt } from '../../project/halt.ts';
+import { openProject, type Project } from '../../project/project.ts';
+import { narrate } from '../../report/terminal/narrate.ts';
+import type { Row } from '../../report/terminal/row.ts';
+import { duration } from '../../util/text.ts';
+import { print } from './output.ts';
+import { openPanel } from './progress.ts';
 import { abortOnSignals } from './signals.ts';
 
-export const openTerminal = (): Terminal => ({ tell: (text) => say('info', text), warn, signal: abortOnSignals() });
+/** Gives a command its project and its terminal: a line for each round of checks, and below that what the round is doing. */
+export async function byDay(
+  root: string,
+  work: (project: Project, terminal: Terminal, done: (text: string) => void) => Promise<void>,
+): Promise<void> {
+  const project = await openProject(root);
+  let round: { since: number; doing: string } | undefined;
+  const panel = await openPanel(() =>
+    round ? [{ tone: 'dim', text: `  ${duration(Date.now() - round.since)} · ${round.doing}` }] : [],
+  );
+  const say = (tone: Row['tone']) => (text: string) => panel.printAbove([{ tone, text }]);
+  const warn = (text: string) => (panel.isLive ? say('warn')(text) : print([{ tone: 'warn', text }], process.stderr));
+  const halt = new Halt();
+  abortOnSignals().addEventListener('abort', () =>
+    halt.request({ status: 'interrupted', reason: 'it got a signal' }, 'now'),
+  );
+  const terminal: Terminal = {
+    tell: say('info'),
+    warn,
+    halt,
+    show: (event) => (event.type === 'warning' ? warn(event.message) : panel.printAbove(narrateByDay(event))),
+    progress: {
+      begin(what) {
+        round = { since: Date.now(), doing: 'making a clean checkout' };
+        say('progress')(`Checking ${what}…`);
+      },
+      update(doing) {
+        round &&= { ...round, doing };
+      },
+      end() {
+        round = undefined;
+      },
+    },
+  };
+  return work(project, terminal, say('ok')).finally(panel.close);
+}
+
+/** A drop says by itself what it did. */
+const narrateByDay: typeof narrate = (event) =>
+  event.type === 'tip_moved' && event.why.startsWith('dropped ') ? [] : narrate(event);

@@ -1,41 +1,37 @@
 import { keyOf, type Task } from '../../backlog/task.ts';
-import { requireOwnRun } from '../../branch/runs.ts';
-import { loadConfig } from '../../config/load.ts';
 import { findForge } from '../../forge/find-forge.ts';
-import { type Forge, OWN_MARK, type Pull, type ReviewComment } from '../../forge/forge.ts';
+import { type Forge, OWN_MARK, type ReviewComment } from '../../forge/forge.ts';
 import { remoteOf } from '../../forge/remote.ts';
-import { Checkout } from '../../git/checkout.ts';
+import type { Checkout } from '../../git/checkout.ts';
 import { flagInjections } from '../../policy/untrusted.ts';
-import { withLock } from '../../project/lock.ts';
-import { codeBlock } from '../../report/markdown/syntax.ts';
-import { commitsOf } from '../../report/proof.ts';
+import type { Project } from '../../project/project.ts';
 import { landings } from '../../report/summary.ts';
-import { loadView, type RunView } from '../../report/view.ts';
+import { loadView } from '../../report/view.ts';
 import { eventsOf } from '../../state/events.ts';
 import { type Journal, openJournal } from '../../state/journal.ts';
 import { KelixError } from '../../util/errors.ts';
-import { clip, count, oneLine, plain, short } from '../../util/text.ts';
-import type { Head } from '../morning/pr/task-heads.ts';
+import { clip, oneLine, plain } from '../../util/text.ts';
+import { type Terminal, withRuns } from '../morning/open-run.ts';
 import { editOwnersBacklog } from './editor.ts';
 import { reviseTask } from './revise.ts';
 
-/** `kelix sync`: makes a revision of each new review comment. `tell` gets a line for each. */
+/** `kelix sync`: makes a revision of each new review comment, and tells of each. */
 export function syncComments(
-  root: string,
+  project: Project,
   options: { runId?: string; remote?: string },
-  tell: (text: string) => void,
+  { tell, show }: Terminal,
 ): Promise<number> {
-  return withLock(root, 'sync', async () => {
-    const record = await requireOwnRun(root, options.runId, 'backlog');
+  const { root, config, checkout } = project;
+  return withRuns(project, 'sync', show, async (runs) => {
+    const record = await runs.requireOwn(options.runId, 'backlog');
     const { events, state } = record;
-    const branches = new Set(eventsOf(events, 'pull_opened').map(({ branch }) => branch));
+    const branches = new Set(state.pulls.map(({ branch }) => branch));
     if (branches.size === 0)
       throw new KelixError(
         `run ${state.id} has no pull request. \`kelix pr\` opens one, and \`kelix sync github\` or \`linear\` pulls issues.`,
         1,
       );
-    const checkout = await Checkout.open(root);
-    const forge = await findForge(root, loadConfig(root), remoteOf(checkout, state.baseBranch ?? '', options.remote));
+    const forge = await findForge(root, config, remoteOf(checkout, state.baseBranch ?? '', options.remote));
     if (typeof forge === 'string') throw new KelixError(`the comments cannot be read: ${forge}.`, 1);
     const seen = new Set(eventsOf(events, 'comment_taken').map(({ id }) => id));
     const taking = { checkout, forge, journal: openJournal(record), seen };
@@ -99,10 +95,10 @@ async function taskOf(
   branch: string,
   { path, body }: ReviewComment,
 ): Promise<Task | undefined> {
-  const { run, backlog } = await loadView(checkout.root, runId);
+  const { run, backlog } = await loadView(checkout.root, { runId });
   const head = eventsOf(run?.events ?? [], 'pushed').findLast((one) => one.branch === branch);
   const landed = landings(run?.events ?? []).filter(
-    ({ iteration }) => head?.iterations.includes(iteration) && !run?.offBranch.includes(iteration),
+    ({ iteration }) => head?.iterations.includes(iteration) && !run?.standing.dropped.includes(iteration),
   );
   const tasks = backlog.tasks.filter((task) =>
     landed.some((one) => one.task.key === keyOf(task) || one.task.parentKey === keyOf(task)),
@@ -114,36 +110,4 @@ async function taskOf(
   return (
     tasks.find(({ id }) => words.includes(id)) ?? withKey(head?.task) ?? (tasks.length === 1 ? tasks[0] : undefined)
   );
-}
-
-interface Answering {
-  journal: Journal;
-  run: RunView;
-  forge: Forge;
-  pull: Pull;
-  head: Head;
-}
-
-/** Answers the comments whose revision has just been pushed, and says how many those were. */
-export async function answerComments({ journal, run: { events }, forge, pull, head }: Answering): Promise<string> {
-  const answered = new Set(eventsOf(events, 'comment_answered').map(({ id }) => id));
-  const waiting = eventsOf(events, 'comment_taken').filter(
-    ({ id, branch }) => branch === head.branch && !answered.has(id),
-  );
-  let answers = 0;
-  for (const comment of waiting) {
-    const revision = commitsOf(comment.task, landings(events)).find(
-      ({ at, outcome, iteration }) => at > comment.at && outcome === 'done' && head.iterations.includes(iteration),
-    );
-    if (!revision) continue;
-    const said = revision.closing ? ` The agent said:\n\n${codeBlock(revision.closing)}` : '';
-    await forge.answer(
-      pull,
-      comment,
-      `Kelix has revised ${revision.task.id}, and pushed that with ${short(head.commit)}.${said}\n\n${OWN_MARK}`,
-    );
-    journal.emit({ type: 'comment_answered', id: comment.id });
-    answers++;
-  }
-  return answers ? `, and answered ${count(answers, 'comment')}` : '';
 }

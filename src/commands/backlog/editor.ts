@@ -31,7 +31,7 @@ export const editOwnersBacklog = <T>(root: string, work: (editor: BacklogEditor)
 
 async function openEditor(root: string, runId: string | undefined): Promise<BacklogEditor> {
   const file = loadConfig(root).loop.plan_file;
-  const view = await loadView(root, runId);
+  const view = await loadView(root, { runId });
   const owners = readBacklog(root, file) ?? { ...parseBacklog('# Backlog\n'), encoding: 'utf8' };
   const tryOut = (edits: Edit[], added: NewTask[] = [], heading?: string) => {
     if (edits.length + added.length === 0) return undefined;

@@ -78,10 +78,9 @@ export async function sync(
 async function outcomeOf(root: string, task: Task): Promise<string> {
   if (task.status === 'blocked')
     return `Kelix is blocked on this:\n\n${codeBlock(clip(task.notes.diagnosis ?? 'No diagnosis was given.', 2000))}`;
-  for (const record of allRuns(root)) {
-    const { state } = record;
+  for (const { state } of allRuns(root)) {
     if (state.outcomes.ended.get(keyOf(task))?.kind !== 'done') continue;
-    const view = await loadView(root, record);
+    const view = await loadView(root, { runId: state.id });
     const story = storiesOf(view).find(({ id, status }) => id === task.id && status === 'done');
     const landing = landings(story?.iterations ?? []).findLast(({ outcome }) => outcome === 'done');
     if (landing?.commit)

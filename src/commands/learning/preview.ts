@@ -6,7 +6,7 @@ import { Recall } from '../../memory/recall.ts';
 import type { Context } from '../../prompt/context.ts';
 import { gatherContext } from '../../prompt/context.ts';
 import { assignmentFor, iterationPrompt, loadIterationTemplate } from '../../prompt/iteration.ts';
-import { loadView, memoryOf } from '../../report/view.ts';
+import { loadView, memoryOf, stateOfWork } from '../../report/view.ts';
 import { idsOf } from '../../state/holds.ts';
 import { KelixError } from '../../util/errors.ts';
 import { readIfThere } from '../../util/files.ts';
@@ -23,7 +23,7 @@ export async function previewPrompt(
     ? requireTask(view, id)
     : selectable(backlog, { autonomy: config.autonomy.level, phase: position?.phase, held: idsOf(view.holds) })[0];
   if (!task) throw new KelixError('no task can start now. Name one, or add one with `kelix add`.', 1);
-  const state = run?.mergeState === 'open' && !run.state.goal ? run.state : undefined;
+  const state = run?.state.goal ? undefined : stateOfWork(run);
   const { slots, items, warnings } = gatherContext(
     new Recall(root),
     await memoryOf(view),
@@ -31,7 +31,7 @@ export async function previewPrompt(
     task,
     position?.phase,
   );
-  const [base] = config.agent.prime && state ? state.bases.values() : [];
+  const [base] = config.agent.prime && state && run?.standing.run === 'open' ? state.bases.values() : [];
   const notes = (base && run && !base.session && readIfThere(join(run.folder, base.notes))) || '';
   const template = loadIterationTemplate(root, config, config.agent.prime);
   const context = { ...slots, TRUNK_NOTES: { text: notes, cap: config.agent.prime_notes_chars } };

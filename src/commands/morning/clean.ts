@@ -1,15 +1,21 @@
 import { existsSync } from 'node:fs';
-import { type MergeState, mergeStateOf } from '../../branch/merge-state.ts';
-import { Runs } from '../../branch/runs.ts';
-import { loadConfig } from '../../config/load.ts';
-import { Checkout } from '../../git/checkout.ts';
-import { processOwner, workspaceOf } from '../../git/layout.ts';
-import { attemptsRef, droppedRef, parkedRef, pushedRef, snapshotRef } from '../../git/refs.ts';
-import { endTree } from '../../process/tree.ts';
-import { withLock } from '../../project/lock.ts';
-import { allRuns, openJournal, type RunRecord } from '../../state/journal.ts';
-import type { RunState } from '../../state/state.ts';
-import { remove } from '../../util/files.ts';
+import { type Backlog, keyOf } from '../../backlog/task.ts';
+import type { Runs } from '../../branch/runs.ts';
+import { branchTipOf, type Standing } from '../../branch/standing.ts';
+import { workspaceOf } from '../../git/layout.ts';
+import { attemptsRef, beforeRef, droppedRef, parkedRef, pushedRef, RUN_BRANCH, snapshotRef } from '../../git/refs.ts';
+import type { Project } from '../../project/project.ts';
+import { viewOf } from '../../report/view.ts';
+import { eventsOf, type IterationEnded } from '../../state/events.ts';
+import { type Listener, openJournal, type RunRecord } from '../../state/journal.ts';
+import { isWithin, remove } from '../../util/files.ts';
+import { some } from '../../util/text.ts';
+import { withRuns } from './open-run.ts';
+
+export interface CleanOptions {
+  force?: boolean;
+  runId?: string;
+}
 
 export interface Cleaned {
   id: string;
@@ -18,59 +24,88 @@ export interface Cleaned {
 }
 
 /** Removes the branches, refs and workspaces of runs that are over. Their folders stay, for memory and reports. */
-export async function cleanRuns(root: string, force: boolean, runId?: string): Promise<Cleaned[]> {
-  const planFile = loadConfig(root).loop.plan_file;
-  const checkout = await Checkout.open(root);
-  return withLock(root, 'clean', async () => {
-    await endTree({ mark: processOwner(root) });
+export function cleanRuns(project: Project, { force = false, runId }: CleanOptions, listener: Listener) {
+  return withRuns(project, 'clean', listener, async (runs): Promise<Cleaned[]> => {
+    const { backlog } = await viewOf(runs);
     const results: Cleaned[] = [];
-    const runs = await Runs.of(checkout, planFile);
-    for (const run of runId ? [runs.named(runId)] : allRuns(root)) {
-      const { id, branch } = run.state;
-      const refs = await checkout.refs(
-        `refs/heads/${branch}`,
-        attemptsRef(id),
-        parkedRef(id),
-        snapshotRef(id),
-        pushedRef(id),
-        ...(force ? [droppedRef(id)] : []),
-      );
-      if (refs.length || existsSync(workspaceOf(root, id)))
-        results.push(await cleanRun(checkout, run, { refs, planFile, force }));
+    for await (const run of runId ? [await runs.named(runId)] : runs.all()) {
+      const result = await cleanRun(runs, run, { backlog, force });
+      if (result) results.push({ id: run.state.id, ...result });
     }
     return results;
   });
 }
 
-async function cleanRun(
-  checkout: Checkout,
-  run: RunRecord,
-  { refs, planFile, force }: { refs: string[]; planFile: string; force: boolean },
-): Promise<Cleaned> {
-  const { id, branch, mergedAs } = run.state;
-  if (await checkout.isCheckedOut(branch)) return { id, removed: false, why: 'its branch is checked out' };
-  const why = await reasonToClean(checkout, run, planFile);
-  if (why === 'unmerged' && !force) return { id, removed: false, why: 'it is not merged (--force removes it anyway)' };
-  const only = force ? undefined : await onlyCopy(checkout, run.state, why);
-  if (only) return { id, removed: false, why: `${only} (--force removes it anyway)` };
-  // Without its branch, nothing else would tell a merged run from a discarded one.
-  if (why === 'merged' && !mergedAs)
-    openJournal(run).emit({ type: 'merged', commit: await checkout.head(), byHand: true });
-  await checkout.git(['update-ref', '--stdin'], { input: refs.map((ref) => `delete ${ref}\n`).join('') });
-  remove(workspaceOf(checkout.root, id));
-  return { id, removed: true, why };
+/** Undefined if it has left nothing that could go. */
+async function cleanRun(runs: Runs, run: RunRecord, { backlog, force }: { backlog: Backlog; force: boolean }) {
+  const { project, owner } = runs;
+  const { state } = run;
+  const { id, branch } = state;
+  const under = (...folders: string[]) => [...owner.refs].filter(([ref]) => folders.some((one) => isWithin(one, ref)));
+  const own = under(attemptsRef(id), parkedRef(id), snapshotRef(id), pushedRef(id));
+  const workspace = workspaceOf(project.root, id);
+  const tip = branchTipOf(state, owner);
+  const former = force ? under(droppedRef(id), beforeRef(id)) : [];
+  if (!tip && own.length + former.length === 0 && !existsSync(workspace)) return undefined;
+
+  const standing = await runs.standingOf(run);
+  const obstacle = await obstacleTo(runs, run, standing, force);
+  if (obstacle) return { removed: false, why: obstacle };
+  const attempts = force ? [] : await unfinishedAttempts(runs, run, backlog);
+  // A pushed branch may be all that is left of work which is not merged.
+  const isSpared = (ref: string) =>
+    attempts.some(({ attempt }) => attempt?.ref === ref) ||
+    (!force && standing.dropped.length > 0 && isWithin(pushedRef(id), ref));
+  const refs = [...own.filter(([ref]) => !isSpared(ref)), ...former];
+  if (tip && RUN_BRANCH.test(branch)) refs.push([`refs/heads/${branch}`, tip]);
+  // An attempt that may hold a secret is only there.
+  const keepsWorkspace = attempts.some(({ attempt }) => !attempt?.ref);
+  if (refs.length === 0 && (keepsWorkspace || !existsSync(workspace))) return undefined;
+
+  if (standing.run === 'merged') noteMerge(runs, run, standing);
+  const input = refs.map(([ref, commit]) => `delete ${ref} ${commit}\n`).join('');
+  await project.checkout.git(['update-ref', '--stdin'], { input });
+  if (!keepsWorkspace) remove(workspace);
+  return { removed: true, why: describeCleaned(isEmpty(runs, run) ? 'empty' : 'unmerged', standing, attempts) };
+}
+
+function describeCleaned(ifOpen: string, { run }: Standing, attempts: IterationEnded[]): string {
+  const tasks = some([...new Set(attempts.map(({ task }) => task.id))], 10);
+  return `${run === 'open' ? ifOpen : run}${tasks && `. The attempts at ${tasks} stay until that is done`}`;
+}
+
+async function obstacleTo(runs: Runs, run: RunRecord, standing: Standing, force: boolean): Promise<string | undefined> {
+  const { branch } = run.state;
+  const isOwn = RUN_BRANCH.test(branch);
+  if (isOwn && runs.owner.branches.get(branch)?.isCheckedOut) return 'its branch is checked out';
+  const isUnmerged = standing.run === 'open' && !isEmpty(runs, run);
+  if (isUnmerged && !isOwn)
+    return `it is not merged, and you have renamed its branch to ${branch}. Delete that to discard it`;
+  if (force) return undefined;
+  const why = isUnmerged ? 'it is not merged' : await onlyCopy(runs, run, standing);
+  return why && `${why} (--force removes it anyway)`;
+}
+
+/** A run without iterations may still carry the ticks, notes and attempts of an earlier one. */
+function isEmpty({ owner }: Runs, { state }: RunRecord): boolean {
+  const { lastIteration, outcomes, records, work, holds, published } = state;
+  const carried = outcomes.ended.size + outcomes.filed.length + records.size + work.size + holds.size;
+  return lastIteration + carried === 0 && branchTipOf(state, owner) === published;
 }
 
 /** Asks git whether work would be lost, whatever the journal says. */
 async function onlyCopy(
-  checkout: Checkout,
-  { id, branch, ownerHead, baseBranch }: RunState,
-  why: string,
+  { project, owner }: Runs,
+  { state }: RunRecord,
+  standing: Standing,
 ): Promise<string | undefined> {
-  const [tip, parked] = [await checkout.tipOf(branch), await checkout.resolve(parkedRef(id))];
-  if (parked && parked !== tip && !(await checkout.isOnOwnersBranch(parked)))
+  const { checkout } = project;
+  const { id, branch, ownerHead, baseBranch, unchecked } = state;
+  const [tip, parked] = [branchTipOf(state, owner), owner.refs.get(parkedRef(id))];
+  const isMerged = standing.run === 'merged' && parked === state.tip;
+  if (parked && ![tip, unchecked].includes(parked) && !isMerged && !(await checkout.isOnOwnersBranch(parked, branch)))
     return `only ${parkedRef(id)} holds its newest work`;
-  if (!tip || why === 'empty' || (await checkout.isOnOwnersBranch(tip))) return undefined;
+  if (!tip || standing.run === 'open' || (await checkout.isOnOwnersBranch(tip, branch))) return undefined;
   for (const { detachedAt } of await checkout.worktrees()) {
     const isOfRun =
       detachedAt && !(await checkout.isAncestor(detachedAt, ownerHead)) && (await checkout.isAncestor(detachedAt, tip));
@@ -79,17 +114,27 @@ async function onlyCopy(
   return undefined;
 }
 
-async function reasonToClean(
-  checkout: Checkout,
-  { state }: RunRecord,
-  planFile: string,
-): Promise<Exclude<MergeState, 'open'> | 'empty' | 'unmerged'> {
-  const branchTip = await checkout.tipOf(state.branch);
-  // The owner may have committed on the branch after merging it.
-  const moved = branchTip !== undefined && branchTip !== state.tip && branchTip !== state.published;
-  const mergeState = await mergeStateOf(checkout, { ...state, mergedAs: moved ? undefined : state.mergedAs }, planFile);
-  if (mergeState !== 'open') return mergeState;
-  // A run without iterations may still carry the ticks and notes of an earlier one.
-  const hasRecords = state.outcomes.ended.size + state.outcomes.filed.length + state.records.size > 0;
-  return state.lastIteration === 0 && !moved && !hasRecords ? 'empty' : 'unmerged';
+/** The iterations that left files for a task which is still open or blocked. */
+async function unfinishedAttempts(
+  runs: Runs,
+  { state, events }: RunRecord,
+  { tasks }: Backlog,
+): Promise<IterationEnded[]> {
+  const isHere = await runs.startedHere(state);
+  const isUnfinished = ({ task: { id, key } }: IterationEnded) => {
+    if (state.goal !== undefined) return state.end?.status !== 'completed';
+    const task = tasks.find((one) => keyOf(one) === key) ?? tasks.find((one) => one.id === id);
+    if (task && isHere) return task.status !== 'done';
+    // Another branch has another backlog.
+    return !isHere && state.outcomes.ended.get(key)?.kind !== 'done' && task?.status !== 'done';
+  };
+  return eventsOf(events, 'iteration_ended').filter((ended) => ended.attempt && isUnfinished(ended));
+}
+
+/** Without its branch, nothing else would tell a merged run from a discarded one. */
+function noteMerge({ owner }: Runs, run: RunRecord, { hasRecords, changes }: Standing): void {
+  if (run.state.mergedAs && !hasRecords) return;
+  const journal = openJournal(run);
+  if (changes.length) journal.emit({ type: 'tasks_changed', changes });
+  journal.emit({ type: 'merged', commit: owner.head ?? run.state.tip, byHand: true, lacksRecords: hasRecords });
 }

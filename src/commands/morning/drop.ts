@@ -2,16 +2,18 @@ import { requireTask } from '../../backlog/file.ts';
 import { block, type TaskChange } from '../../backlog/overlay.ts';
 import { type Backlog, DROPPED, keyOf, type Task } from '../../backlog/task.ts';
 import { type Without, without } from '../../branch/drop.ts';
+import { requireMovable } from '../../branch/move.ts';
+import type { OpenRun } from '../../branch/open-run.ts';
 import { keysOf, movedLandings, type OwnCommit, ownCommits } from '../../branch/own-commits.ts';
-import type { Restacker } from '../../branch/restack.ts';
-import { requireOwnRun } from '../../branch/runs.ts';
+import { readOwner } from '../../branch/owner.ts';
+import { rewrite } from '../../branch/run-branch.ts';
+import type { Standing } from '../../branch/standing.ts';
 import { droppedRef } from '../../git/refs.ts';
-import { withLock } from '../../project/lock.ts';
-import { loadView } from '../../report/view.ts';
+import type { Project } from '../../project/project.ts';
+import type { RunState } from '../../state/state.ts';
 import { KelixError } from '../../util/errors.ts';
 import { count, shellQuote, some } from '../../util/text.ts';
-import { iterationsInBase } from './base.ts';
-import { type OpenRun, requireOpen, type Terminal, withRestacker } from './open-run.ts';
+import { keepingRecords, requireOpen, standingNow, type Terminal, withOpenRun, withRuns } from './open-run.ts';
 
 export interface DropOptions {
   runId?: string;
@@ -19,38 +21,50 @@ export interface DropOptions {
 }
 
 /** `kelix drop`. Says what it did. */
-export function dropTask(root: string, id: string, options: DropOptions, terminal: Terminal): Promise<string> {
-  return withLock(root, 'drop', async () => {
-    const record = await requireOwnRun(root, options.runId, 'backlog');
-    const task = requireTask(await loadView(root, record), id);
-    const run = await requireOpen(root, record, terminal.warn);
-    const { repository, journal } = run;
-    const backlog = run.backlog.current;
-    const commits = await ownCommits(repository, journal.state, backlog, run.config.loop.plan_file);
-    if (!commits.some((one) => keysOf(one).includes(keyOf(task))))
+export function dropTask(project: Project, id: string, options: DropOptions, terminal: Terminal): Promise<string> {
+  return withRuns(project, 'drop', terminal.show, async (runs) => {
+    const journal = await requireOpen(runs, await runs.requireOwn(options.runId, 'backlog'), terminal);
+    return withOpenRun(project, journal, terminal, (run) => drop(run, id, options));
+  });
+}
+
+async function drop(run: OpenRun, id: string, { withDependents }: DropOptions): Promise<string> {
+  const { project, repository, journal, backlog } = run;
+  const { state } = journal;
+  const hadRecords = state.recordsLeftOut !== 'yes';
+  backlog.takeRequests();
+  const task = requireTask({ backlog: backlog.current, planFile: project.planFile }, id);
+  const standing = await standingNow(run);
+  const isOfTask = (one: Pick<OwnCommit, 'landing'>) => keysOf(one).includes(keyOf(task));
+  const commits = await ownCommits({ ...project, checkout: repository }, state);
+  const landed = [...state.landings].map(([iteration, landing]) => ({ iteration, landing }));
+  requireUnmerged(state, standing, landed.filter(isOfTask));
+  if (!commits.some(isOfTask))
+    throw new KelixError(`${task.id} has no commit of its own on ${state.branch}, so there is nothing to drop.`, 1);
+  requireMovable(await readOwner(project.checkout), state.branch, state.published);
+  const result = await without(run, task, commits);
+  if (!withDependents) refuseIfNeeded(task, result, backlog.current);
+  requireUnmerged(state, standing, result.dropped);
+  return keepingRecords(run, () => takeOff(run, task, result, commits), hadRecords);
+}
+
+function requireUnmerged(
+  { baseBranch }: RunState,
+  { landings, unpulled }: Standing,
+  going: Pick<OwnCommit, 'iteration' | 'landing'>[],
+): void {
+  for (const { iteration = -1, landing } of going) {
+    if (landings.get(iteration) === 'merged')
       throw new KelixError(
-        `${task.id} has no commit of its own on ${journal.state.branch}, so there is nothing to drop.`,
+        `${baseBranch} has the work of ${landing?.task.id} already. Undo it there with \`git revert\`.`,
         1,
       );
-    await run.branch.requireMovable();
-    const inBase = await iterationsInBase(run);
-    const requireUnmerged = (going: OwnCommit[]) => {
-      const merged = going.find(({ landing }) => landing && inBase.has(landing.iteration))?.landing?.task.id;
-      if (merged)
-        throw new KelixError(
-          `${journal.state.baseBranch} has the work of ${merged} already. Undo it there with \`git revert\`.`,
-          1,
-        );
-    };
-    requireUnmerged(commits.filter((one) => keysOf(one).includes(keyOf(task))));
-    return withRestacker(run, terminal, async (restacker) => {
-      const result = await without(task, { repository, restacker, backlog, commits });
-      if (!options.withDependents) refuseIfNeeded(task, result, backlog);
-      requireUnmerged(result.dropped);
-      await requireGreen(restacker, task, result, commits);
-      return takeOff(run, task, result, commits);
-    });
-  });
+    if (unpulled.includes(iteration))
+      throw new KelixError(
+        `the pull request of ${landing?.task.id} is merged. Pull that, and undo it with \`git revert\`.`,
+        1,
+      );
+  }
 }
 
 function refuseIfNeeded(task: Task, { needing }: Without, { tasks }: Backlog): void {
@@ -65,24 +79,16 @@ function refuseIfNeeded(task: Task, { needing }: Without, { tasks }: Backlog): v
   );
 }
 
-/** A task's commit has just been checked, and one of the owner's has not. */
-async function requireGreen(restacker: Restacker, task: Task, { stack }: Without, commits: OwnCommit[]): Promise<void> {
-  const last = commits.findLast(({ commit }) => stack.moved.has(commit));
-  const failure = last && !last.landing && (await restacker.checkTip(stack.tip)).failure;
-  if (failure)
-    throw new KelixError(`your own commits need ${task.id}: without that ${failure.reason}. Nothing was changed.`, 1);
-}
-
 async function takeOff(
   run: OpenRun,
   task: Task,
   { stack, dropped, needing }: Without,
   commits: OwnCommit[],
 ): Promise<string> {
-  const { repository, journal, backlog, branch } = run;
+  const { repository, journal, backlog } = run;
   const { state } = journal;
-  const iterations = dropped.flatMap(({ landing }) => landing?.iteration ?? []);
-  const refOf = ({ landing }: OwnCommit) => `${droppedRef(state.id)}/${landing?.iteration}`;
+  const iterations = dropped.flatMap(({ iteration }) => iteration ?? []);
+  const refOf = ({ iteration }: OwnCommit) => `${droppedRef(state.id)}/${iteration}`;
   for (const one of dropped) await repository.publish(one.commit, `+${refOf(one)}`);
   const tasks = backlog.current.tasks.filter((one) => one.id === task.id || needing.has(keyOf(one)));
   const showOf = (one: Task) =>
@@ -105,7 +111,7 @@ async function takeOff(
     10,
   );
   const moved = movedLandings(commits, stack.moved);
-  await branch.rewrite({
+  await rewrite(run, {
     commit: stack.tip,
     why: `dropped ${ids}`,
     offBranch: [...alreadyOff, ...iterations],

@@ -1,13 +1,14 @@
 import { isAbsolute } from 'node:path';
 import { requireTask } from '../../backlog/file.ts';
-import { keyOf, type NewTask, type Task } from '../../backlog/task.ts';
-import { requireOwnRun } from '../../branch/runs.ts';
+import { ancestorsOf, isDropped, keyOf, type NewTask, type Task } from '../../backlog/task.ts';
+import { Runs } from '../../branch/runs.ts';
 import { postChange } from '../../project/requests.ts';
-import { loadView, type View } from '../../report/view.ts';
+import { loadView, stateOfWork, type View } from '../../report/view.ts';
 import { scrub } from '../../secrets/secrets.ts';
 import { workOn } from '../../state/state.ts';
 import { commandFor, unmet } from '../../state/way-through.ts';
 import { KelixError } from '../../util/errors.ts';
+import { shellQuote } from '../../util/text.ts';
 import { type BacklogEditor, editOwnersBacklog } from '../backlog/editor.ts';
 import { reviseTask } from '../backlog/revise.ts';
 
@@ -34,7 +35,8 @@ export function notesFor({ allow = [], waiveProof }: Grants): Granted {
 /** Unblocks a task, and hands its next attempt the owner's answer, or lifts a rule for it. */
 export async function retryTask(root: string, id: string, { note, runId, ...grants }: Retry): Promise<string> {
   const granted = notesFor(grants);
-  if ((await loadView(root, runId)).backlogRun?.mergeState === 'open') await requireOwnRun(root, runId, 'backlog');
+  const { backlogRun: run } = await loadView(root, { runId });
+  if (run?.standing.run === 'open') await (await Runs.of(run.project)).requireOwn(runId, 'backlog');
   return editOwnersBacklog(root, (editor) => retry(editor, requireTask(editor.view, id), granted, note?.trim()), runId);
 }
 
@@ -49,13 +51,21 @@ function retry(editor: BacklogEditor, task: Task, granted: Granted, note: string
   const grantsSomething = Boolean(granted.allow || granted.proof);
   requireRetriable(view, task, grantsSomething);
   const isAnswered = editTask(editor, task, granted, note);
-  const forRun = isAnswered ? undefined : note && scrub(note);
-  if (run?.hasRecords) postChange(run.folder, { kind: 'reopened', key: keyOf(task), note: forRun });
+  // With a note, a refused attempt needs an agent and not only the gate.
+  const { refused } = workOn(stateOfWork(run), keyOf(task));
+  const forRun = isAnswered && !refused ? undefined : note && scrub(note);
+  if (run && (run.standing.hasRecords || stateOfWork(run)?.work.has(keyOf(task))))
+    postChange(run.folder, { kind: 'reopened', key: keyOf(task), note: forRun });
   const next = grantsSomething && !note ? whatFollows(view, task, granted) : undefined;
   return `${task.id} is ready again. ${who} ${next ?? 'takes it up.'}`;
 }
 
-function requireRetriable({ holds }: View, task: Task, grantsSomething: boolean): void {
+function requireRetriable({ holds, backlog }: View, task: Task, grantsSomething: boolean): void {
+  const above = ancestorsOf(backlog, task).findLast(isDropped);
+  if (above)
+    throw new KelixError(
+      `${task.id} was dropped with ${above.id}. \`kelix retry ${shellQuote(above.id)}\` brings both back.`,
+    );
   const isHeld = holds.some(({ tasks }) => tasks.includes(task));
   if (task.status === 'blocked' || isHeld || (grantsSomething && task.status !== 'done')) return;
   const otherwise = task.status === 'done' ? ' To ask for a change, add --note "…".' : '';
@@ -80,7 +90,7 @@ function editTask({ owners, change }: BacklogEditor, task: Task, granted: Grante
 }
 
 function whatFollows({ backlogRun: run, backlog }: View, task: Task, { allow, proof }: Granted): string | undefined {
-  const { needs } = workOn(run?.mergeState === 'open' ? run.state : undefined, keyOf(task)).refused ?? {};
+  const { needs } = workOn(stateOfWork(run), keyOf(task)).refused ?? {};
   if (!needs || needs.greenTip) return undefined;
   const notes = { ...task.notes, allow: [task.notes.allow, allow].join('\n'), proof: proof ?? task.notes.proof };
   const rest = commandFor(task.id, unmet(needs, backlog, { ...task, status: 'ready', notes }));

@@ -1,5 +1,4 @@
 import { basename } from 'node:path';
-import { Checkout } from '../../git/checkout.ts';
 import { eventsOf } from '../../state/events.ts';
 import { describeCost } from '../../state/ledger.ts';
 import { asset } from '../../util/assets.ts';
@@ -28,8 +27,8 @@ const MOST_WAITING = 200;
 
 /** The morning report: one page without scripts, which loads nothing. */
 export async function reportPage(view: View, run: RunView): Promise<string> {
-  const { state, events, status, reason, mergeState } = run;
-  const checkout = await Checkout.open(view.root);
+  const { state, events, status, reason, standing } = run;
+  const { checkout } = run.project;
   const kept = await keptAttempts(checkout);
   const stories = storiesOf(view).map((story) => ({ ...story, iterations: story.iterations.map(kept) }));
   const landed = landings(events);
@@ -63,7 +62,7 @@ export async function reportPage(view: View, run: RunView): Promise<string> {
 <body><main><header><p class="muted"><b class="brand">Kelix</b> ${basename(view.root)} · ${started}</p>
 <h1>${headline(stories)}</h1>
 <p><span class="pill ${tone}">${status}</span> ${prose(reason.charAt(0).toUpperCase() + reason.slice(1))}</p>
-<p class="muted"><code>${state.branch}</code> ${{ open: 'is not merged', merged: 'is merged', discarded: 'was deleted, so this work is discarded' }[mergeState]}</p>
+<p class="muted"><code>${state.branch}</code> ${{ open: 'is not merged', merged: 'is merged', discarded: 'was deleted, so this work is discarded' }[standing.run]}</p>
 ${pullsOf(run).map(({ url, what }) => html`<p class="muted"><code>${url}</code> (${what})</p>`)}
 <dl>${Object.entries(figures).map(([label, value]) => html`<div><dt>${label}</dt><dd>${value}</dd></div>`)}</dl></header>
 <section><h2>Needs you</h2>${attentionList(attention)}</section>

@@ -69,7 +69,7 @@ export function reportMarkdown(view: View, run: RunView): string {
   const blocks = [
     `# Kelix: ${headline(stories)}`,
     `Run ${state.id} is **${status}**${reason && `: ${literal(reason)}`}.`,
-    `Branch ${literal(state.branch)}${run.mergeState === 'open' ? '' : ` (${run.mergeState})`}: ${describeEffort(events)}; ${describeSpend(spendOf(events))}.`,
+    `Branch ${literal(state.branch)}${run.standing.run === 'open' ? '' : ` (${run.standing.run})`}: ${describeEffort(run)}; ${describeSpend(spendOf(events))}.`,
     ...part('Needs you', attention.shown.length ? attention.shown : ['Nothing is blocked, flagged, denied or flaky.']),
     ...attention.more,
     ...part(

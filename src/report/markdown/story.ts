@@ -10,7 +10,9 @@ export function tellStory(
   { key, status, diagnosis, details, answers = [], commands = [], iterations }: TaskStory,
   run: RunView,
 ): string {
-  const landed = commitsOf(key, landings(run.events)).filter(({ iteration }) => !run.offBranch.includes(iteration));
+  const landed = commitsOf(key, landings(run.events)).filter(
+    ({ iteration }) => !run.standing.dropped.includes(iteration),
+  );
   const last = iterations.at(-1);
   const added = landed.flatMap((one) => one.added ?? []);
   const blocks = [

@@ -35,7 +35,8 @@ export function writeSummaries(view: View, run: RunView): string[] {
 
 const page = (blocks: string[]) => `${blocks.join('\n\n')}\n`;
 
-function retrospective(view: View, { state, status, reason, events }: RunView): string {
+function retrospective(view: View, run: RunView): string {
+  const { state, status, reason, events } = run;
   const iterations = eventsOf(events, 'iteration_ended');
   const rows = iterations.map((ended) => [
     String(ended.iteration),
@@ -53,7 +54,7 @@ function retrospective(view: View, { state, status, reason, events }: RunView): 
     [
       `- Why it ended: ${literal(reason)}`,
       `- Branch: \`${state.branch}\``,
-      `- Work: ${describeEffort(events)}`,
+      `- Work: ${describeEffort(run)}`,
       `- Spent: ${describeSpend(spendOf(events))}`,
       `- Tasks: ${describeCounts(view)}`,
     ].join('\n'),

@@ -5,8 +5,8 @@ import { numbered } from '../../config/paths.ts';
 import { createLineBuffer } from '../../process/lines.ts';
 import { liveRunner } from '../../project/lock.ts';
 import type { Stored } from '../../state/events.ts';
+import { fold } from '../../state/fold.ts';
 import { journalFile, parseEvents, type RunRecord } from '../../state/journal.ts';
-import { fold } from '../../state/state.ts';
 import { pause } from '../../util/async.ts';
 import { MB } from '../../util/files.ts';
 import { indent } from '../../util/text.ts';
@@ -37,13 +37,13 @@ function tailFile(path: string): () => string {
 /** Tells of a live run until it ends: its events, and what its agents say. It only reads. */
 export async function follow(
   root: string,
-  { folder, state, events }: RunRecord,
+  { folder, state, events, unsaved }: RunRecord,
   signal: AbortSignal,
   show: (rows: Row[]) => void,
   onEvent: (event: Stored) => void,
 ): Promise<void> {
   const journal = tailFile(journalFile(folder));
-  let alreadyFolded = events.length;
+  let alreadyFolded = events.length - unsaved.length;
   const transcripts = new Map<number, () => string>();
   const showTranscript = (iteration: number, worker: string) => {
     const read = transcripts.get(iteration) ?? tailFile(join(folder, `iter-${numbered(iteration)}.log`));

@@ -1,22 +1,23 @@
 import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
-import { requireRun } from '../../branch/runs.ts';
 import { numbered } from '../../config/paths.ts';
 import { EXTRA_ROUNDS } from '../../evidence/rounds.ts';
-import { Checkout } from '../../git/checkout.ts';
 import { eventsOf, type IterationEnded } from '../../state/events.ts';
 import { allRuns } from '../../state/journal.ts';
 import { commandFor } from '../../state/way-through.ts';
 import { gist, indent } from '../../util/text.ts';
 import { describeProof } from '../proof.ts';
 import { keptAttempts } from '../story.ts';
+import { loadView, requireRun } from '../view.ts';
 import { outcomeRow } from './narrate.ts';
 import type { Row } from './row.ts';
 
 /** The iterations of one task, in whichever runs it had any; without a task, those of the newest run. */
 export async function readLog(root: string, task: string | undefined, runId: string | undefined) {
-  const runs = task && !runId ? [...allRuns(root)].reverse() : [await requireRun(root, runId)];
-  const kept = runs.length ? await keptAttempts(await Checkout.open(root)) : undefined;
+  const view = await loadView(root, { runId });
+  const runs = task && !runId ? [...allRuns(root)].reverse() : [requireRun(view)];
+  const { run: shown } = view;
+  const kept = shown && (await keptAttempts(shown.project.checkout));
   return runs.flatMap(({ state, events, folder }) => {
     const isOn = (one: IterationEnded) => one.task.id.toLowerCase() === task?.toLowerCase();
     // Held work lands in another task's iteration.
@@ -27,6 +28,10 @@ export async function readLog(root: string, task: string | undefined, runId: str
     return ended.map((event) => ({
       run: state.id,
       event: kept?.(event) ?? event,
+      isDropped:
+        state.id === shown?.state.id
+          ? shown.standing.dropped.includes(event.iteration)
+          : state.landings.get(event.iteration)?.onBranch === false,
       denied: eventsOf(events, 'denied').filter(({ iteration }) => iteration === event.iteration),
       files: ['iter', 'verify', ...EXTRA_ROUNDS, 'review']
         .map((name) => relative(root, join(folder, `${name}-${numbered(event.iteration)}.log`)))
@@ -48,6 +53,7 @@ export function logRows(entries: Entry[], inFull: boolean): Row[] {
     return [
       ...heading,
       outcomeRow(event),
+      ...(entry.isDropped ? [{ tone: 'dim' as const, text: '  Its commit has been dropped since.' }] : []),
       ...(inFull ? detailsOf(entry) : []).flatMap((text): Row[] => (text ? [{ tone: 'dim', text: indent(text) }] : [])),
     ];
   });

@@ -44,6 +44,8 @@ const NARRATORS: { [Type in Stored['type']]?: (event: EventOf<Type>) => Row[] } 
   },
   machines_changed: (event) => [machinesRow(event)],
   tip_moved: ({ why }) => say('info', `The run ${why}.`),
+  renamed: ({ branch, baseBranch }) =>
+    say('info', `The run is now on ${branch}, from ${baseBranch ?? 'a detached HEAD'}.`),
   records_changed: ({ why }) =>
     why === 'distilled' ? say('ok', 'The night gave new candidate skills: see `kelix skills list`.') : [],
   primed: ({ agent, why, base }) => say('ok', `Primed ${agent}, since ${why}. Its notes are in ${base.notes}`),

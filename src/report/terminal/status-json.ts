@@ -6,7 +6,7 @@ import { needsAttention } from '../attention.ts';
 import { baseReports } from '../bases.ts';
 import { proofsOfDone, standingLandings } from '../proof.ts';
 import { iterationCount, spendByModel, spendByTask, spendOf } from '../summary.ts';
-import type { View } from '../view.ts';
+import type { RunView, View } from '../view.ts';
 
 /** What `kelix status --json` prints. Fields may be added, never removed or changed. */
 export function statusJson(view: View) {
@@ -15,41 +15,16 @@ export function statusJson(view: View) {
   const commits = new Map(
     landed.flatMap(({ task, finishes, commit }) => [task.key, ...finishes].map((key) => [key, commit])),
   );
+  const standings = standingsOf(view.backlogRun);
   const proofs = proofsOfDone(view);
   const held = idsOf(view.holds);
   const spend = spendByTask(view.backlogRun?.events ?? []);
   return {
-    run: run
-      ? {
-          id: run.state.id,
-          status: run.status,
-          reason: run.reason,
-          branch: run.state.branch,
-          standing: run.mergeState,
-          iterations: iterationCount(run.events),
-          started_at: new Date(eventsOf(run.events, 'run_started')[0]?.at ?? 0).toISOString(),
-          ...spendJson(spendOf(run.events)),
-          models: spendByModel(run.events).map(([model, total]) => ({
-            model,
-            calls: total.calls,
-            ...spendJson(total),
-          })),
-          known_failures: run.state.knownFailures,
-          bases: baseReports(run),
-          machines: (run.live && eventsOf(run.session, 'machines_changed').at(-1)?.names) || [],
-          queue: (run.live ? run.state.queue : []).map((entry) => ({
-            task: run.state.open.get(entry.iteration)?.task.id,
-            ...entry,
-          })),
-          workers: (eventsOf(run.session, 'session_started')[0]?.workers ?? []).map((worker) => ({
-            ...worker,
-            task: (run.live && [...run.state.open.values()].find((open) => open.worker === worker.id)?.task.id) || null,
-          })),
-        }
-      : null,
-    open_runs: [...(run?.mergeState === 'open' && run.state.landings.size ? [run] : []), ...view.otherRuns].map(
+    run: run ? runJson(run) : null,
+    open_runs: [...(run?.standing.run === 'open' && run.state.landings.size ? [run] : []), ...view.otherRuns].map(
       ({ state }) => ({ id: state.id, branch: state.branch, base_branch: state.baseBranch, goal: state.goal ?? null }),
     ),
+    behind_upstream: view.behind ?? null,
     stop: view.stopped,
     phase: view.position ?? null,
     attention: needsAttention(view),
@@ -63,6 +38,7 @@ export function statusJson(view: View) {
       parent: task.parent ?? null,
       diagnosis: task.status === 'blocked' ? (task.notes.diagnosis ?? null) : null,
       commit: commits.get(keyOf(task)) ?? null,
+      standing: standings.get(keyOf(task)) ?? null,
       proof: proofs.get(task)?.state ?? null,
       proven_by: proofs.get(task)?.by ?? [],
       dropped: isDropped(task),
@@ -70,6 +46,49 @@ export function statusJson(view: View) {
       ...spendJson(spend.get(keyOf(task))),
     })),
   };
+}
+
+function runJson(run: RunView) {
+  return {
+    id: run.state.id,
+    status: run.status,
+    reason: run.reason,
+    branch: run.state.branch,
+    standing: run.standing.run,
+    base: {
+      branch: run.state.baseBranch,
+      new_commits: run.standing.base?.newCommits ?? 0,
+      rewritten: run.standing.base?.isRewritten ?? false,
+    },
+    iterations: iterationCount(run.events),
+    started_at: new Date(eventsOf(run.events, 'run_started')[0]?.at ?? 0).toISOString(),
+    ...spendJson(spendOf(run.events)),
+    models: spendByModel(run.events).map(([model, total]) => ({
+      model,
+      calls: total.calls,
+      ...spendJson(total),
+    })),
+    known_failures: run.state.knownFailures,
+    bases: baseReports(run),
+    machines: (run.live && eventsOf(run.session, 'machines_changed').at(-1)?.names) || [],
+    queue: (run.live ? run.state.queue : []).map((entry) => ({
+      task: run.state.open.get(entry.iteration)?.task.id,
+      ...entry,
+    })),
+    workers: (eventsOf(run.session, 'session_started')[0]?.workers ?? []).map((worker) => ({
+      ...worker,
+      task: (run.live && [...run.state.open.values()].find((open) => open.worker === worker.id)?.task.id) || null,
+    })),
+  };
+}
+
+/** That of each task's newest commit, by its key. */
+function standingsOf(run: RunView | undefined) {
+  return new Map(
+    [...(run?.state.landings ?? [])].flatMap(([iteration, { task, finishes }]) =>
+      [task.key, ...finishes].map((key) => [key, run?.standing.landings.get(iteration)]),
+    ),
+  );
 }
 
 function spendJson(total: Total | undefined) {

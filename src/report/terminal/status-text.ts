@@ -43,7 +43,7 @@ export function statusRows(view: View): Row[] {
     ...section('Queue', run?.live ? queueRows(run.state) : []),
     ...phaseRows(view),
     ...taskRows(view),
-    ...(run?.mergeState === 'open' ? knownFailureRows(run) : []),
+    ...(run?.standing.run === 'open' ? knownFailureRows(run) : []),
     ...otherRunRows(view),
     ...nextRows(view),
   ];
@@ -64,18 +64,25 @@ export function receiptRows(view: View, run: RunView, files: string[]): Row[] {
 }
 
 function runRows(run: RunView): Row[] {
-  const { state, status, reason, mergeState, events } = run;
-  const branchNote = { open: '', merged: ' (merged)', discarded: ' (deleted, so the run is discarded)' }[mergeState];
+  const { state, status, reason, standing, events } = run;
+  const branchNote = { open: '', merged: ' (merged)', discarded: ' (deleted, so the run is discarded)' }[standing.run];
   return [
     row(toneOf(run), `Run ${state.id}: ${status}`),
     ...(reason ? [row('plain', `  ${reason.charAt(0).toUpperCase()}${reason.slice(1).replaceAll('\n', '\n  ')}`)] : []),
-    row('plain', `  ${describeEffort(events)}`),
+    row('plain', `  ${describeEffort(run)}`),
     ...(spendOf(events).calls ? [row('plain', `  ${describeSpend(spendOf(events)).replace('cost', 'Cost')}`)] : []),
     ...describeModels(events).map((line) => row('plain', `    ${line}`)),
-    ...(mergeState === 'open' ? baseReports(run) : []).map((base) => row('plain', `  ${describeBase(base)}`)),
+    ...(standing.run === 'open' ? baseReports(run) : []).map((base) => row('plain', `  ${describeBase(base)}`)),
     ...(state.published ? [row('plain', `  Branch ${state.branch}${branchNote}`)] : []),
+    ...baseRows(run),
     ...pullsOf(run).map(({ url, what }) => row('plain', `  ${url} (${what})`)),
   ];
+}
+
+function baseRows({ state, standing: { base } }: RunView): Row[] {
+  if (!base || !(base.isRewritten || base.newCommits)) return [];
+  const moved = base.isRewritten ? 'was rewritten' : `has moved by ${count(base.newCommits, 'commit')}`;
+  return [row('plain', `  ${state.baseBranch ?? 'Your checkout'} ${moved} since the run last took it in`)];
 }
 
 function toneOf({ live, status }: RunView): Tone {
@@ -118,7 +125,7 @@ function taskRows(view: View): Row[] {
   const rest = backlog.tasks.filter(
     (task) => !next.has(task) && (task.status === 'ready' || task.status === 'proposed'),
   );
-  const done = doneRows(view, run?.mergeState === 'open' ? run.events : []);
+  const done = doneRows(view, run?.standing.run === 'open' ? run.events : []);
   const running = new Set(run?.live ? [...run.state.open.values()].map(({ task }) => task.id) : []);
   const open = [...next, ...rest].map((task) =>
     running.has(task.id)
@@ -163,7 +170,9 @@ function doneRows(view: View, events: Stored[]): Row[] {
     .sort((a, b) => byProof(a.proof, b.proof))
     .map(({ task, proof }) => {
       const total = spend.get(keyOf(task));
+      const own = commitsOf(keyOf(task), commits).map(({ iteration }) => run?.standing.landings.get(iteration));
       const facts = [
+        ...(own.includes('merged') && !own.includes('open') && !own.includes('conflicting') ? ['merged'] : []),
         describeProof(proof),
         ...caveatsOf(commitsOf(keyOf(task), commits)),
         ...(total && tokensOf(total) !== null ? [describeSpend(total)] : []),

@@ -2,30 +2,42 @@ import type { AgentRunner } from '../../call/call.ts';
 import { runAgent } from '../../call/run-agent.ts';
 import { runChecks } from '../../checks/run-checks.ts';
 import { type Checker, inSlots } from '../../checks/slots.ts';
-import type { Workspace } from '../../checks/workspace.ts';
-import { Cluster } from '../../cluster/coordinator/cluster.ts';
-import { accessOf } from '../../cluster/coordinator/project.ts';
+import { Workspace } from '../../checks/workspace.ts';
+import type { RunRepository } from '../../git/run-repository.ts';
 import type { Halt } from '../../project/halt.ts';
+import type { Project } from '../../project/project.ts';
+import type { Launcher } from '../../sandbox/launcher.ts';
 import type { Journal } from '../../state/journal.ts';
 
-interface ExecutorsParts {
-  workspace: Workspace;
-  snapshot: string;
-  journal: Journal;
-  halt: Halt;
+interface Wiring extends Pick<Launcher, 'sandbox' | 'owner'> {
+  repository: RunRepository;
+  logFolder: string;
+  /** Only a run's jobs go to the cluster. */
+  run?: { snapshot: string; journal: Journal; halt: Halt };
 }
 
-/** Where a night's agents and checks run: here, or on the machines of its cluster. */
-export async function openExecutors({ workspace, ...parts }: ExecutorsParts) {
-  const { repository, launcher } = workspace;
-  const { config, root } = launcher;
-  const access = accessOf(root, config);
-  const cluster = access && (await Cluster.open({ ...parts, access, config, repository }));
+/** Where agents and checks run, by night and by day: here, or on the machines of the cluster. */
+export async function openExecutors(project: Project, { repository, logFolder, run, ...launcher }: Wiring) {
+  const { config } = project;
+  const workspace = await Workspace.open(repository, { config, ...launcher }, logFolder);
+  const cluster = run && config.cluster.url ? await openCluster(project, repository, run) : undefined;
   const checksHere: Checker = (job, control) => runChecks(job, { ...control, workspace });
   const agentHere: AgentRunner = (job, control) => runAgent(job, { ...control, workspace });
   return {
+    workspace,
     runChecks: inSlots(config.verify.parallel, cluster?.runChecks ?? checksHere),
     runAgent: cluster && config.cluster.agents ? cluster.runAgent : agentHere,
     close: () => cluster?.close(),
   };
+}
+
+export type Executors = Awaited<ReturnType<typeof openExecutors>>;
+
+async function openCluster({ root, config }: Project, repository: RunRepository, run: NonNullable<Wiring['run']>) {
+  const [{ Cluster }, { accessOf }] = await Promise.all([
+    import('../../cluster/coordinator/cluster.ts'),
+    import('../../cluster/coordinator/project.ts'),
+  ]);
+  const access = accessOf(root, config);
+  return access && Cluster.open({ ...run, access, config, repository });
 }

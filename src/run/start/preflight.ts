@@ -2,13 +2,13 @@ import { type AgentChoice, choiceOf, createAgents } from '../../agents/registry.
 import type { Agent } from '../../agents/types.ts';
 import { type BacklogFile, readBacklog, requireBacklog } from '../../backlog/file.ts';
 import { type Roadmap, readRoadmap } from '../../backlog/roadmap.ts';
-import { requireRun } from '../../branch/runs.ts';
+import { Runs } from '../../branch/runs.ts';
 import { type Budget, type BudgetOptions, budgetOf, requireReports } from '../../call/budget.ts';
 import { checkCluster } from '../../cluster/coordinator/project.ts';
-import { loadConfig } from '../../config/load.ts';
 import { PATHS } from '../../config/paths.ts';
 import type { Config } from '../../config/schema.ts';
-import { Checkout, requireRecentGit } from '../../git/checkout.ts';
+import { requireRecentGit } from '../../git/checkout.ts';
+import { openProject, type Project } from '../../project/project.ts';
 import { loadIterationTemplate } from '../../prompt/iteration.ts';
 import { loadTemplate } from '../../prompt/template.ts';
 import { openSandbox, type Protection } from '../../sandbox/sandbox.ts';
@@ -36,9 +36,7 @@ export interface Worker {
 }
 
 /** What the owner's files and flags ask of a night. It is read and checked before a run exists, and never changes. */
-export interface Settings {
-  checkout: Checkout;
-  config: Config;
+export interface Settings extends Project {
   template: string;
   prompts: Record<'review' | 'prime' | 'rebase' | 'delta' | 'distil', string>;
   roadmap: Roadmap;
@@ -64,12 +62,12 @@ export interface Settings {
 
 /** Everything that can be refused before a run exists. */
 export async function preflight(root: string, options: RunOptions, fleet?: Fleet): Promise<Settings> {
-  const config = loadConfig(root);
-  const [checkout] = await Promise.all([Checkout.open(root), requireRecentGit()]);
+  const [project] = await Promise.all([openProject(root), requireRecentGit()]);
+  const { config, checkout, planFile } = project;
   await checkout.head();
   const { role, runId } = options;
-  const goal = runId ? (await requireRun(root, runId)).state.goal : options.goal;
-  const backlog = goal ? readBacklog(root, config.loop.plan_file) : requireBacklog(root, config.loop.plan_file);
+  const goal = runId ? (await (await Runs.of(project)).named(runId)).state.goal : options.goal;
+  const backlog = goal ? readBacklog(root, planFile) : requireBacklog(root, planFile);
   const members: (AgentChoice & Omit<Worker, 'agents'>)[] = fleet?.members ?? [
     { id: 'solo', role: role ? { prompt: role } : undefined },
   ];
@@ -107,8 +105,7 @@ export async function preflight(root: string, options: RunOptions, fleet?: Fleet
     ...roadmap.findings.slice(0, 5).map(({ line, message, fix }) => `${PATHS.roadmap}:${line}: ${message}; ${fix}`),
   );
   return {
-    checkout,
-    config,
+    ...project,
     template,
     prompts,
     roadmap,

@@ -1,12 +1,12 @@
 import { join } from 'node:path';
 import { changesFor } from '../../branch/owner-move.ts';
-import { committerFor, RunBranch } from '../../branch/run-branch.ts';
+import { publish } from '../../branch/run-branch.ts';
 import { NO_EDITS, readBacklogEdits } from '../../call/backlog-edits.ts';
 import { numbered } from '../../config/paths.ts';
 import { candidateOf } from '../../gate/candidate.ts';
-import type { Checkout } from '../../git/checkout.ts';
 import { openRunRepository, removeWorktrees, workerWorktree, worktreeIn } from '../../git/layout.ts';
 import type { RunRepository } from '../../git/run-repository.ts';
+import type { Project } from '../../project/project.ts';
 import type { Attempt, IterationStarted } from '../../state/events.ts';
 import type { Journal } from '../../state/journal.ts';
 import { workOn } from '../../state/state.ts';
@@ -14,22 +14,19 @@ import { isDiskFull, messageOf } from '../../util/errors.ts';
 import { filesUnder, remove } from '../../util/files.ts';
 import { keepAttempt } from '../attempt.ts';
 
-/** Ends the night of a runner that died. If the run is still open, nothing that it had made is lost. */
-export async function recover(checkout: Checkout, journal: Journal, planFile: string, isOpen: boolean): Promise<void> {
+/** Ends the night of a runner that died. Nothing that it had made is lost, whatever has become of its branch. */
+export async function recover({ root, checkout, planFile }: Project, journal: Journal): Promise<void> {
   const { state } = journal;
   journal.emit({ type: 'recovering' });
   const ownRefs = filesUnder(checkout.commonDir, 'refs/kelix').filter((path) => path.endsWith('.lock'));
   for (const lock of [`refs/heads/${state.branch}.lock`, ...ownRefs]) remove(join(checkout.commonDir, lock));
-  if (isOpen) {
-    const repository = await openRunRepository(checkout, state.id);
-    repository.dropTornObjects();
-    await dropLostTip(repository, journal);
-    await closeOpenIterations(repository, journal, planFile);
-    const branch = new RunBranch({ repository, journal, planFile, committer: committerFor(repository, journal) });
-    if (!(await branch.hasMoved())) await branch.publish();
-  }
+  const repository = await openRunRepository(checkout, state.id);
+  repository.dropTornObjects();
+  await dropLostTip(repository, journal);
+  await closeOpenIterations(repository, journal, planFile);
+  await publish({ repository, journal });
   journal.emit({ type: 'session_ended', status: 'interrupted', reason: 'the runner died' });
-  removeWorktrees(checkout.root, state.id);
+  removeWorktrees(root, state.id);
 }
 
 /** After a power cut the journal can be ahead of the objects on disk. The branch is then the truth. */

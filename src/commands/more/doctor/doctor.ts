@@ -7,8 +7,10 @@ import { describeFinding, isError } from '../../../backlog/lint.ts';
 import { serversInCheckout } from '../../../checks/servers.ts';
 import { checkCluster, machinesOn } from '../../../cluster/coordinator/project.ts';
 import { configFile, loadConfig } from '../../../config/load.ts';
+import type { Config } from '../../../config/schema.ts';
 import { Checkout, requireRecentGit } from '../../../git/checkout.ts';
 import { signsCommits } from '../../../git/committer.ts';
+import { openProject, type Project } from '../../../project/project.ts';
 import { readStop } from '../../../project/requests.ts';
 import { loadTemplate } from '../../../prompt/template.ts';
 import { checkCheckout } from '../../../run/start/check-checkout.ts';
@@ -26,21 +28,20 @@ import { signingProblem } from './signing.ts';
 export async function* examine(root: string, live: boolean, signal: AbortSignal): AsyncGenerator<Examination> {
   const git = await check('git', () => checkGit(root));
   yield git;
-  const config = await check('config', () => {
-    loadConfig(root);
+  let config: Config | undefined;
+  yield await check('config', () => {
+    config = loadConfig(root);
     return configFile(root)
       ? ok(`${configFile(root)} is valid`)
       : warn('there is no kelix.toml, so the defaults hold. `kelix init` writes one.');
   });
-  yield config;
-  if (config.level === 'fail') return;
-  const request = { root, config: loadConfig(root), signal };
+  if (!config) return;
   yield await check('backlog', () => checkBacklog(root));
   if (readStop(root)) yield { name: 'kill switch', ...warn('it is set. `kelix stop --clear` lifts it.') };
 
   let agents: Agent[] = [];
   yield await check('agent', async () => {
-    agents = createAgents(root, request.config);
+    agents = createAgents(root, config as Config);
     return ok(
       (await Promise.all(agents.map(async (agent) => `${agent.label} ${await versionOf(agent)}`.trim()))).join(
         '; then ',
@@ -49,9 +50,10 @@ export async function* examine(root: string, live: boolean, signal: AbortSignal)
   });
   for (const agent of agents) if (agent.account) yield { name: 'payment', ...payment(agent) };
   if (git.level === 'fail') return;
-  if (signsCommits(await Checkout.open(root))) yield await check('signing', () => checkSigning(root));
+  const request = { ...(await openProject(root, config)), signal };
+  if (signsCommits(request.checkout)) yield await check('signing', () => checkSigning(request));
   const checkout = await check('checkout', async () => {
-    const notices = await checkCheckout(await Checkout.open(root), request.config, agents);
+    const notices = await checkCheckout(request.checkout, request.config, agents);
     return notices.length ? warn(notices.join('\n')) : ok('a run can start from it');
   });
   yield checkout;
@@ -60,8 +62,7 @@ export async function* examine(root: string, live: boolean, signal: AbortSignal)
   yield sandbox;
   for (const agent of agents) yield { name: 'command policy', ...policyLayer(agent) };
   if (sandbox.level === 'fail') return;
-  for (const text of await serversInCheckout(await Checkout.open(root), request.config))
-    yield { name: 'ports', ...warn(text) };
+  for (const text of await serversInCheckout(request.checkout, request.config)) yield { name: 'ports', ...warn(text) };
   if (checkout.level !== 'fail') yield* await examineChecks(request);
   if (live && agents.length) yield await check('live call', () => checkLive(request));
 }
@@ -77,8 +78,8 @@ async function checkGit(root: string): Promise<Result> {
       );
 }
 
-async function checkSigning(root: string): Promise<Result> {
-  const problem = await signingProblem(await Checkout.open(root));
+async function checkSigning({ checkout }: Project): Promise<Result> {
+  const problem = await signingProblem(checkout);
   return problem
     ? warn(
         `${problem}, so a night's commits may be unsigned. Keep it unlocked in ssh-agent or gpg-agent for the night, or give this repository a key without a passphrase.`,
@@ -110,8 +111,8 @@ function payment({ name, account }: Agent): Result {
   );
 }
 
-async function examineCluster({ root, config }: ScratchRequest): Promise<Result> {
-  const notices = await checkCluster(await Checkout.open(root), config);
+async function examineCluster({ root, config, checkout }: Project): Promise<Result> {
+  const notices = await checkCluster(checkout, config);
   const machines = await machinesOn(root, config);
   if (machines.length === 0)
     notices.push(`No worker is connected. Start one with \`kelix worker --cluster ${config.cluster.url}\`.`);
@@ -119,8 +120,8 @@ async function examineCluster({ root, config }: ScratchRequest): Promise<Result>
   return notices.length ? warn([text, ...notices].join('\n')) : ok(text);
 }
 
-async function checkSandbox({ root, config }: ScratchRequest): Promise<Result> {
-  const { sandbox, warning } = await openSandbox(root, (await Checkout.open(root)).commonDir, config);
+async function checkSandbox({ root, config, checkout }: Project): Promise<Result> {
+  const { sandbox, warning } = await openSandbox(root, checkout.commonDir, config);
   const { network } = config.security;
   return sandbox
     ? ok(

@@ -1,21 +1,14 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { undelivered } from '../../../branch/history.ts';
-import { mergeStateOf } from '../../../branch/merge-state.ts';
-import { Runs, requireOwnRun } from '../../../branch/runs.ts';
-import { loadConfig } from '../../../config/load.ts';
-import { Checkout } from '../../../git/checkout.ts';
-import { processOwner } from '../../../git/layout.ts';
-import { endTree } from '../../../process/tree.ts';
-import { withLock } from '../../../project/lock.ts';
-import { recover } from '../../../run/start/recover.ts';
-import { eventsOf } from '../../../state/events.ts';
-import { openJournal, readRun } from '../../../state/journal.ts';
+import type { OpenRun } from '../../../branch/open-run.ts';
+import { Runs } from '../../../branch/runs.ts';
+import { type Standing, tasksOf, underReview } from '../../../branch/standing.ts';
+import type { Project } from '../../../project/project.ts';
+import { continueJournal } from '../../../run/start/open.ts';
 import type { RunState } from '../../../state/state.ts';
 import { KelixError } from '../../../util/errors.ts';
 import { short, some } from '../../../util/text.ts';
-import { followRewrite, iterationsInBase } from '../base.ts';
-import { type OpenRun, type Terminal, takeUpRun } from '../open-run.ts';
+import { followBaseByDay, standingNow, type Terminal, withOpenRun, withRuns } from '../open-run.ts';
 import { deliverRecords, type Merged, mergeRun } from './merge.ts';
 
 const UNFINISHED = ['MERGE_HEAD', 'CHERRY_PICK_HEAD', 'REVERT_HEAD', 'rebase-merge', 'rebase-apply'];
@@ -24,75 +17,64 @@ export interface MergeOptions {
   runId?: string;
   squash?: boolean;
   force?: boolean;
+  verify?: boolean;
 }
 
 /** `kelix merge`. Says what it did. */
-export async function mergeForOwner(
-  root: string,
-  { runId, squash = false, force }: MergeOptions,
-  terminal: Terminal,
-): Promise<string> {
-  const config = loadConfig(root);
-  const planFile = config.loop.plan_file;
-  const checkout = await Checkout.open(root);
-  return withLock(root, 'merge', async () => {
-    const journal = openJournal(
-      await requireOwnRun(root, runId, 'work'),
-      (event) => event.type === 'warning' && terminal.warn(event.message),
-    );
-    const { state } = journal;
+export function mergeForOwner(project: Project, options: MergeOptions, terminal: Terminal): Promise<string> {
+  const { runId, squash = false, force, verify } = options;
+  return withRuns(project, 'merge', terminal.show, async (runs) => {
+    const record = await runs.requireOwn(runId, 'work');
+    const { state } = record;
     const { id, branch } = state;
-    const mergeState = await mergeStateOf(checkout, state, planFile);
-    if (mergeState === 'merged' && !(await undelivered(checkout, state, planFile)))
-      return `Run ${id} is already merged.`;
-    if (mergeState === 'discarded')
+    const standing = await runs.standingOf(record);
+    if (standing.run === 'discarded')
       throw new KelixError(`the branch ${branch} was deleted, so there is nothing to merge.`, 1);
-    const target = await requireTarget(checkout, state);
-    if (!state.end) {
-      await endTree({ mark: processOwner(root) });
-      await recover(checkout, journal, planFile, mergeState === 'open');
-    }
-    if (mergeState === 'merged')
-      return `Run ${id} is already merged.${uncommittedNote(await deliverRecords(checkout, config, journal))}`;
-    const run = await takeUpRun(checkout, config, journal);
-    if (!force) await refuseUnderReview(run);
-    await followRewrite(run, terminal, await checkout.head());
-    const merged = describeMerge(await mergeRun(run, squash), { ...state, target, squash });
-    const others = (await (await Runs.of(checkout, planFile)).open()).filter(
-      (other) => other.state.baseBranch === state.baseBranch,
-    );
-    return [
-      merged,
-      ...others.map(
-        (other) => `  Still open: ${other.state.branch}. \`kelix merge --run-id ${other.state.id}\` takes it.`,
-      ),
-    ].join('\n');
+    if (!standing.hasRecords) return `Run ${id} is already merged.`;
+    const target = await requireTarget(runs, state);
+    const journal = await continueJournal(runs, record, terminal.show);
+    if (standing.run === 'merged')
+      return `Run ${id} is already merged.${uncommittedNote(await deliverRecords(project, journal, standing.changes))}`;
+    const lines = await withOpenRun(project, journal, { ...terminal, verify }, async (run) => {
+      const now = await standingNow(run);
+      if (!force) refuseUnderReview(state, now);
+      // Another branch has the commits that the run builds on, or it would be no target.
+      if (runs.owner.branch === state.baseBranch) await followBaseByDay(run, now);
+      const merged = await mergeRun(run, { squash, warn: terminal.warn });
+      return [describeMerge(merged, { ...state, target, squash }), ...openRevisions(run)];
+    });
+    const others = (await (await Runs.of(project)).open())
+      .filter((other) => other.state.baseBranch === state.baseBranch && other.state.id !== id)
+      .map((other) => `  Still open: ${other.state.branch}. \`kelix merge --run-id ${other.state.id}\` takes it.`);
+    return [...lines, ...others].join('\n');
   });
 }
 
-/** Once some of a run has come in through its pull requests, a merge would take the rest past their review. */
-async function refuseUnderReview(run: OpenRun): Promise<void> {
-  const { id, landings } = run.journal.state;
-  const inBase = await iterationsInBase(run);
-  const pushed = eventsOf(readRun(run.checkout.root, id)?.events ?? [], 'pushed').flatMap(({ task, iterations }) =>
-    task ? iterations : [],
-  );
-  const open = [...landings].filter(
-    ([iteration, { onBranch }]) => onBranch && pushed.includes(iteration) && !inBase.has(iteration),
-  );
-  if (open.length === 0 || !pushed.some((iteration) => inBase.has(iteration))) return;
-  const ids = some([...new Set(open.map(([, { task }]) => task.id))], 10);
+/** A merge would take a task that has a pull request of its own past its review. */
+function refuseUnderReview(state: RunState, standing: Standing): void {
+  const idsOf = (iterations: number[]) => some(tasksOf(state, iterations), 10);
+  if (standing.unpulled.length)
+    throw new KelixError(
+      `${idsOf(standing.unpulled)} came in through a pull request, which your ${state.baseBranch} lacks. Run \`git pull\` first.`,
+      1,
+    );
+  const open = underReview(state, standing);
+  if (open.length === 0) return;
+  const what = standing.mergedIn.size
+    ? `some of this run came in through its pull requests, but not ${idsOf(open)}`
+    : `${idsOf(open)} went out for review with \`kelix pr --per-task\``;
   throw new KelixError(
-    `some of this run came in through its pull requests, but not ${ids}. Merge and pull those first, or drop them. --force takes them without their review.`,
+    `${what}. Merge and pull those first, or drop them. --force takes them without their review.`,
     1,
   );
 }
 
 /** The name of what is checked out, if the run can be merged into that. */
-async function requireTarget(checkout: Checkout, { branch, baseBranch, ownerHead }: RunState): Promise<string> {
+async function requireTarget({ project, owner }: Runs, { branch, baseBranch, ownerHead }: RunState): Promise<string> {
+  const { checkout } = project;
   if (UNFINISHED.some((name) => existsSync(join(checkout.gitDir, name))))
     throw new KelixError('a merge or rebase is under way in your checkout. Finish or abort it first.', 1);
-  const current = await checkout.branch();
+  const current = owner.branch;
   const fits = current === baseBranch || (await checkout.isAncestor(ownerHead, await checkout.head()));
   if (fits && current !== branch) return current ?? 'HEAD';
   throw new KelixError(
@@ -108,6 +90,17 @@ function describeMerge(
   const note = uncommittedNote(merged);
   if (!merged.commit) return `Run ${id} has ${note ? 'no commit' : 'nothing'} to merge.${note}`;
   return `${squash ? 'Squashed' : 'Merged'} ${branch} into ${target}, now at ${short(merged.commit)}. \`kelix clean\` removes what the run left.${note}`;
+}
+
+function openRevisions({ backlog, journal }: OpenRun): string[] {
+  backlog.takeRequests();
+  const landed = [...journal.state.landings.values()].flatMap(({ onBranch, task }) => (onBranch ? task.id : []));
+  const ids = backlog.current.tasks
+    .filter(({ id, status, notes }) => notes.revise && status !== 'done' && landed.includes(id))
+    .map(({ id }) => id);
+  return ids.length
+    ? [`  The revision of ${some(ids, 10)} is still open: you have the work without it. \`kelix run\` makes it.`]
+    : [];
 }
 
 const uncommittedNote = ({ uncommitted }: Merged): string =>

@@ -1,34 +1,28 @@
+import type { OpenRun } from '../../../branch/open-run.ts';
 import { readCommits } from '../../../branch/trailers.ts';
 import { isRecordPath } from '../../../config/paths.ts';
 import { adviceToResolve } from '../../../git/advice.ts';
-import type { Committer } from '../../../git/committer.ts';
-import type { RunRepository } from '../../../git/run-repository.ts';
-import type { RecordFiles, Records } from '../../../records/records.ts';
-import type { RunState } from '../../../state/state.ts';
+import type { RecordFiles } from '../../../records/records.ts';
 import { KelixError } from '../../../util/errors.ts';
 import { count, some } from '../../../util/text.ts';
 
 interface MergeRequest {
-  state: RunState;
   /** The commit that the owner has checked out. */
   head: string;
-  planFile: string;
   squash: boolean;
-  records: Records;
   /** The owner's files as the merge leaves them. */
   files: RecordFiles;
   commitsRecords: boolean;
-  committer: Committer;
 }
 
-const MERGE_REF = 'refs/kelix/merging';
-
 /** Makes the commit that the owner's branch moves to. No branch moves. */
-export async function mergeCommit(repository: RunRepository, request: MergeRequest): Promise<string> {
-  const { state, head, planFile, squash, records, files, commitsRecords } = request;
+export async function mergeCommit(run: OpenRun, request: MergeRequest): Promise<string> {
+  const { project, journal, repository, records, committer } = run;
+  const { head, squash, files, commitsRecords } = request;
+  const { state } = journal;
   const { tip } = state;
   const { tree, conflicts } = await repository.merge(tip, head);
-  const isRecord = (path: string) => isRecordPath(path, planFile);
+  const isRecord = (path: string) => isRecordPath(path, project.planFile);
   const inCode = conflicts.filter((path) => !isRecord(path));
   if (inCode.length) {
     const advice = adviceToResolve(
@@ -56,23 +50,19 @@ export async function mergeCommit(repository: RunRepository, request: MergeReque
   const isFastForward =
     !squash && (await repository.isAncestor(head, tip)) && (await repository.changedPaths(tip, draft)).length === 0;
   if (isFastForward) return tip;
-  const message = await mergeMessage(repository, request);
-  const parents = squash ? [head] : [head, tip];
-  const commit = await request.committer.commit({ tree: await repository.treeOf(draft), parents, message });
-  // Through a ref of its own, since the parked one may hold the run's newest work.
-  await repository.publish(commit, `+${MERGE_REF}`);
-  await repository.source.git(['update-ref', '-d', MERGE_REF]);
-  return commit;
+  const message = await mergeMessage(run, request);
+  return committer.commit({ tree: await repository.treeOf(draft), parents: squash ? [head] : [head, tip], message });
 }
 
-async function mergeMessage(
-  repository: RunRepository,
-  { state: { id, branch, tip }, head, squash }: MergeRequest,
-): Promise<string> {
-  const commits = await readCommits(repository, ['--no-merges', `${head}..${tip}`, '--']);
-  const subjects = commits
-    .reverse()
-    .flatMap(({ subject, isRecords }) => (isRecords || subject.startsWith('kelix: ') ? [] : `- ${subject}`));
+/** A squash names its iterations, since nothing else in history would. */
+async function mergeMessage({ repository, journal }: OpenRun, { head, squash }: MergeRequest): Promise<string> {
+  const { id, branch, tip } = journal.state;
+  const commits = (await readCommits(repository, ['--no-merges', `${head}..${tip}`, '--'])).reverse();
+  const subjects = commits.flatMap(({ subject, isRecords }) =>
+    isRecords || subject.startsWith('kelix: ') ? [] : `- ${subject}`,
+  );
   const title = squash ? `Kelix run ${id}: ${count(subjects.length, 'change')}` : `Merge branch '${branch}'`;
-  return `${title}\n\n${subjects.join('\n')}\n\nKelix-Run: ${id}`;
+  const iterations = commits.flatMap((one) => (squash && one.runs.includes(id) && !one.reverted ? one.iterations : []));
+  const trailers = [`Kelix-Run: ${id}`, ...iterations.map((iteration) => `Kelix-Iteration: ${iteration}`)];
+  return `${title}\n\n${subjects.join('\n')}\n\n${trailers.join('\n')}`;
 }

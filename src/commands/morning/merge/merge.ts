@@ -1,15 +1,19 @@
 import { readBacklog } from '../../../backlog/file.ts';
+import type { TaskChange } from '../../../backlog/overlay.ts';
 import { readRoadmap } from '../../../backlog/roadmap.ts';
-import { undelivered } from '../../../branch/history.ts';
-import type { Config } from '../../../config/schema.ts';
-import type { Checkout } from '../../../git/checkout.ts';
+import { move } from '../../../branch/move.ts';
+import type { OpenRun } from '../../../branch/open-run.ts';
+import { readOwner } from '../../../branch/owner.ts';
 import { openRunRepository } from '../../../git/layout.ts';
+import type { RunRepository } from '../../../git/run-repository.ts';
+import type { Project } from '../../../project/project.ts';
 import { LiveBacklog } from '../../../records/live-backlog.ts';
 import { type RecordFiles, Records } from '../../../records/records.ts';
 import type { Journal } from '../../../state/journal.ts';
-import type { OpenRun } from '../open-run.ts';
+import { KelixError } from '../../../util/errors.ts';
 import { mergeCommit } from './commit.ts';
-import { moveCheckout, writeRecordFiles } from './move-checkout.ts';
+import { planCheckoutMove, unwritten, writeRecordFiles } from './move-checkout.ts';
+import { verifyMerge } from './verify.ts';
 
 export interface Merged {
   /** Absent if the run has no commit. */
@@ -18,51 +22,68 @@ export interface Merged {
   uncommitted: string[];
 }
 
-/** Brings a run's work into the branch that is checked out, and its records into the owner's files. */
-export async function mergeRun(run: OpenRun, squash: boolean): Promise<Merged> {
-  const { checkout, config, journal, repository, records, committer } = run;
+/** Brings a run's work into the branch that is checked out, and then its records into the owner's files. */
+export async function mergeRun(
+  run: OpenRun,
+  { squash, warn }: { squash: boolean; warn: (text: string) => void },
+): Promise<Merged> {
+  const { project, journal, repository } = run;
+  const { checkout } = project;
   const { state } = journal;
-  const planFile = config.loop.plan_file;
-  const hasCommits = state.tip !== state.ownerHead;
-  if (!hasCommits)
-    return state.recordsLeftOut === 'no' ? { uncommitted: [] } : deliverRecords(checkout, config, journal);
+  if (state.tip === state.ownerHead)
+    return state.recordsLeftOut === 'no' ? { uncommitted: [] } : deliverRecords(project, journal);
 
   // Only records that passed the checks are committed. A retry that the owner has asked for since is their own edit.
   const commitsRecords = state.recordsLeftOut !== 'yes';
-  const files = filesForOwner(checkout, config, journal, records);
-  const head = await checkout.head();
-  const commit = await mergeCommit(repository, {
-    state,
-    head,
-    planFile,
-    squash,
-    records,
-    files,
-    commitsRecords,
-    committer,
-  });
-  const command = ['merge', '--ff-only', '--no-overwrite-ignore', '--no-autostash', commit];
-  const written = await moveCheckout(checkout, { head, commit, planFile, files, command });
+  const { branch, head = state.ownerHead } = await readOwner(checkout);
+  const commit = await mergeCommit(run, { head, squash, commitsRecords, files: await filesForOwner(run) });
+  await repository.copyToOwner(commit);
+  await planCheckoutMove(project, head, commit);
+  await verifyMerge(run, { commit, head, target: branch ?? 'your checkout' }, warn);
+
+  // The checks may have taken minutes, in which the owner went on working.
+  const files = await filesForOwner(run);
+  const changing = [...unwritten(project.root, files).keys()];
+  const { staged, kept, apply } = await planCheckoutMove(project, head, commit);
+  const now = await readOwner(checkout);
+  if (now.branch !== branch || now.head !== head)
+    throw new KelixError('your checkout moved while the merge was checked, so nothing was changed. Try again.', 1);
+  const result = { type: 'merged', commit, byHand: true, lacksRecords: true } as const;
+  await move(journal, { branch, from: head, to: commit, staged, result }, () =>
+    apply(['merge', '--ff-only', '--no-overwrite-ignore', '--no-autostash', commit]),
+  );
+  writeRecordFiles(project.root, new Map([...kept, ...files]));
   journal.emit({ type: 'merged', commit });
-  const outside = new Set([...(await checkout.uncommitted()), ...(await checkout.ignored(written))]);
-  return { commit, uncommitted: written.filter((path) => outside.has(path)) };
+  return { commit, uncommitted: await uncommittedOf(project, changing) };
 }
 
 /** For a run whose commits the owner has already, or that has none: writes its records into their files. */
-export async function deliverRecords(checkout: Checkout, config: Config, journal: Journal): Promise<Merged> {
-  const changes = await undelivered(checkout, journal.state, config.loop.plan_file);
-  if (changes?.length) journal.emit({ type: 'tasks_changed', changes });
-  const records = await Records.read(await openRunRepository(checkout, journal.state.id), journal);
-  const uncommitted = writeRecordFiles(checkout.root, filesForOwner(checkout, config, journal, records));
+export async function deliverRecords(project: Project, journal: Journal, changes: TaskChange[] = []): Promise<Merged> {
+  const { root, checkout } = project;
+  if (changes.length) journal.emit({ type: 'tasks_changed', changes });
+  const repository = await openRunRepository(checkout, journal.state.id);
+  const written = writeRecordFiles(root, await filesForOwner({ project, journal, repository }));
   journal.emit({ type: 'merged', commit: await checkout.head() });
-  return { uncommitted };
+  return { uncommitted: await uncommittedOf(project, written) };
+}
+
+async function uncommittedOf({ checkout }: Project, paths: string[]): Promise<string[]> {
+  const outside = new Set([...(await checkout.uncommitted()), ...(await checkout.ignored(paths))]);
+  return paths.filter((path) => outside.has(path));
 }
 
 /** The owner's files as they stand now, with the run's outcomes and edits laid over them. */
-export function filesForOwner(checkout: Checkout, config: Config, journal: Journal, records: Records): RecordFiles {
-  const { root } = checkout;
-  const source = { checkout, config, backlog: readBacklog(root, config.loop.plan_file), roadmap: readRoadmap(root) };
-  const backlog = new LiveBacklog(source, journal);
+export async function filesForOwner(run: { project: Project; journal: Journal; repository: RunRepository }) {
+  const { project, journal, repository } = run;
+  const { root, planFile } = project;
+  const backlog = new LiveBacklog(
+    { ...project, backlog: readBacklog(root, planFile), roadmap: readRoadmap(root) },
+    journal,
+  );
   backlog.takeRequests();
-  return new Map([...records.edited(), ...backlog.files('owner')]);
+  const files: RecordFiles = new Map([
+    ...(await Records.read(repository, journal)).edited(),
+    ...backlog.files('owner'),
+  ]);
+  return files;
 }

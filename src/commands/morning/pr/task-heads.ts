@@ -1,10 +1,12 @@
 import { keyOf } from '../../../backlog/task.ts';
+import type { OpenRun } from '../../../branch/open-run.ts';
 import { keysOf, type OwnCommit, ownCommits } from '../../../branch/own-commits.ts';
-import type { Restacker } from '../../../branch/restack.ts';
+import { restack } from '../../../branch/restack.ts';
+import { isOpen, type Standing } from '../../../branch/standing.ts';
+import { detailsOf } from '../../../branch/trial.ts';
 import type { EventOf } from '../../../state/events.ts';
+import { KelixError } from '../../../util/errors.ts';
 import { fileName, hash } from '../../../util/text.ts';
-import { iterationsInBase } from '../base.ts';
-import type { OpenRun } from '../open-run.ts';
 
 /** A branch to push. */
 export type Head = Omit<EventOf<'pushed'>, 'type' | 'v' | 'at'> & { title: string };
@@ -25,23 +27,23 @@ interface Built {
   isKept: boolean;
 }
 
-const iterationOf = ({ landing }: OwnCommit) => landing?.iteration ?? 0;
+const iterationOf = ({ iteration = 0 }: OwnCommit) => iteration;
 
 /** Makes a checked branch for each task: on the base if it can stand there, and else on the task that it needs. */
 export class TaskHeads {
   readonly #run: OpenRun;
-  readonly #restacker: Restacker;
+  readonly #standing: Standing;
   readonly #base: string;
   readonly #pushed: Map<string, Omit<Head, 'title'>>;
   readonly #built = new Map<Group, Built>();
   #commits: OwnCommit[] = [];
   #groups: Group[] = [];
 
-  constructor(run: OpenRun, restacker: Restacker, base: string, pushed: Omit<Head, 'title'>[]) {
+  constructor(run: OpenRun, standing: Standing, base: string) {
     this.#run = run;
-    this.#restacker = restacker;
+    this.#standing = standing;
     this.#base = base;
-    this.#pushed = new Map(pushed.map((head) => [head.branch, head]));
+    this.#pushed = new Map(run.journal.state.pushes.map((head) => [head.branch, head]));
   }
 
   async build(): Promise<{ heads: Head[]; problems: string[] }> {
@@ -61,10 +63,9 @@ export class TaskHeads {
 
   /** Without those that have reached the base through an earlier pull request. */
   async #unmergedCommits(): Promise<OwnCommit[]> {
-    const { repository, journal, backlog, config } = this.#run;
-    const merged = await iterationsInBase(this.#run);
-    const commits = await ownCommits(repository, journal.state, backlog.current, config.loop.plan_file);
-    return commits.filter((one) => one.landing && !merged.has(iterationOf(one)));
+    const { project, repository, journal } = this.#run;
+    const commits = await ownCommits({ ...project, checkout: repository }, journal.state);
+    return commits.filter((one) => one.landing && isOpen(this.#standing, iterationOf(one)));
   }
 
   #findGroups(): Group[] {
@@ -84,9 +85,19 @@ export class TaskHeads {
     return [...groups.values()];
   }
 
-  #branchOf({ id }: Group): string {
+  /** Work that follows a merged pull request gets a branch of its own. */
+  #branchOf({ id, key, commits: [first] }: Group): string {
+    const { project, journal } = this.#run;
+    const isMerged = (iteration: number) => this.#standing.landings.get(iteration) === 'merged';
+    const earlier = journal.state.pushes.some(({ task, iterations }) => task === key && iterations.every(isMerged));
+    const pushed = journal.state.pushes.findLast(
+      ({ task, iterations }) => task === key && first && iterations.includes(iterationOf(first)),
+    );
     const name = /^[\w-]{1,40}$/.test(id) ? id : fileName(id);
-    return `${this.#run.config.git.branch_prefix}task-${name}-${this.#run.journal.state.id}`;
+    return (
+      pushed?.branch ??
+      `${project.config.git.branch_prefix}task-${name}${earlier ? `-${first?.iteration}` : ''}-${journal.state.id}`
+    );
   }
 
   /** What was pushed before goes on as it is, so that its review stays. */
@@ -99,7 +110,7 @@ export class TaskHeads {
     const below = [...this.#built.values()].find(({ head }) => head.branch === before.base);
     if (before.base !== this.#base && !below?.isKept) return undefined;
     const picks = group.commits.filter((one) => !own.includes(one));
-    const stack = await this.#restacker.onto(before.commit, picks);
+    const stack = await restack(this.#run, before.commit, picks, { where: 'on its pull request' });
     if ('misfit' in stack) return undefined;
     const head = await this.#headOf(group, stack.tip, before.base, [...own, ...picks]);
     return { head, holds: new Set([...(below?.holds ?? []), ...own, ...picks]), isKept: true };
@@ -133,7 +144,14 @@ export class TaskHeads {
     const below = needed.at(-1);
     const isWanted = (one: OwnCommit) => group.commits.includes(one) || needed.some(({ holds }) => holds.has(one));
     const picks = this.#commits.filter((one) => isWanted(one) && !below?.holds.has(one));
-    const stack = await this.#restacker.onto(below?.head.commit ?? this.#run.journal.state.ownerHead, picks);
+    const stack = await restack(this.#run, below?.head.commit ?? this.#run.journal.state.ownerHead, picks, {
+      where: `on ${below?.head.branch ?? this.#base}`,
+    });
+    if ('misfit' in stack && stack.red?.kind === 'no answer')
+      throw new KelixError(
+        `${group.id} could not be checked: ${stack.reason}. Nothing was pushed.${detailsOf(stack.red)}`,
+        1,
+      );
     if ('misfit' in stack) return stack.reason;
     const head = await this.#headOf(group, stack.tip, below?.head.branch ?? this.#base, picks);
     return { head, holds: new Set([...(below?.holds ?? []), ...picks]), isKept: false };

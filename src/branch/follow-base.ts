@@ -1,0 +1,159 @@
+import { isRecordPath } from '../config/paths.ts';
+import { adviceToResolve } from '../git/advice.ts';
+import { hasCode } from '../state/state.ts';
+import { KelixError } from '../util/errors.ts';
+import { shellQuote, short, some } from '../util/text.ts';
+import { readStanding } from './facts.ts';
+import { requireMovable } from './move.ts';
+import type { OpenRun } from './open-run.ts';
+import { movedLandings, type OwnCommit, ownCommits, TAKE_IN } from './own-commits.ts';
+import { readOwner } from './owner.ts';
+import { changesFor } from './owner-move.ts';
+import { type Misfit, restack } from './restack.ts';
+import { rewrite, splitConflicts, type TipMoved } from './run-branch.ts';
+import { isOpen, type Standing } from './standing.ts';
+import { detailsOf } from './trial.ts';
+import { commitsBetween } from './tripwire.ts';
+
+// How a run keeps up with the branch that it started from.
+
+/** Before a night: takes in the owner's new commits. */
+export async function takeInBase(run: OpenRun): Promise<void> {
+  const { project, repository, journal } = run;
+  const { baseBranch, ownerHead, published, tip } = journal.state;
+  const owner = await readOwner(project.checkout);
+  const { head = ownerHead } = owner;
+  if (head === ownerHead) return;
+  const { marked } = await commitsBetween(repository, ownerHead, head);
+  if (marked.length)
+    throw new KelixError(
+      `an agent, not you, committed ${some(marked)} to ${baseBranch ?? 'your checkout'}, so this run will not take that in. Remove it; or, to keep it, start a new run with \`kelix merge\` or \`kelix run --fresh\`.`,
+      1,
+    );
+  const standing = await readStanding(project, journal.state, owner, 'open');
+  if (tip === ownerHead && (!published || (await repository.isAncestor(tip, head))))
+    return journal.emit({ type: 'tip_moved', ...takenIn(run, standing, head), commit: head });
+  if (!(await followBase(run, standing))) await mergeBase(run, standing, head);
+}
+
+/**
+ * Puts what is still open onto the base, if that has some of the run's work or lacks commits that the run builds on.
+ * A merge would bring back what the owner has changed there. Returns whether it has done so.
+ */
+export async function followBase(run: OpenRun, standing: Standing): Promise<boolean> {
+  const { project, repository, journal } = run;
+  const { state } = journal;
+  const { base, mergedIn, dropped } = standing;
+  const entries = [...state.landings];
+  const isNewlyMerged = entries.some(([iteration, one]) => mergedIn.has(iteration) && !one.mergedIn);
+  const isReverted = entries.some(([iteration, one]) => dropped.includes(iteration) && one.onBranch);
+  const isUndone = entries.some(([iteration, one]) => one.mergedIn && isOpen(standing, iteration));
+  const must = base?.isRewritten || isReverted || isUndone;
+  if (!base || !(must || isNewlyMerged)) return false;
+  if (!must && (await repository.isAncestor(base.tip, state.tip))) return false;
+
+  requireMovable(await readOwner(project.checkout), state.branch, state.published);
+  const commits = await stillOpen(run, standing, base.tip);
+  const stack = await restack(run, base.tip, commits, {
+    where: `on ${state.baseBranch ?? 'your commits'}`,
+    mayBeRedAlready: true,
+  });
+  if ('misfit' in stack) {
+    // The owner may have resolved it in a merge of their own.
+    const merged = !must && !stack.red && (await repository.merge(state.tip, base.tip));
+    if (merged && splitConflicts(merged.conflicts, project.planFile).code.length === 0) return false;
+    throw doesNotFit(run, stack, base);
+  }
+  const tasks = new Set(entries.flatMap(([at, one]) => (mergedIn.has(at) && !one.mergedIn ? one.task.id : [])));
+  const why = tasks.size
+    ? `was put onto ${state.baseBranch ?? 'your commits'}, which has ${some([...tasks], 10)} already`
+    : 'was put onto your rewritten commits';
+  const moved = movedLandings(commits, stack.moved);
+  await rewrite(run, { ...takenIn(run, standing, base.tip), commit: stack.tip, why, moved });
+  return true;
+}
+
+const takenIn = ({ journal }: OpenRun, { dropped, mergedIn }: Standing, head: string): Omit<TipMoved, 'commit'> => ({
+  why: 'took in your new commits',
+  owner: { head },
+  offBranch: dropped,
+  changes: changesFor(journal.state, dropped),
+  merged: [...mergedIn].map(([iteration, commit]) => ({ iteration, commit })),
+});
+
+/** The commits to put onto the new base. A task whose merge the owner has undone comes back, ahead of the rest. */
+async function stillOpen(run: OpenRun, standing: Standing, baseTip: string): Promise<OwnCommit[]> {
+  const { project, repository, journal } = run;
+  const { state } = journal;
+  const own = await ownCommits({ ...project, checkout: repository }, state, baseTip);
+  const commits: OwnCommit[] = [...state.landings]
+    .filter(([at, { mergedIn }]) => mergedIn && isOpen(standing, at) && !own.some(({ iteration }) => iteration === at))
+    .map(([iteration, landing]) => ({ commit: landing.commit, merges: [], iteration, landing }));
+  for (const one of own) {
+    if (one.isRecords || (one.iteration !== undefined && !isOpen(standing, one.iteration))) continue;
+    const [other] = one.merges;
+    const mergesBase =
+      other && ((await repository.isAncestor(other, state.ownerHead)) || (await repository.isAncestor(other, baseTip)));
+    const wanted = mergesBase ? await addedInMerge(run, one, other) : one;
+    if (wanted) commits.push({ ...wanted, merges: [] });
+  }
+  return commits;
+}
+
+/** Of a merge of the base, only what the owner put into it is wanted. */
+async function addedInMerge({ project, repository }: OpenRun, one: OwnCommit, other: string) {
+  const { tree } = await repository.merge(`${one.commit}^`, other);
+  const paths = await repository.changedPaths(tree, one.commit);
+  if (paths.every((path) => isRecordPath(path, project.planFile))) return undefined;
+  return { ...one, since: await repository.commit({ tree, parents: [other], message: 'merged by git alone' }) };
+}
+
+function doesNotFit(
+  { project, journal }: OpenRun,
+  { misfit, reason, red }: Misfit,
+  base: NonNullable<Standing['base']>,
+): KelixError {
+  const { branch, baseBranch, ownerHead } = journal.state;
+  const onto = baseBranch ?? base.tip;
+  const task = misfit.landing?.task.id;
+  const name = task ?? `the commit ${short(misfit.commit)}`;
+  if (red?.kind === 'no answer')
+    return new KelixError(
+      `${name} could not be checked on ${onto}: ${reason}. Nothing was changed.${detailsOf(red)}`,
+      1,
+    );
+  const cause = base.isRewritten
+    ? 'you have rewritten commits that the run builds on'
+    : `${onto} has some of the run's work`;
+  const command = base.isRewritten ? `git rebase --onto ${onto} ${short(ownerHead)}` : `git merge ${onto}`;
+  const drop =
+    task &&
+    `\`kelix drop ${shellQuote(task)}\` takes it off, and \`kelix retry ${shellQuote(task)}\` then has it done anew.`;
+  const advice = red
+    ? [`Commit what it needs on ${onto}.`, drop]
+    : [adviceToResolve(project.checkout, branch, command), drop];
+  return new KelixError(
+    `${cause}, and ${name} no longer fits there: ${reason}. Nothing was changed.${red ? detailsOf(red) : ''}\n${advice.filter(Boolean).join(' Or ')}`,
+    1,
+  );
+}
+
+async function mergeBase(run: OpenRun, standing: Standing, head: string): Promise<void> {
+  const { project, repository, journal, committer, commands } = run;
+  const { branch, baseBranch, tip, published } = journal.state;
+  const moved = { type: 'tip_moved', ...takenIn(run, standing, head) } as const;
+  if (await repository.isAncestor(head, tip)) return journal.emit({ ...moved, commit: tip });
+  const merged = await repository.merge(tip, head);
+  const { code, records } = splitConflicts(merged.conflicts, project.planFile);
+  if (code.length)
+    throw new KelixError(
+      `your new commits conflict with the run's work in ${some(code)}. ${adviceToResolve(project.checkout, branch, `git merge ${baseBranch ?? head}`)} Or start over with \`kelix run --fresh\`.`,
+      1,
+    );
+  const files = await repository.versionsIn(head, records);
+  const commit = await committer.commit({ tree: merged.tree, parents: [tip, head], message: TAKE_IN, files });
+  // Two green commits can make a red merge. It is the night's to check, and a task's to mend.
+  const hasNoOtherWork = tip === published || tip === journal.state.unchecked;
+  const isUnchecked = hasNoOtherWork && commands.length > 0 && hasCode(journal.state);
+  journal.emit({ ...moved, commit, isUnchecked, recordsLost: records.length > 0 });
+}

@@ -48,6 +48,20 @@ test('the policy answers each request, never with "always", and the words and th
   ]);
 });
 
+test('a command that is given only as a title is judged, and one that is not given at all is denied', async () => {
+  const p = acp(`const answers = [
+    await ask({ toolCallId: 'a', kind: 'execute', title: 'npm publish' }),
+    await ask({ toolCallId: 'b', kind: 'execute', title: 'ls' }),
+    await ask({ toolCallId: 'c', kind: 'think', title: 'npm publish' }),
+    await ask({ toolCallId: 'd', kind: 'execute' }),
+  ];
+  writeFileSync('answers', answers.join());
+  execSync('bash $SPY/../agent.sh </dev/null');
+  send({ id, result: { stopReason: 'end_turn' } });`);
+  await p.expect(0, 'run');
+  expect(p.landed('answers')).toBe('reject_once,allow_once,allow_once,reject_once');
+});
+
 test('a stop cancels the turn before it ends the agent', async () => {
   const p = acp(`writeFileSync(process.env.SPY + '/at-turn', '');
   await cancelled;

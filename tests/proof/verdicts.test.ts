@@ -139,6 +139,16 @@ test('under "require" unproven code is sent back, until the owner waives that', 
   expect([p.landed('src/a'), p.calls().length]).toEqual(['new', 4]);
 });
 
+test('on a red tip a test proves nothing by failing on the old code', async () => {
+  // The new test holds for the old code too, where only the colour fails.
+  await night(
+    [['echo green >colour; put a new; echo "grep -q . src/a" >tests/a.test.sh', /^unproven: changed tests/]],
+    {
+      files: { ...owned('a'), colour: 'red\n' },
+    },
+  );
+});
+
 test('with proof off there is no extra run, and lines decide', async () => {
   const p = await night(
     [

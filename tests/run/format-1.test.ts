@@ -1,28 +1,12 @@
-import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import { expect, test } from 'vitest';
-import { project } from '../support/project.ts';
+import { storedRun } from '../support/stored.ts';
 
 // Stored by Kelix 0.2.0, and killed in its fifth iteration: T1 is done, T2 blocked, and T3 has one step landed and
-// half of another in its worktree. The backlog and the notes were never committed. Never make this file anew.
-const stored = JSON.parse(fs.readFileSync('tests/fixtures/run-format-1.json', 'utf8'));
-
-async function storedRun() {
-  const p = project({ init: false });
-  for (const name of fs.readdirSync(p.root)) fs.rmSync(`${p.root}/${name}`, { recursive: true });
-  p.git('init', '-qb', 'main');
-  execFileSync('git', ['fast-import', '--quiet'], { cwd: p.root, env: p.env, input: stored.history });
-  p.git('reset', '-q', '--hard');
-  for (const [path, text] of Object.entries(stored.checkout)) p.write(path, text);
-  p.install('scripted-agent', `exec bash ${p.scratch}/agent.sh`);
-  const { run } = await p.status();
-  for (const [path, text] of Object.entries(stored.worktree))
-    p.write(`${p.stateFolder}/${run.id}/work/worker-solo/${path}`, text);
-  return p;
-}
+// half of another in its worktree. The backlog and the notes were never committed. Never make the fixture anew.
 
 test('a run of format 1 opens', async () => {
-  const p = await storedRun();
+  const p = storedRun(1);
   expect((await p.status()).run).toMatchObject({ status: 'interrupted', standing: 'open', iterations: 5 });
   expect(await p.statuses()).toEqual({ T1: 'done', T2: 'blocked', T3: 'ready', T4: 'ready', F1: 'proposed' });
   expect(await p.expect(0, 'log', 'T2')).toContain('the colour is red');
@@ -31,7 +15,7 @@ test('a run of format 1 opens', async () => {
 });
 
 test('a run of format 1 continues, with the files of its crashed iteration, and merges', async () => {
-  const p = await storedRun();
+  const p = storedRun(1);
   await p.expect(0, 'retry', 'T2', '--note', 'Keep it green');
   expect(await p.expect(0, 'run')).toContain('Continuing');
   expect([p.calls(), p.branches().length]).toEqual([['T2', 'T3', 'T4'], 1]);
@@ -46,7 +30,7 @@ test('a run of format 1 continues, with the files of its crashed iteration, and 
 });
 
 test('a run of format 1 merges as it is', async () => {
-  const p = await storedRun();
+  const p = storedRun(1);
   await p.expect(0, 'merge');
   expect(fs.readdirSync(`${p.root}/out`)).toEqual(['T1', 'T3-step']);
   expect(p.read('.kelix/backlog.md')).toMatch(/\[x\] T1[\s\S]*T2.*blocked\n +diagnosis: 2 attempts[\s\S]*F1/);

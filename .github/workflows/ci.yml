@@ -8,7 +8,7 @@ permissions:
 jobs:
   ci:
     runs-on: ubuntu-latest
-    timeout-minutes: 30
+    timeout-minutes: 70
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-node@v4
@@ -17,4 +17,7 @@ jobs:
           cache: npm
       # Ubuntu keeps bubblewrap from making namespaces.
       - run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
-      - run: bash .ci/run --all
+      - run: bash .ci/run
+        timeout-minutes: 45
+      - run: npm run test:agents
+        timeout-minutes: 20

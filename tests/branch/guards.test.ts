@@ -50,6 +50,8 @@ test('pr does not overwrite a commit that reaches the remote while the checks ru
   const origin = `${p.scratch}/origin`;
   p.write(`${p.spy}/meanwhile.sh`, '');
   await p.expect(0, 'run');
+  // A tree that has passed would not be checked again.
+  p.commitOnRunBranch({ mine: 'x' });
   const branch = p.branch();
   const theirs = p.git('commit-tree', '-p', 'main', '-m', 'by a teammate', 'main^{tree}');
   p.git('init', '-q', '--bare', origin);

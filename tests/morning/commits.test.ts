@@ -31,7 +31,7 @@ test("every commit is signed, also after a drop, and the agent's message can for
   await p.expect(0, 'drop', 'T1');
   p.commit({ mine: 'x' });
   await p.expect(0, 'merge');
-  expect(p.git('log', '--format=%G?', `${base}..`)).toBe('G\nG\nG\nG');
+  expect(p.git('log', '--format=%G?', `${base}..`)).toBe('G\nG\nG\nG\nG');
   expect(p.git('log', '--format=%B', '--', 'out/T2')).toMatch(
     /^feat: two\n\n\[REDACTED.*\]\n\nKelix-Run: .*\nKelix-Base: main\nKelix-Task: T2\n/,
   );

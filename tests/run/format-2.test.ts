@@ -36,7 +36,7 @@ test('a run of format 2 continues, with its crashed iteration and its allowed at
   await p.expect(0, 'retry', 'T3', '--allow', 'verify.sh');
   expect(await p.expect(0, 'run')).toContain('Continuing');
   expect([p.calls(), p.branches().length]).toEqual([['T5', 'T6'], 1]);
-  await p.expect(0, 'merge');
+  await p.expect(0, 'merge', '--force');
   expect(fs.readdirSync(`${p.root}/out`)).toEqual(['T1', 'T3', 'T4', 'T5', 'T5-half', 'T6']);
   expect([p.read('verify.sh'), p.read('NOTES')]).toEqual([expect.stringContaining('by T3'), 'From the owner.\n']);
   expect(await p.statuses()).toEqual({
@@ -54,9 +54,9 @@ test('a run of format 2 continues, with its crashed iteration and its allowed at
   ]);
 });
 
-test('a run of format 2 merges as it is, and clean keeps only its dropped work', async () => {
+test('a run of format 2 merges as it is, and clean keeps its dropped work and its open attempts', async () => {
   const p = storedRun(2);
-  await p.expect(0, 'merge');
+  await p.expect(0, 'merge', '--force');
   expect(fs.readdirSync(`${p.root}/out`)).toEqual(['T1', 'T4']);
   expect(p.read('.kelix/backlog.md')).toMatch(/\[x\] T1.*T2[^\n]*blocked.*T3[^\n]*blocked.*\[x\] T4.*\[ \] T5.*F1/s);
   // The drop took the records off the branch, and no night has put them back, so they arrive uncommitted.
@@ -66,8 +66,10 @@ test('a run of format 2 merges as it is, and clean keeps only its dropped work',
   ]);
   await p.expect(0, 'clean');
   const dropped = `refs/kelix/dropped/${p.id}/2`;
-  expect(p.git('for-each-ref', '--format=%(refname)', 'refs/kelix', 'refs/heads/kelix')).toBe(dropped);
-  expect(p.git('show', `${dropped}:out/T2`)).toBe('T2');
+  expect([p.branches(), p.git('show', `${dropped}:out/T2`)]).toEqual([[], 'T2']);
+  await p.expect(0, 'retry', 'T3', '--allow', 'verify.sh');
+  await p.expect(0, 'run');
+  expect([p.calls(), p.landed('out/T3'), p.landed('out/T5-half')]).toEqual([['T5', 'T6'], 'T3', expect.any(String)]);
 });
 
 test('a run of format 2 knows the branches that it has pushed, and adds to them', async () => {

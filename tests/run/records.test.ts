@@ -67,7 +67,7 @@ test('after a crashed run is merged by hand, git alone says what is done', async
 });
 
 test('the next run carries on the notes of a run that was merged without them', async () => {
-  const p = project({ backlog: numbered(2), agent: `${NOTE}; [ $N = 2 ] && hold never; solve` });
+  const p = project({ backlog: numbered(2), agent: `[ $N = 2 ] && hold never; ${NOTE}; solve` });
   const run = p.start(['run']);
   await p.reached('never');
   run.kill('SIGTERM');

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { project } from '../support/project.ts';
+import { numbered, project, todo } from '../support/project.ts';
+import { withRemote } from '../support/remote.ts';
 
 test.each([
   ['a binary file', "printf 'night\\0' >logo", (p) => p.commit({ logo: 'day\0' })],
@@ -11,4 +12,127 @@ test.each([
   expect(await p.expect(1, 'merge')).toContain('conflicts');
   expect(await p.expect(0, 'clean')).toContain('Kept');
   expect(p.branches().length).toBe(1);
+});
+
+const standings = async (p) => (await p.status()).tasks.map(({ standing }) => standing);
+
+test("neither an empty commit with a task's trailers nor a driver that keeps one side is a merge", async () => {
+  const p = project({
+    files: { '.gitattributes': 'shared merge=ours\n', shared: 'old\n' },
+    agent: 'echo new >shared; claim',
+  });
+  p.git('config', 'merge.ours.driver', 'true');
+  await p.expect(0, 'run');
+  p.git('commit', '-q', '--allow-empty', '-C', `${p.branch()}^`);
+  expect(await standings(p)).toEqual(['open']);
+  p.commit({ shared: 'mine\n' });
+  expect(await standings(p)).toEqual(['open']);
+});
+
+test('a revision that puts a line back is not merged because the base still has that line', async () => {
+  const lines = (first, last) => `${first}\n2\n3\n4\n5\n${last}\n`;
+  const p = project({
+    files: { shared: lines('old', 6) },
+    agent: `[ $N = 1 ] && { rewrite s/old/new/ shared; solve; } || { rewrite s/new/old/ shared; claim; }`,
+  });
+  await p.expect(0, 'run');
+  await p.expect(0, 'retry', 'T1', '--note', 'Leave that line');
+  await p.expect(0, 'run');
+  p.commit({ shared: lines('old', 'mine') });
+  await p.expect(0, 'merge');
+  expect(p.read('shared')).toBe(lines('old', 'mine'));
+});
+
+test('status says that the base has moved, is behind its upstream, and conflicts with a task', async () => {
+  const { p } = withRemote({ backlog: numbered(2) });
+  await p.expect(0, 'run');
+  p.commit({ 'out/T2': 'mine\n' });
+  p.commit({ theirs: 'x' });
+  p.git('push', '-q');
+  p.git('reset', '-q', '--hard', 'HEAD^');
+  expect(await p.expect(0, 'status')).toMatch(
+    /main has moved by 1 commit.*main is 1 commit behind origin\/main.*T2 conflicts with main in out\/T2/s,
+  );
+  expect(await standings(p)).toEqual(['open', 'conflicting']);
+});
+
+const STACK = { backlog: `${todo('T1')}- [ ] T2: make T2 | deps: T1\n`, agent: 'echo $ID >>log; solve' };
+
+test.each([
+  ['a merge commit', (p, head) => p.git('merge', '-q', '--no-ff', '-m', 'merged', head)],
+  ['a rebase', (p, head) => [p.commit({ mine: 'x' }), p.git('cherry-pick', head)]],
+  ['a squash without trailers', (p, head) => [p.git('merge', '-q', '--squash', head), p.commit()]],
+  [
+    "a squash without trailers, after a reviewer's edit",
+    (p, head, name) => {
+      p.git('switch', '-q', '--detach', head);
+      p.commit({ 'out/T1': 'reviewed\n' });
+      p.git('push', '-q', 'origin', `HEAD:refs/heads/${name}`);
+      p.git('switch', '-q', 'main');
+      p.git('merge', '-q', '--squash', `origin/${name}`);
+      p.commit();
+    },
+  ],
+])('once the bottom of a stack has come in by %s, the rest goes onto the base', { tags: 'long' }, async (_, merge) => {
+  const { p, there, heads } = withRemote(STACK);
+  await p.expect(0, 'run');
+  await p.expect(0, 'pr', '--per-task');
+  expect(await p.expect(1, 'merge')).toContain('T1, T2 went out for review');
+  const [bottom, top] = heads();
+  merge(p, there('rev-parse', bottom), bottom);
+  p.git('push', '-q');
+  expect(await standings(p)).toEqual(['merged', 'open']);
+  expect(await p.expect(0, 'pr')).toContain('which has T1 already');
+  expect(there('log', '--format=%s', `main..${top}`)).toBe('T2: make T2');
+
+  await p.expect(0, 'add', 'make T3');
+  await p.expect(0, 'run');
+  expect([p.calls(), p.landed('log'), p.landed('out/T1')]).toEqual([
+    ['T1', 'T2', 'T3'],
+    'T1\nT2\nT3',
+    p.read('out/T1').trim(),
+  ]);
+});
+
+test('a task whose merge the owner undoes comes back onto the branch, and is not done again', async () => {
+  const p = project({ ...STACK, backlog: `${STACK.backlog}${todo('T3')}` });
+  await p.expect(0, 'run', '--max-iterations', '2');
+  p.git('merge', '-q', '--squash', `${p.branch()}~2`);
+  p.commit();
+  await p.expect(0, 'run');
+  p.git('reset', '-q', '--hard', 'HEAD^');
+  await p.expect(0, 'merge');
+  expect([p.calls(), p.read('log')]).toEqual([['T1', 'T2', 'T3'], 'T1\nT2\nT3\n']);
+});
+
+test('the notes of a run whose tasks all came in by themselves still reach the owner', async () => {
+  const p = project({ agent: 'mkdir -p .kelix/memory; echo "- a note" >.kelix/memory/project.md; solve' });
+  await p.expect(0, 'run');
+  p.git('merge', '-q', '--squash', `${p.branch()}^`);
+  p.commit();
+  await p.expect(0, 'clean');
+  expect(await p.expect(0, 'merge')).toContain('already merged');
+  expect([p.read('.kelix/backlog.md'), p.read('.kelix/memory/project.md')]).toEqual([
+    '- [x] T1: make T1\n',
+    '- a note\n',
+  ]);
+});
+
+test('a renamed run branch is the same branch, and clean never deletes it', async () => {
+  const p = project({ backlog: numbered(2) });
+  await p.expect(0, 'run', '--max-iterations', '1');
+  p.git('branch', '-m', p.branch(), 'feature');
+  p.git('branch', '-m', 'main', 'trunk');
+  expect(await p.expect(0, 'run')).toContain('Continuing feature');
+  expect(await p.expect(0, 'clean', '--force')).toContain('renamed its branch to feature');
+  await p.expect(0, 'merge');
+  await p.expect(0, 'clean');
+  expect([p.calls(), p.git('show', 'feature:out/T2'), p.exists('out/T2')]).toEqual([['T1', 'T2'], 'T2', true]);
+});
+
+test('status writes no journal, even for a run that has lost its own', async () => {
+  const p = project();
+  await p.expect(0, 'run');
+  p.git('clean', '-fdxq');
+  expect([await p.statuses(), p.exists(p.runFile('journal.jsonl'))]).toEqual([{ T1: 'done' }, false]);
 });

@@ -1,17 +1,6 @@
 import { expect, test } from 'vitest';
-import { numbered, project, todo } from '../support/project.ts';
-
-function withRemote(options) {
-  const p = project(options);
-  const origin = `${p.scratch}/origin`;
-  p.git('init', '-q', '--bare', origin);
-  p.git('remote', 'add', 'origin', origin);
-  p.git('push', '-q', 'origin', 'main');
-  const there = (...args) => p.git('-C', origin, ...args);
-  const heads = () =>
-    there('for-each-ref', '--format=%(refname:short)', 'refs/heads/kelix').split('\n').filter(Boolean);
-  return { p, origin, there, heads };
-}
+import { numbered, todo } from '../support/project.ts';
+import { withRemote } from '../support/remote.ts';
 
 test('each task gets a checked branch, stacked only on what it needs, and a revision goes on top', {
   tags: 'long',

@@ -27,7 +27,7 @@ async function readFacts(project: Project, state: RunState, owner: Owner): Promi
   const branchTip = branchTipOf(state, owner);
   const hasMoved = branchTip !== undefined && branchTip !== state.published && branchTip !== state.tip;
   const onBranch = await readRunBranch(project, state, owner, hasMoved ? branchTip : undefined);
-  const isMergeKept = state.mergedAs !== undefined && (!branchTip || (!hasMoved && (await isKept(checkout, state))));
+  const isMergeKept = state.mergedAs !== undefined && !hasMoved && (await isKept(checkout, state, owner));
   const facts = { ...onBranch, isMergeKept, conflicts: new Map<number, string[]>() };
   if (isMergeKept || !state.published) return facts;
 
@@ -53,7 +53,10 @@ function targetsOf({ branch, baseBranch }: RunState, owner: Owner) {
 }
 
 /** The owner may have undone the merge. One into a detached HEAD is on no branch. */
-async function isKept(checkout: Checkout, { mergedAs = '', baseBranch, branch }: RunState): Promise<boolean> {
+async function isKept(checkout: Checkout, state: RunState, owner: Owner): Promise<boolean> {
+  const { mergedAs = '', baseBranch, branch } = state;
+  // With both branches gone, nothing speaks against the journal.
+  if (!branchTipOf(state, owner) && !tipOf(owner, baseBranch)) return true;
   return (
     (await checkout.isOnOwnersBranch(mergedAs, branch)) ||
     (baseBranch === null && (await checkout.isAncestor(mergedAs, 'HEAD')))

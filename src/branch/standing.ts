@@ -62,7 +62,8 @@ export interface Standing {
 export function standingOf(state: RunState, owner: Owner, facts: BranchFacts): Standing {
   const { base, conflicts } = facts;
   const target = [facts.inBase, facts.inCurrent].find((one) => one?.hasAllWork);
-  const run = standingOfRun(state, owner, facts.isMergeKept || target !== undefined);
+  const hasAllWork = facts.isMergeKept || target !== undefined;
+  const run = standingOfRun(state, owner, hasAllWork);
   const found = target ?? facts.inBase;
   const mergedIn = found?.merged ?? new Map<number, string>();
   const branchHasRecords = facts.isMergeKept || found?.hasRecords === true;
@@ -70,8 +71,8 @@ export function standingOf(state: RunState, owner: Owner, facts: BranchFacts): S
   const reverted = branchHasRecords ? [] : (found?.reverted ?? []);
   const ofLanding = (iteration: number): LandingStanding => {
     if (mergedIn.has(iteration)) return 'merged';
-    if (run === 'discarded' || facts.offBranch.includes(iteration) || reverted.includes(iteration)) return 'dropped';
-    if (run === 'merged') return 'merged';
+    if (facts.offBranch.includes(iteration) || reverted.includes(iteration)) return 'dropped';
+    if (run !== 'open') return hasAllWork ? 'merged' : 'dropped';
     return conflicts.has(iteration) ? 'conflicting' : 'open';
   };
   const landings = new Map([...state.landings.keys()].map((iteration) => [iteration, ofLanding(iteration)]));
@@ -88,7 +89,8 @@ export function standingOf(state: RunState, owner: Owner, facts: BranchFacts): S
     return { ...common, hasRecords: false, changes: still.map((key) => ({ kind: 'done', key })) };
   }
   const isDelivered = branchHasRecords && (state.delivered || (state.recordsLeftOut === 'no' && changes.length === 0));
-  return { ...common, hasRecords: !isDelivered, changes: isDelivered ? [] : [...changes, ...unticks(state, dropped)] };
+  const takenOff = dropped.filter((iteration) => facts.offBranch.includes(iteration));
+  return { ...common, hasRecords: !isDelivered, changes: isDelivered ? [] : [...changes, ...unticks(state, takenOff)] };
 }
 
 export const isOpen = ({ landings }: Pick<Standing, 'landings'>, iteration: number): boolean =>
@@ -109,7 +111,10 @@ export const branchTipOf = ({ branch, mergedAs }: RunState, owner: Owner): strin
 
 function standingOfRun(state: RunState, owner: Owner, isMerged: boolean): Standing['run'] {
   if (isMerged) return 'merged';
-  return !state.published || branchTipOf(state, owner) ? 'open' : 'discarded';
+  if (branchTipOf(state, owner)) return 'open';
+  // The owner may undo a merge after `clean` has removed the branch.
+  if (state.mergedAs) return 'merged';
+  return state.published ? 'discarded' : 'open';
 }
 
 /** A merge with git alone may bring the tick of a task whose commit was taken off since. */

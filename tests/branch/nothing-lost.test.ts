@@ -60,3 +60,12 @@ test('a commit on the run branch after its merge opens the run again', async () 
     expect.stringMatching(/^Kelix run.*change$/),
   ]);
 });
+
+test('a merge that the owner undoes after clean leaves no task done', async () => {
+  const p = project();
+  await p.expect(0, 'run');
+  p.git('merge', '-q', `${p.branch()}^`);
+  await p.expect(0, 'clean');
+  p.git('reset', '-q', '--hard', 'HEAD^');
+  expect(await p.statuses()).toEqual({ T1: 'ready' });
+});

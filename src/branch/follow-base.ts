@@ -11,7 +11,7 @@ import { readOwner } from './owner.ts';
 import { changesFor } from './owner-move.ts';
 import { type Misfit, restack } from './restack.ts';
 import { rewrite, splitConflicts, type TipMoved } from './run-branch.ts';
-import { isOpen, type Standing } from './standing.ts';
+import { isOpen, type Standing, tasksOf } from './standing.ts';
 import { detailsOf } from './trial.ts';
 import { commitsBetween } from './tripwire.ts';
 
@@ -45,17 +45,26 @@ export async function followBase(run: OpenRun, standing: Standing): Promise<bool
   const { state } = journal;
   const { base, mergedIn, dropped } = standing;
   const entries = [...state.landings];
-  const isNewlyMerged = entries.some(([iteration, one]) => mergedIn.has(iteration) && !one.mergedIn);
+  const newlyMerged = [...mergedIn.keys()].filter((iteration) => !state.landings.get(iteration)?.mergedIn);
   const isReverted = entries.some(([iteration, one]) => dropped.includes(iteration) && one.onBranch);
   const isUndone = entries.some(([iteration, one]) => one.mergedIn && isOpen(standing, iteration));
   const must = base?.isRewritten || isReverted || isUndone;
-  if (!base || !(must || isNewlyMerged)) return false;
-  if (!must && (await repository.isAncestor(base.tip, state.tip))) return false;
+  if (!base || !(must || newlyMerged.length)) return false;
+  const onto = state.baseBranch ?? 'your commits';
+  const tasks = tasksOf(state, newlyMerged);
+  const why = tasks.length
+    ? `now builds on ${onto}, which has ${some(tasks, 10)} already`
+    : `was put onto ${onto} anew`;
+  const event = { ...takenIn(run, standing, base.tip), why };
+  if (!must && (await repository.isAncestor(base.tip, state.tip))) {
+    journal.emit({ type: 'tip_moved', ...event, commit: state.tip });
+    return true;
+  }
 
   requireMovable(await readOwner(project.checkout), state.branch, state.published);
   const commits = await stillOpen(run, standing, base.tip);
   const stack = await restack(run, base.tip, commits, {
-    where: `on ${state.baseBranch ?? 'your commits'}`,
+    where: `on ${onto}`,
     mayBeRedAlready: true,
   });
   if ('misfit' in stack) {
@@ -64,12 +73,7 @@ export async function followBase(run: OpenRun, standing: Standing): Promise<bool
     if (merged && splitConflicts(merged.conflicts, project.planFile).code.length === 0) return false;
     throw doesNotFit(run, stack, base);
   }
-  const tasks = new Set(entries.flatMap(([at, one]) => (mergedIn.has(at) && !one.mergedIn ? one.task.id : [])));
-  const why = tasks.size
-    ? `was put onto ${state.baseBranch ?? 'your commits'}, which has ${some([...tasks], 10)} already`
-    : 'was put onto your rewritten commits';
-  const moved = movedLandings(commits, stack.moved);
-  await rewrite(run, { ...takenIn(run, standing, base.tip), commit: stack.tip, why, moved });
+  await rewrite(run, { ...event, commit: stack.tip, moved: movedLandings(commits, stack.moved) });
   return true;
 }
 

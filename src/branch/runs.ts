@@ -154,7 +154,7 @@ export class Runs {
     const run = readRun(project.root, id) ?? (branch && (await restoreRun(project, id, branch)));
     if (!run) return undefined;
     const { state } = run;
-    addUnsaved(run, await upgradeOf(project, run));
+    for (const event of await upgradeOf(project, run)) addUnsaved(run, event);
     addUnsaved(run, renamingOf(state, owner, this.#renames));
     addUnsaved(run, state.move && (await outcomeOf(project.checkout, owner, state.move)));
     return run;

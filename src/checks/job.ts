@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { isGeneratedPath, PATHS } from '../config/paths.ts';
 import { type Config, serviceSchema } from '../config/schema.ts';
 import type { Repository } from '../git/repository.ts';
-import { checkSchema } from '../state/events.ts';
+import { checkSchema } from '../state/schemas/common.ts';
 import { setupOf, setupSchema } from './setup.ts';
 
 export const checkJobSchema = z.object({

@@ -2,7 +2,7 @@ import { isRecordPath } from '../config/paths.ts';
 import type { Candidate } from '../gate/candidate.ts';
 import { attemptsRef } from '../git/refs.ts';
 import type { RunRepository } from '../git/run-repository.ts';
-import { editsBetween, type FileEdit, loadEdit, storeEdit } from '../records/edits.ts';
+import { type FileEdit, loadEdit, storeEdit } from '../records/edits.ts';
 import { findSecrets } from '../secrets/secrets.ts';
 import type { Attempt } from '../state/events.ts';
 import type { RunRecord } from '../state/journal.ts';
@@ -31,7 +31,7 @@ export async function keepAttempt(
 /** An attempt on top of the tip, without the paths that broke a rule. Undefined if it no longer fits there. */
 export async function resumeAttempt(
   repository: RunRepository,
-  { commit, restore, records }: Attempt,
+  { commit, restore, records = [] }: Attempt,
   { tip, folder, planFile }: { tip: string; folder: string; planFile: string },
 ): Promise<{ commit: string; edits: FileEdit[] } | undefined> {
   const from = await repository.resolve(`${commit}^`);
@@ -45,9 +45,7 @@ export async function resumeAttempt(
   });
   const { tree, conflicts } = await repository.mergeSince(from, tip, cleaned);
   if (conflicts.length) return undefined;
-  // An attempt of format 1 has its notes in its commit.
-  const edits =
-    records?.map((edit) => loadEdit(folder, edit)) ?? (await editsBetween(repository, { from, to: commit, planFile }));
+  const edits = records.map((edit) => loadEdit(folder, edit));
   return {
     commit: await repository.commit({ tree, parents: [tip], message: 'resumed attempt' }),
     edits: edits.filter(({ path }) => !restore.includes(path)),

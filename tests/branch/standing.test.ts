@@ -60,6 +60,7 @@ const STACK = { backlog: `${todo('T1')}- [ ] T2: make T2 | deps: T1\n`, agent: '
 
 test.each([
   ['a merge commit', (p, head) => p.git('merge', '-q', '--no-ff', '-m', 'merged', head)],
+  ['a fast-forward', (p, head) => p.git('merge', '-q', '--ff-only', head)],
   ['a rebase', (p, head) => [p.commit({ mine: 'x' }), p.git('cherry-pick', head)]],
   ['a squash without trailers', (p, head) => [p.git('merge', '-q', '--squash', head), p.commit()]],
   [

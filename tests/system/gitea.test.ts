@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { startGitea } from '../support/gitea.ts';
 import { project, todo } from '../support/project.ts';
 
@@ -47,4 +47,55 @@ test('on a real Gitea: a night, a pull request for each task, a review, a second
     { body: expect.stringContaining('It is loud now.') },
   ]);
   expect((await lead.api('GET', `${repo}/pulls`)).length).toBe(2);
+});
+
+test("on a real Gitea: a stack is merged by squash after a reviewer's edit, by rebase and by merge commit", {
+  tags: 'long',
+}, async () => {
+  const { origin, owner } = await startGitea(['owner']);
+  const repo = '/repos/owner/project';
+  await owner.api('POST', '/user/repos', { name: 'project', default_branch: 'main' });
+  const p = project({
+    backlog: `${todo('T1')}- [ ] T2: make T2 | deps: T1\n- [ ] T3: make T3 | deps: T2\n`,
+    env: { GITEA_TOKEN: owner.token },
+    agent: 'echo $ID >>log; solve',
+  });
+  p.git('remote', 'add', 'origin', `${origin.replace('//', `//owner:${owner.token}@`)}/owner/project.git`);
+  p.git('push', '-qu', 'origin', 'main');
+  const pull = (number) => owner.api('GET', `${repo}/pulls/${number}`);
+  // Gitea refuses until it has tried the merge itself.
+  const merge = (number, how) =>
+    vi.waitFor(() => owner.api('POST', `${repo}/pulls/${number}/merge`, { delete_branch_after_merge: true, ...how }), {
+      timeout: 60_000,
+      interval: 500,
+    });
+  const standings = async () => (await p.status()).tasks.map(({ standing }) => standing);
+  await p.expect(0, 'run', '--max-iterations', '2');
+  await p.expect(0, 'pr', '--per-task');
+
+  // Nothing in git tells of this merge: not its content, its subject, or a branch.
+  const { ref: branch } = (await pull(1)).head;
+  const { sha } = await owner.api('GET', `${repo}/contents/out/T1?ref=${branch}`);
+  await owner.api('PUT', `${repo}/contents/out/T1`, { branch, sha, content: btoa('reviewed\n') });
+  await merge(1, { Do: 'squash', MergeTitleField: 'Something else', MergeMessageField: 'No trailers.' });
+  expect(await p.expect(1, 'pr')).toMatch(/T1 came in through a pull request.*git pull/);
+  expect(await p.expect(1, 'drop', 'T1')).toContain('the pull request of T1 is merged');
+  p.git('pull', '-q', '--prune');
+  await p.expect(0, 'run');
+  await p.expect(0, 'pr');
+  expect([await standings(), (await pull(2)).base.ref]).toEqual([['merged', 'open', 'open'], 'main']);
+
+  await merge(2, { Do: 'rebase' });
+  p.git('pull', '-q', '--prune');
+  await p.expect(0, 'pr');
+  await merge(3, { Do: 'merge' });
+  p.git('pull', '-q', '--prune');
+  expect(await p.expect(0, 'merge')).toContain('already merged');
+  await p.expect(0, 'clean');
+  expect([p.calls(), p.read('log'), p.read('out/T1'), p.read('.kelix/backlog.md').match(/\[x\]/g).length]).toEqual([
+    ['T1', 'T2', 'T3'],
+    'T1\nT2\nT3\n',
+    'reviewed\n',
+    3,
+  ]);
 });

@@ -90,3 +90,13 @@ test('priming, review and distilling run there too, for a folder of a shallow cl
   );
   expect([p.landed('app/out/T1'), said.sort()]).toEqual(['T1', ['distil', 'iteration', 'prime', 'review']]);
 });
+
+test("the morning's checks run on the cluster too", { tags: 'long' }, async () => {
+  const server = await natsServer();
+  const p = server.project({ backlog: numbered(2), checks: ['echo $HOME >>$SPY/homes; sh verify.sh'], cluster: '' });
+  const machine = await server.machine();
+  await p.expect(0, 'run');
+  p.write(`${p.spy}/homes`, '');
+  await p.expect(0, 'drop', 'T1');
+  expect(new Set(p.read(`${p.spy}/homes`).trim().split('\n'))).toEqual(new Set([machine.home]));
+});

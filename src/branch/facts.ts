@@ -32,7 +32,7 @@ async function readFacts(project: Project, state: RunState, owner: Owner): Promi
   if (isMergeKept || !state.published) return facts;
 
   const { baseTip, current } = targetsOf(state, owner);
-  const run = { state, work: hasMoved ? branchTip : state.tip, offBranch: facts.offBranch };
+  const run = { state, work: hasMoved ? branchTip : state.tip, ...onBranch };
   const [base, inBase, inCurrent] = await Promise.all([
     baseTip ? readBase(checkout, state, baseTip) : undefined,
     baseTip ? readInBranch(project, run, baseTip) : undefined,
@@ -54,7 +54,9 @@ function targetsOf({ branch, baseBranch }: RunState, owner: Owner) {
 
 /** The owner may have undone the merge. One into a detached HEAD is on no branch. */
 async function isKept(checkout: Checkout, state: RunState, owner: Owner): Promise<boolean> {
-  const { mergedAs = '', baseBranch, branch } = state;
+  const { mergedAs = '', mergedInto = null, baseBranch, branch } = state;
+  const into = tipOf(owner, mergedInto);
+  if (into) return checkout.isAncestor(mergedAs, into);
   // With both branches gone, nothing speaks against the journal.
   if (!branchTipOf(state, owner) && !tipOf(owner, baseBranch)) return true;
   return (
@@ -69,19 +71,19 @@ async function readRunBranch(
   state: RunState,
   owner: Owner,
   movedTo: string | undefined,
-): Promise<Pick<BranchFacts, 'offBranch' | 'ownChanges'>> {
+): Promise<Pick<BranchFacts, 'offBranch' | 'ownChanges'> & { hasOwnEdits: boolean }> {
   const { published, landings } = state;
   if (movedTo && published) {
     const move = { from: published, to: movedTo, planFile, baseTip: tipOf(owner, state.baseBranch) };
-    const { offBranch, changes } = await readOwnerMove(checkout, state, move);
-    return { offBranch, ownChanges: changes };
+    const { offBranch, changes, hasOwnEdits } = await readOwnerMove(checkout, state, move);
+    return { offBranch, ownChanges: changes, hasOwnEdits };
   }
   const offBranch = [...landings].flatMap(([iteration, { onBranch }]) => (onBranch ? [] : iteration));
   // A live run is about to publish what it has landed. After a crash that may never have reached the disk.
   if (tipOf(owner, state.branch) === published && published !== state.tip && liveRunner(root)?.runId !== state.id)
     for (const [iteration, { commit, published: isPublished }] of landings)
       if (!isPublished && !(await checkout.resolve(`${commit}^{commit}`))) offBranch.push(iteration);
-  return { offBranch, ownChanges: [] };
+  return { offBranch, ownChanges: [], hasOwnEdits: false };
 }
 
 async function readBase(checkout: Checkout, { ownerHead }: RunState, tip: string): Promise<BaseNow> {

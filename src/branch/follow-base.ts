@@ -1,4 +1,3 @@
-import { isRecordPath } from '../config/paths.ts';
 import { adviceToResolve } from '../git/advice.ts';
 import { hasCode } from '../state/state.ts';
 import { KelixError } from '../util/errors.ts';
@@ -6,12 +5,13 @@ import { shellQuote, short, some } from '../util/text.ts';
 import { readStanding } from './facts.ts';
 import { requireMovable } from './move.ts';
 import type { OpenRun } from './open-run.ts';
-import { movedLandings, type OwnCommit, ownCommits, TAKE_IN } from './own-commits.ts';
+import { movedLandings, type OwnCommit, TAKE_IN } from './own-commits.ts';
 import { readOwner } from './owner.ts';
 import { changesFor } from './owner-move.ts';
 import { type Misfit, restack } from './restack.ts';
 import { rewrite, splitConflicts, type TipMoved } from './run-branch.ts';
 import { isOpen, type Standing, tasksOf } from './standing.ts';
+import { stillOpen } from './still-open.ts';
 import { detailsOf } from './trial.ts';
 import { commitsBetween } from './tripwire.ts';
 
@@ -36,6 +36,20 @@ export async function takeInBase(run: OpenRun): Promise<void> {
   if (!(await followBase(run, standing))) await mergeBase(run, standing, head);
 }
 
+/** Why the run can no longer simply merge its base, if it cannot. `merged` are the iterations that have come in there. */
+export async function causeToFollow({ repository, journal: { state } }: OpenRun, standing: Standing) {
+  const { base, mergedIn, dropped } = standing;
+  if (!base) return undefined;
+  const merged: number[] = [];
+  for (const [iteration, commit] of mergedIn)
+    if (!state.landings.get(iteration)?.mergedIn || !(await repository.isAncestor(commit, state.ownerHead)))
+      merged.push(iteration);
+  const isReverted = dropped.some((iteration) => state.landings.get(iteration)?.onBranch);
+  const isUndone = [...state.landings].some(([iteration, one]) => one.mergedIn && isOpen(standing, iteration));
+  const must = base.isRewritten || isReverted || isUndone;
+  return must || merged.length ? { base, merged, must } : undefined;
+}
+
 /**
  * Puts what is still open onto the base, if that has some of the run's work or lacks commits that the run builds on.
  * A merge would bring back what the owner has changed there. Returns whether it has done so.
@@ -43,18 +57,12 @@ export async function takeInBase(run: OpenRun): Promise<void> {
 export async function followBase(run: OpenRun, standing: Standing): Promise<boolean> {
   const { project, repository, journal } = run;
   const { state } = journal;
-  const { base, mergedIn, dropped } = standing;
-  const entries = [...state.landings];
-  const newlyMerged = [...mergedIn.keys()].filter((iteration) => !state.landings.get(iteration)?.mergedIn);
-  const isReverted = entries.some(([iteration, one]) => dropped.includes(iteration) && one.onBranch);
-  const isUndone = entries.some(([iteration, one]) => one.mergedIn && isOpen(standing, iteration));
-  const must = base?.isRewritten || isReverted || isUndone;
-  if (!base || !(must || newlyMerged.length)) return false;
+  const cause = await causeToFollow(run, standing);
+  if (!cause) return false;
+  const { base, merged, must } = cause;
   const onto = state.baseBranch ?? 'your commits';
-  const tasks = tasksOf(state, newlyMerged);
-  const why = tasks.length
-    ? `now builds on ${onto}, which has ${some(tasks, 10)} already`
-    : `was put onto ${onto} anew`;
+  const tasks = some(tasksOf(state, merged), 10);
+  const why = tasks ? `now builds on ${onto}, which has ${tasks} already` : `was put onto ${onto} anew`;
   const event = { ...takenIn(run, standing, base.tip), why };
   if (!must && (await repository.isAncestor(base.tip, state.tip))) {
     journal.emit({ type: 'tip_moved', ...event, commit: state.tip });
@@ -69,10 +77,12 @@ export async function followBase(run: OpenRun, standing: Standing): Promise<bool
   });
   if ('misfit' in stack) {
     // The owner may have resolved it in a merge of their own.
-    const merged = !must && !stack.red && (await repository.merge(state.tip, base.tip));
-    if (merged && splitConflicts(merged.conflicts, project.planFile).code.length === 0) return false;
+    const plain = !must && !stack.red && (await repository.merge(state.tip, base.tip));
+    if (plain && splitConflicts(plain.conflicts, project.planFile).code.length === 0) return false;
     throw doesNotFit(run, stack, base);
   }
+  const red = await redTip(run, commits, stack.tip, base.tip);
+  if (red) throw doesNotFit(run, red, base);
   await rewrite(run, { ...event, commit: stack.tip, moved: movedLandings(commits, stack.moved) });
   return true;
 }
@@ -85,31 +95,15 @@ const takenIn = ({ journal }: OpenRun, { dropped, mergedIn }: Standing, head: st
   merged: [...mergedIn].map(([iteration, commit]) => ({ iteration, commit })),
 });
 
-/** The commits to put onto the new base. A task whose merge the owner has undone comes back, ahead of the rest. */
-async function stillOpen(run: OpenRun, standing: Standing, baseTip: string): Promise<OwnCommit[]> {
-  const { project, repository, journal } = run;
-  const { state } = journal;
-  const own = await ownCommits({ ...project, checkout: repository }, state, baseTip);
-  const commits: OwnCommit[] = [...state.landings]
-    .filter(([at, { mergedIn }]) => mergedIn && isOpen(standing, at) && !own.some(({ iteration }) => iteration === at))
-    .map(([iteration, landing]) => ({ commit: landing.commit, merges: [], iteration, landing }));
-  for (const one of own) {
-    if (one.isRecords || (one.iteration !== undefined && !isOpen(standing, one.iteration))) continue;
-    const [other] = one.merges;
-    const mergesBase =
-      other && ((await repository.isAncestor(other, state.ownerHead)) || (await repository.isAncestor(other, baseTip)));
-    const wanted = mergesBase ? await addedInMerge(run, one, other) : one;
-    if (wanted) commits.push({ ...wanted, merges: [] });
-  }
-  return commits;
-}
-
-/** Of a merge of the base, only what the owner put into it is wanted. */
-async function addedInMerge({ project, repository }: OpenRun, one: OwnCommit, other: string) {
-  const { tree } = await repository.merge(`${one.commit}^`, other);
-  const paths = await repository.changedPaths(tree, one.commit);
-  if (paths.every((path) => isRecordPath(path, project.planFile))) return undefined;
-  return { ...one, since: await repository.commit({ tree, parents: [other], message: 'merged by git alone' }) };
+/** A task's commit has just been checked, and one of the owner's has not. It may be red only if it was before. */
+async function redTip({ trials, journal }: OpenRun, commits: OwnCommit[], tip: string, base: string) {
+  const { tip: before, ownerHead, branch } = journal.state;
+  const last = commits.at(-1);
+  if (!last || last.landing) return undefined;
+  const red = await trials.trial(tip, base, { what: 'your own commits there' });
+  if (red.kind === 'green' || red.kind === 'red already') return undefined;
+  const wasRed = (await trials.trial(before, ownerHead, { what: `${branch} as it is` })).kind === 'red by this change';
+  return wasRed ? undefined : { misfit: last, reason: red.failure.reason, red };
 }
 
 function doesNotFit(

@@ -1,6 +1,7 @@
 import { isGeneratedPath, isRecordPath } from '../config/paths.ts';
 import type { Project } from '../project/project.ts';
-import type { Pull, RunState } from '../state/state.ts';
+import type { OpenedPull, RunState } from '../state/state.ts';
+import { addedToLanding } from './amended.ts';
 import { type Change, type ChangedCommit, readChanged, whatBrought } from './changes.ts';
 import { ownCommits } from './own-commits.ts';
 import { type CommitInfo, readCommits } from './trailers.ts';
@@ -16,17 +17,19 @@ export interface InBranch {
   hasRecords: boolean;
 }
 
-interface Run {
+interface Sought {
   state: RunState;
   /** The newest commit of its branch. */
   work: string;
   offBranch: number[];
+  /** The owner has changed Kelix's files on its branch, and the journal lacks that. */
+  hasOwnEdits: boolean;
 }
 
 type Commit = CommitInfo & ChangedCommit;
 
 /** Looks for a run's work in a branch: by its commits and their trailers, by its pull requests, and by its content. */
-export async function readInBranch(project: Project, run: Run, tip: string): Promise<InBranch | undefined> {
+export async function readInBranch(project: Project, run: Sought, tip: string): Promise<InBranch | undefined> {
   const { checkout } = project;
   const { state, work, offBranch } = run;
   const wasMerged = [...state.landings.values()].some(({ mergedIn }) => mergedIn);
@@ -50,7 +53,10 @@ export async function readInBranch(project: Project, run: Run, tip: string): Pro
   const reverted = [...search.found.keys()].filter((iteration) => !merged.has(iteration));
   const withCode = [...state.landings].filter(([at, { changedCode }]) => changedCode && !offBranch.includes(at));
   const hasTasks = merged.size > 0 && withCode.every(([iteration]) => search.found.has(iteration));
-  const hasAllWork = whole !== undefined || (hasTasks && !(await search.lacksOwnersWork()));
+  // The owner's commits may have kept some of the run's from reaching its branch.
+  const hasParked = withCode.every(([at, { published }]) => published || work === state.tip || search.found.has(at));
+  const hasWhole = whole !== undefined && hasParked && (whole.hasRecords || !run.hasOwnEdits);
+  const hasAllWork = hasWhole || (hasTasks && !(await search.lacksOwnersWork()));
   return { merged, reverted, hasAllWork, hasRecords: whole?.hasRecords === true || search.hasRecords() };
 }
 
@@ -58,7 +64,7 @@ class Search {
   /** The commit that brought each iteration's work, whether or not it was reverted since. */
   readonly found = new Map<number, string>();
   readonly #project: Project;
-  readonly #run: Run;
+  readonly #run: Sought;
   readonly #tip: string;
   /** The branch's commits since the run began, newest first. */
   readonly #commits: Commit[];
@@ -66,7 +72,11 @@ class Search {
   /** The pushed commits whose pull request is merged. */
   readonly #pulled = new Set<string>();
 
-  constructor(project: Project, run: Run, read: { tip: string; commits: Commit[]; own: Map<string, ChangedCommit> }) {
+  constructor(
+    project: Project,
+    run: Sought,
+    read: { tip: string; commits: Commit[]; own: Map<string, ChangedCommit> },
+  ) {
     this.#project = project;
     this.#run = run;
     this.#tip = read.tip;
@@ -87,12 +97,13 @@ class Search {
 
   byPulls(): void {
     for (const pull of this.#run.state.pulls) {
-      const commit = this.#commits.find((one) => (pull.merged ? one.id === pull.merged.commit : isSquashOf(pull, one)));
+      const { merged, pushes } = pull;
+      const commit = this.#commits.find((one) => (merged ? one.id === merged.commit : isSquashOf(pull, one)));
       // What was pushed after the merge is no part of it.
-      const pushed = commit && pull.pushes.findLast(({ at }) => pull.merged || at < commit.time + 1000);
-      if (!pushed || !(pull.merged || this.#touches(commit, pushed.iterations))) continue;
-      this.#pulled.add(pushed.commit);
-      this.#note(pushed.iterations, commit.id);
+      const push = commit && (merged ? merged.push : pushes.findLast(({ at }) => at < commit.time + 1000));
+      if (!push || !(merged || this.#touches(commit, push.iterations))) continue;
+      this.#pulled.add(push.commit);
+      this.#note(push.iterations, commit.id);
     }
   }
 
@@ -100,9 +111,9 @@ class Search {
   async byContent(): Promise<{ hasRecords: boolean } | undefined> {
     const { state, work, offBranch } = this.#run;
     const standing = [...state.landings.keys()].filter((iteration) => !offBranch.includes(iteration));
-    const whole = await this.#find({ commit: work }, standing);
-    if (whole) return whole;
     const published = standing.filter((iteration) => state.landings.get(iteration)?.published);
+    const whole = await this.#find({ commit: work }, work === state.tip ? standing : published);
+    if (whole) return whole;
     if (state.published && state.published !== work) await this.#findMissing({ commit: state.published }, published);
     for (const { branch, commit, iterations } of state.pushes.toReversed()) {
       await this.#findMissing({ commit }, iterations);
@@ -129,10 +140,12 @@ class Search {
     const { state, work } = this.#run;
     if (this.#pulled.has(work)) return false;
     const commits = await ownCommits(this.#project, { ...state, tip: work }, this.#tip);
-    for (const { commit, iteration, isRecords, isTakeIn, merges } of commits) {
-      if (isRecords || isTakeIn || iteration !== undefined) continue;
+    const { checkout, planFile } = this.#project;
+    for (const one of commits) {
+      const { commit, landing, isRecords, isTakeIn, merges } = one;
+      if (isRecords || isTakeIn || (landing && !(await addedToLanding(checkout, planFile, one)))) continue;
       if (merges.length) return true;
-      const paths = await this.#project.checkout.changedPaths(`${commit}^`, commit);
+      const paths = await checkout.changedPaths(`${commit}^`, commit);
       if (!(await whatBrought(this.#project, { commit, paths }, this.#branch))) return true;
     }
     return false;
@@ -181,5 +194,6 @@ class Search {
   }
 }
 
-/** GitHub and Gitea end the subject of a squash with the pull request's number. */
-const isSquashOf = ({ number }: Pull, { subject }: CommitInfo): boolean => subject.endsWith(` (#${number})`);
+/** What GitHub and Gitea call a squash, unless someone words it otherwise. */
+const isSquashOf = ({ title, number }: OpenedPull, { subject }: CommitInfo): boolean =>
+  subject === `${title} (#${number})`;

@@ -12,6 +12,8 @@ export interface OwnCommit {
   merges: string[];
   /** What its change is measured from, if not from its first parent. */
   since?: string;
+  /** For its copy, if its own would be wrong. */
+  message?: string;
   isRecords?: boolean;
   /** A records commit into which the owner has amended work. Only that work is wanted. */
   isAmendedRecords?: boolean;

@@ -16,11 +16,12 @@ export interface OwnerMove {
   edits: FileEdit[];
   /** The ids of tasks that they removed or reworded there, which the run cannot follow. */
   reworded: string[];
+  hasOwnEdits: boolean;
   /** They did more than add commits. */
   rewritten: boolean;
 }
 
-interface Move {
+interface Span {
   from: string;
   to: string;
   planFile: string;
@@ -28,7 +29,7 @@ interface Move {
   baseTip: string | undefined;
 }
 
-export async function readOwnerMove(repository: Repository, state: RunState, move: Move): Promise<OwnerMove> {
+export async function readOwnerMove(repository: Repository, state: RunState, move: Span): Promise<OwnerMove> {
   const rewritten = !(await repository.isAncestor(move.from, move.to));
   const offBranch = await findOffBranch(repository, state, move, rewritten);
   const own = await readOwnCommits(repository, move);
@@ -39,7 +40,7 @@ export async function readOwnerMove(repository: Repository, state: RunState, mov
     const [from, to] = onBranch ? [commit, `${commit}^`] : [`${commit}^`, commit];
     edits.push(...(await editsBetween(repository, { from, to, planFile: move.planFile })));
   }
-  return { ...own, offBranch, rewritten, edits };
+  return { ...own, hasOwnEdits: own.edits.length + own.changes.length > 0, offBranch, rewritten, edits };
 }
 
 const TAKEN_OFF = 'The owner took an earlier commit for this task off the branch. Do not just repeat it.';
@@ -60,7 +61,7 @@ export function changesFor({ landings }: RunState, offBranch: number[]): TaskCha
 }
 
 /** A commit is known by its trailers, which outlast a rebase. One that has lost them counts while its files stand. */
-async function findOffBranch(repository: Repository, state: RunState, { from, to }: Move, rewritten: boolean) {
+async function findOffBranch(repository: Repository, state: RunState, { from, to }: Span, rewritten: boolean) {
   const [before, { present, reverted }] = await Promise.all([
     iterationsAt(repository, state, from),
     iterationsAt(repository, state, to),
@@ -90,7 +91,7 @@ async function iterationsAt(repository: Repository, { id, base }: RunState, tip:
 }
 
 /** The ticks, tasks and notes in the commits that the owner has made on the run branch. */
-async function readOwnCommits(repository: Repository, move: Move) {
+async function readOwnCommits(repository: Repository, move: Span) {
   const { planFile } = move;
   const found = { changes: [] as TaskChange[], edits: [] as FileEdit[], reworded: [] as string[] };
   for (const { from, to } of await ownSpans(repository, move)) {
@@ -105,7 +106,7 @@ async function readOwnCommits(repository: Repository, move: Move) {
 }
 
 /** Oldest first: each commit of their own, and what they amended into the last records commit. */
-async function ownSpans(repository: Repository, { from, to, planFile, baseTip }: Move) {
+async function ownSpans(repository: Repository, { from, to, planFile, baseTip }: Span) {
   const paths = [PATHS.kelix, planFile];
   const only = (tip: string, other: string) =>
     readCommits(repository, [

@@ -40,12 +40,21 @@ export async function readOwner(checkout: Checkout): Promise<Owner> {
 export const tipOf = ({ branches }: Owner, branch: string | null): string | undefined =>
   branch === null ? undefined : branches.get(branch)?.tip;
 
-/** What each branch that `git branch -m` has renamed is called now, by its former names. */
-export async function readRenames(checkout: Checkout): Promise<Map<string, string>> {
-  const log = ['log', '--walk-reflogs', '--no-show-signature', '--format=%gD %gs', '--grep-reflog=^Branch: renamed'];
-  const { text } = await checkout.git([...log, '--branches', '--'], { accept: [128] });
-  const rows = [...text.matchAll(/^(\S+)@\{[^}]*\} Branch: renamed (\S+) to/gm)].reverse();
-  return new Map(rows.map(([, now = '', before = '']) => [shortName(before), shortName(now)]));
+/** One `git branch -m`. `now` is what that branch is called by now, and `at` is in epoch seconds. */
+export interface Rename {
+  before: string;
+  now: string;
+  at: number;
+}
+
+/** Oldest first. */
+export async function readRenames(checkout: Checkout): Promise<Rename[]> {
+  const format = ['--no-show-signature', '--date=unix', '--format=%gD %gs'];
+  const log = ['log', '--walk-reflogs', ...format, '--grep-reflog=^Branch: renamed', '--branches', '--'];
+  const { text } = await checkout.git(log, { accept: [128] });
+  return [...text.matchAll(/^(\S+)@\{(\d+)\} Branch: renamed (\S+) to/gm)]
+    .map(([, now = '', at, before = '']) => ({ before: shortName(before), now: shortName(now), at: Number(at) }))
+    .sort((a, b) => a.at - b.at);
 }
 
 const shortName = (ref: string) => ref.replace(/^refs\/heads\//, '');

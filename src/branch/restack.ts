@@ -62,7 +62,7 @@ async function place(
   one: OwnCommit,
   tip: string,
 ): Promise<string | Misfit> {
-  const { commit, merges, since, isAmendedRecords } = one;
+  const { commit, merges, since, message, isAmendedRecords } = one;
   const parent = since ?? (await repository.resolve(`${commit}^`)) ?? tip;
   if (parent === tip) return commit;
   const { tree, conflicts } = await repository.mergeSince(parent, tip, commit);
@@ -76,6 +76,8 @@ async function place(
     return committer.commit({ tree, parents: [tip], message: 'Keep what was amended into the records', files });
   }
   const files = await repository.versionsIn(commit, records);
+  if (message)
+    return tree === (await repository.treeOf(tip)) ? tip : committer.commit({ tree, parents: [tip], message, files });
   const content = await repository.commit({ tree, parents: [tip], message: 'picked', files });
   return committer.copy(commit, content, [tip, ...merges]);
 }

@@ -38,7 +38,7 @@ async function eventsOfBranch(checkout: Checkout, run: Lost): Promise<RunEvent[]
   const { id, branch } = run;
   const all = await readCommits(checkout, ['--fixed-strings', `--grep=Kelix-Run: ${id}`, `refs/heads/${branch}`, '--']);
   const [first] = all.reverse();
-  const tip = await checkout.tipOf(branch);
+  const tip = await checkout.resolve(`refs/heads/${branch}`);
   if (!first || !tip) return [];
   const since = await readCommits(checkout, [`${first.id}^..${tip}`, '--']);
   const commits = since.reverse().filter(({ runs, reverted }) => runs.includes(id) && !reverted);

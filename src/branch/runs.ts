@@ -8,7 +8,7 @@ import { KelixError } from '../util/errors.ts';
 import { readStanding } from './facts.ts';
 import { upgradeOf } from './format-1.ts';
 import { outcomeOf } from './move.ts';
-import { type Owner, readOwner, readRenames } from './owner.ts';
+import { type Owner, type Rename, readOwner, readRenames } from './owner.ts';
 import { renamingOf } from './renames.ts';
 import { restoreRun } from './restore.ts';
 import type { Standing } from './standing.ts';
@@ -23,17 +23,20 @@ export type Wanted = 'work' | 'backlog';
 export class Runs {
   readonly project: Project;
   readonly owner: Owner;
-  readonly #renames: Map<string, string>;
+  readonly #renames: Rename[];
   /** The branch of each run that has one, by the run's id. */
   readonly #branches: Map<string, string>;
   readonly #records = new Map<string, Promise<RunRecord | undefined>>();
   readonly #standings = new Map<string, Promise<Standing>>();
 
-  private constructor(project: Project, owner: Owner, renames: Map<string, string>) {
+  private constructor(project: Project, owner: Owner, renames: Rename[]) {
     this.project = project;
     this.owner = owner;
     this.#renames = renames;
-    const names = [...renames, ...[...owner.branches.keys()].map((name) => [name, name] as const)];
+    const names = [
+      ...renames.map(({ before, now }) => [before, now] as const),
+      ...[...owner.branches.keys()].map((name) => [name, name] as const),
+    ];
     this.#branches = new Map(
       names.flatMap(([first, now]) => (RUN_BRANCH.test(first) ? [[first.slice(-19), now]] : [])),
     );

@@ -50,10 +50,12 @@ export interface Standing {
   /** The open iterations whose pull request is merged, though the base lacks that. */
   unpulled: number[];
   conflicts: Map<number, string[]>;
+  /** It is merged only in that the branch which is checked out has it. Its base does not. */
+  isOnlyHere?: boolean;
   /** Set while the run is open. */
   base?: BaseNow;
   /** The owner's files do not have its outcomes and notes yet: it is open, or was merged without them. */
-  hasRecords: boolean;
+  isUndelivered: boolean;
   /** Where git and the journal disagree on a task, git is right. For a discarded run, the ticks that outlast it. */
   changes: TaskChange[];
 }
@@ -68,7 +70,8 @@ export function standingOf(state: RunState, owner: Owner, facts: BranchFacts): S
   const mergedIn = found?.merged ?? new Map<number, string>();
   const branchHasRecords = facts.isMergeKept || found?.hasRecords === true;
   // A tick that has reached the owner's backlog is theirs, also if they revert its work.
-  const reverted = branchHasRecords ? [] : (found?.reverted ?? []);
+  const hasTicks = branchHasRecords && (state.delivered || state.recordsLeftOut === 'no');
+  const reverted = hasTicks ? [] : (found?.reverted ?? []);
   const ofLanding = (iteration: number): LandingStanding => {
     if (mergedIn.has(iteration)) return 'merged';
     if (facts.offBranch.includes(iteration) || reverted.includes(iteration)) return 'dropped';
@@ -80,17 +83,24 @@ export function standingOf(state: RunState, owner: Owner, facts: BranchFacts): S
   const changes = [...facts.ownChanges, ...changesFor(state, dropped)];
   const common = { run, landings, dropped, mergedIn, conflicts, unpulled: [] };
   if (run === 'open') {
-    const unpulled = state.pulls.flatMap((pull) => pull.merged?.iterations ?? []).filter((one) => isOpen(common, one));
-    return { ...common, base, unpulled, hasRecords: true, changes };
+    const unpulled = state.pulls
+      .flatMap((pull) => pull.merged?.push?.iterations ?? [])
+      .filter((one) => isOpen(common, one));
+    return { ...common, base, unpulled, isUndelivered: true, changes };
   }
   if (run === 'discarded') {
     const finished = [...mergedIn.keys()].flatMap((iteration) => state.landings.get(iteration)?.finishes ?? []);
     const still = finished.filter((key) => state.outcomes.ended.get(key)?.kind === 'done');
-    return { ...common, hasRecords: false, changes: still.map((key) => ({ kind: 'done', key })) };
+    return { ...common, isUndelivered: false, changes: still.map((key) => ({ kind: 'done', key })) };
   }
   const isDelivered = branchHasRecords && (state.delivered || (state.recordsLeftOut === 'no' && changes.length === 0));
   const takenOff = dropped.filter((iteration) => facts.offBranch.includes(iteration));
-  return { ...common, hasRecords: !isDelivered, changes: isDelivered ? [] : [...changes, ...unticks(state, takenOff)] };
+  return {
+    ...common,
+    isOnlyHere: base !== undefined && target !== undefined && target !== facts.inBase,
+    isUndelivered: !isDelivered,
+    changes: isDelivered ? [] : [...changes, ...unticks(state, takenOff)],
+  };
 }
 
 export const isOpen = ({ landings }: Pick<Standing, 'landings'>, iteration: number): boolean =>

@@ -110,8 +110,19 @@ export async function readCommits(repository: Repository, revisions: string[], o
       };
     });
   for (const [at, commit] of commits.entries())
-    if (!commit.reverted) for (const target of revertedBy(commit, commits.slice(at + 1))) target.reverted = true;
+    if (!commit.reverted)
+      for (const target of revertedBy(commit, commits.slice(at + 1)))
+        for (const one of [target, ...broughtBy(target, commits)]) one.reverted = true;
   return commits;
+}
+
+/** The commits that only a merge brought in. */
+function broughtBy({ parents }: CommitInfo, commits: CommitInfo[]): CommitInfo[] {
+  const [mine, theirs] = [new Set(parents.slice(0, 1)), new Set(parents.slice(1))];
+  // Each commit comes before its parents.
+  for (const one of theirs.size ? commits : [])
+    for (const side of [mine, theirs]) if (side.has(one.id)) for (const parent of one.parents) side.add(parent);
+  return commits.filter(({ id }) => theirs.has(id) && !mine.has(id));
 }
 
 const isOfProject = (message: string, prefix: string): boolean =>

@@ -6,17 +6,28 @@ export interface Pull {
 export interface Merge {
   base: string;
   commit: string;
+  /** The commit that its branch was at, and when it was merged, in epoch milliseconds. */
+  head?: string;
+  at: number;
 }
 
 /** Both forges describe a pull request with these fields. */
 export interface Described {
   merged?: boolean;
   merge_commit_sha?: string | null;
+  merged_at?: string | null;
   base?: { ref: string };
+  head?: { sha: string };
 }
 
-export const mergeIn = ({ merged, merge_commit_sha: commit, base }: Described = {}): Merge | undefined =>
-  merged && commit && base ? { base: base.ref, commit } : undefined;
+export const mergeIn = ({
+  merged,
+  merge_commit_sha: commit,
+  merged_at,
+  base,
+  head,
+}: Described = {}): Merge | undefined =>
+  merged && commit && base ? { base: base.ref, commit, head: head?.sha, at: Date.parse(merged_at ?? '') } : undefined;
 
 export interface NewPull {
   head: string;

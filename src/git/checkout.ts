@@ -53,9 +53,10 @@ export class Checkout extends Repository {
     return { cwd: this.top };
   }
 
-  /** A driver that keeps one side would make any change look merged. */
+  /** A driver that keeps one side, or both, can make a change look merged. */
   protected override get driversOff(): string[] {
-    return [...this.settings.keys()].filter((key) => /^merge\..+\.driver$/.test(key)).map((key) => `${key}=false`);
+    const own = [...this.settings.keys()].filter((key) => /^merge\..+\.driver$/.test(key));
+    return [...own, 'merge.union.driver'].map((key) => `${key}=false`);
   }
 
   get hasIdentity(): boolean {
@@ -73,10 +74,6 @@ export class Checkout extends Repository {
   /** Null on a detached HEAD. */
   async branch(): Promise<string | null> {
     return (await this.git(['branch', '--show-current'])).text || null;
-  }
-
-  tipOf(branch: string): Promise<string | undefined> {
-    return this.resolve(`refs/heads/${branch}`);
   }
 
   async tipsOf(branches: string[]): Promise<Map<string, string>> {

@@ -58,7 +58,7 @@ function storiesInOrder({ run, backlog }: View): TaskStory[] {
   if (!run) return [];
   const { events, state, standing } = run;
   const undone = new Set(
-    run.standing.hasRecords ? backlog.tasks.filter(({ status }) => status !== 'done').map(keyOf) : [],
+    run.standing.isUndelivered ? backlog.tasks.filter(({ status }) => status !== 'done').map(keyOf) : [],
   );
   // A commit that the owner picked outlasts its run.
   const kept = new Set(backlog.tasks.filter(({ status }) => status === 'done').map(keyOf));

@@ -101,7 +101,7 @@ export function nextCommands(view: View): [command: string, purpose: string][] {
 
 function morningCommands({ standing, state }: RunView): [string, string][] {
   if (standing.run !== 'open')
-    return standing.hasRecords ? [['kelix merge', 'bring your backlog and notes up to date']] : [];
+    return standing.isUndelivered ? [['kelix merge', 'bring your backlog and notes up to date']] : [];
   const steps: [string, string][] = state.lastIteration
     ? [['kelix report --open', 'see what happened, with the diffs']]
     : [];

@@ -106,7 +106,7 @@ export const stateOfWork = (run: RunView | undefined): RunState | undefined =>
 
 /** What the owner's files and their newest run know together. */
 export const memoryOf = async ({ root, run }: View): Promise<MemoryFiles> =>
-  run?.standing.hasRecords ? filesWithRun(run.project, run) : filesIn(root);
+  run?.standing.isUndelivered ? filesWithRun(run.project, run) : filesIn(root);
 
 function viewOfFiles(root: string, planFile: string): View {
   const problems: string[] = [];
@@ -161,8 +161,8 @@ async function withRun(view: View, runs: Runs, record: RunRecord, hasEnded: bool
   const start = events.findLastIndex(({ type }) => type === 'session_started');
   const session = events.slice(Math.max(0, start));
   const run = { ...record, project, events, ...statusOf(record, live), standing, live, parked, session };
-  const requested = standing.hasRecords ? readInbox(record.folder).map(({ change }) => change) : [];
-  const outcomes = standing.hasRecords ? state.outcomes : noOutcomes();
+  const requested = standing.isUndelivered ? readInbox(record.folder).map(({ change }) => change) : [];
+  const outcomes = standing.isUndelivered ? state.outcomes : noOutcomes();
   return { ...view, run, backlog: overlay(view.backlog, outcomes, [...standing.changes, ...requested]) };
 }
 

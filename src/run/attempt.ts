@@ -1,5 +1,6 @@
 import { isRecordPath } from '../config/paths.ts';
 import type { Candidate } from '../gate/candidate.ts';
+import { runRepositoryFolder } from '../git/layout.ts';
 import { attemptsRef } from '../git/refs.ts';
 import type { RunRepository } from '../git/run-repository.ts';
 import { type FileEdit, loadEdit, storeEdit } from '../records/edits.ts';
@@ -31,9 +32,13 @@ export async function keepAttempt(
 /** An attempt on top of the tip, without the paths that broke a rule. Undefined if it no longer fits there. */
 export async function resumeAttempt(
   repository: RunRepository,
-  { commit, restore, records = [] }: Attempt,
+  { commit, restore, records = [], run }: Attempt,
   { tip, folder, planFile }: { tip: string; folder: string; planFile: string },
 ): Promise<{ commit: string; edits: FileEdit[] } | undefined> {
+  if (run)
+    await repository.git(['fetch', '--no-tags', runRepositoryFolder(repository.source.root, run), commit], {
+      accept: [1, 128],
+    });
   const from = await repository.resolve(`${commit}^`);
   if (!from || restore.includes('') || !(await repository.isWhole(commit, from))) return undefined;
   const inRecords = (await repository.changedPaths(from, commit)).filter((path) => isRecordPath(path, planFile));

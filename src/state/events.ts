@@ -143,12 +143,18 @@ export const eventSchema = z.discriminatedUnion('type', [
     /** For one task: the owner's commit below it, and a hash of what its commits change. */
     source: z.object({ from: name, changes: name }).optional(),
   }),
-  event('pull_opened', { branch: name, number: z.number(), url: name, remote: name.optional() }),
+  event('pull_opened', {
+    branch: name,
+    number: z.number(),
+    url: name,
+    remote: name.optional(),
+    title: prose.optional(),
+  }),
   // A review comment became a revision of the task with this key.
   event('comment_taken', { id: name, branch: name, url: name, task: name }),
   event('comment_answered', { id: name }),
-  // The forge's word: this commit brought the pull request into the base.
-  event('pull_merged', { number: z.number(), commit: name }),
+  // The forge's word: this commit brought the pull request into the base, as Kelix had `pushed` it.
+  event('pull_merged', { number: z.number(), commit: name, pushed: name.optional() }),
   merged,
 ]);
 

@@ -1,5 +1,5 @@
 import { applyChange, type TaskChange } from '../backlog/overlay.ts';
-import { type Check, type EventOf, type IterationEnded, isCutShort, type Stored } from './events.ts';
+import { type Attempt, type Check, type EventOf, type IterationEnded, isCutShort, type Stored } from './events.ts';
 import { costsAnAttempt, type Landing, type RunState, workOn } from './state.ts';
 
 type Folds = { [Type in Stored['type']]?: (state: RunState, event: EventOf<Type>) => void };
@@ -75,18 +75,16 @@ const FOLDS: Folds = {
     const pull = state.pulls.findLast(({ branch }) => branch === push.branch);
     if (pull && !pull.merged) pull.pushes.push(push);
   },
-  pull_opened(state, { branch, number, url, remote }) {
-    state.pulls.push({
-      branch,
-      number,
-      url,
-      remote,
-      pushes: state.pushes.filter((push) => push.branch === branch).slice(-1),
-    });
+  pull_opened({ pulls, pushes }, { branch, number, url, remote, title }) {
+    const push = pushes.findLast((one) => one.branch === branch);
+    // That push came after the branch's earlier pull request was closed.
+    const earlier = pulls.findLast((one) => one.branch === branch);
+    if (earlier && earlier.pushes.length > 1 && earlier.pushes.at(-1) === push) earlier.pushes.pop();
+    pulls.push({ branch, number, url, remote, title, pushes: push ? [push] : [] });
   },
-  pull_merged(state, { number, commit }) {
-    const pull = state.pulls.findLast((one) => one.number === number);
-    if (pull) pull.merged = { commit, iterations: pull.pushes.at(-1)?.iterations ?? [] };
+  pull_merged({ pulls }, { number, commit, pushed }) {
+    const pull = pulls.findLast((one) => one.number === number);
+    if (pull) pull.merged = { commit, push: pull.pushes.findLast((one) => one.commit === pushed) };
   },
   records_landed(state, { commit, complete }) {
     state.hasOwnCommits ||= commit !== state.tip;
@@ -104,9 +102,10 @@ const FOLDS: Folds = {
     if (left) state.bases.set(agent, left);
     else state.bases.delete(agent);
   },
-  merged(state, { commit, byHand, lacksRecords }) {
+  merged(state, { commit, into, byHand, lacksRecords }) {
     endMove(state);
     state.mergedAs = commit;
+    state.mergedInto = into;
     state.delivered = !lacksRecords && (state.delivered || !byHand);
     if (lacksRecords && state.recordsLeftOut === 'no') state.recordsLeftOut = 'partly';
   },
@@ -226,7 +225,16 @@ function foldLanding(state: RunState, event: IterationEnded): void {
   } = event;
   if (!commit) return;
   const finishes = changes.flatMap((change) => (change.kind === 'done' ? change.key : []));
-  state.landings.set(iteration, { commit, task, finishes, changedCode, proof, published: false, onBranch: true });
+  state.landings.set(iteration, {
+    commit,
+    first: commit,
+    task,
+    finishes,
+    changedCode,
+    proof,
+    published: false,
+    onBranch: true,
+  });
   state.tip = commit;
   state.hasOwnCommits = true;
   if (verified) Object.assign(state, { health: { ok: true, output: '' }, lastVerified: commit, knownFailures });
@@ -238,14 +246,13 @@ function foldChange(state: RunState, change: TaskChange): void {
   if (change.kind === 'filed') return;
   releaseHolds(state, change.key);
   if (change.kind === 'done') return void state.work.delete(change.key);
-  // Whatever unblocks the task, it then starts afresh from the tip.
   const work = workOn(state, change.key);
   const answer = (change.kind === 'reopened' && change.note) || work.answer;
   // A note is for an agent to read, so the gate alone will not do.
   const hasNote = change.kind === 'reopened' && change.note;
-  const refused =
-    work.refused && hasNote
-      ? { ...work.refused, attempt: { ...work.refused.attempt, finished: undefined } }
-      : work.refused;
-  state.work.set(change.key, { ...work, attempts: 0, steps: 0, conflicts: 0, carry: undefined, answer, refused });
+  const forAgent = (attempt: Attempt) => ({ ...attempt, finished: undefined });
+  const refused = work.refused && hasNote ? { ...work.refused, attempt: forAgent(work.refused.attempt) } : work.refused;
+  // Whatever unblocks the task, its count starts afresh, and its next agent finds the last attempt.
+  const carry = work.carry && forAgent(work.carry);
+  state.work.set(change.key, { ...work, attempts: 0, steps: 0, conflicts: 0, carry, answer, refused });
 }

@@ -77,12 +77,12 @@ export const newestRun = (root: string): RunRecord | undefined => allRuns(root).
 export const runIds = (root: string): string[] =>
   namesIn(join(root, PATHS.runs)).filter((name) => /^\d{8}-\d{6}-\d{3}$/.test(name));
 
+export const timeOfRun = (id: string): number =>
+  Date.parse(id.replace(/(....)(..)(..)-(..)(..)(..)-(...)/, '$1-$2-$3T$4:$5:$6.$7Z'));
+
 /** The time in UTC, or just after the newest id if the clock has gone back. */
 export function newRunId(root: string): string {
-  const newest = runIds(root)
-    .at(-1)
-    ?.replace(/(....)(..)(..)-(..)(..)(..)-(...)/, '$1-$2-$3T$4:$5:$6.$7Z');
-  const time = Math.max(Date.now(), (Date.parse(newest ?? '') || 0) + 1);
+  const time = Math.max(Date.now(), (timeOfRun(runIds(root).at(-1) ?? '') || 0) + 1);
   return timeStamp(time);
 }
 

@@ -33,6 +33,8 @@ export type Hold = NonNullable<IterationEnded['hold']> & {
 /** One commit of a task. */
 export interface Landing {
   commit: string;
+  /** The commit that it first landed as. */
+  first: string;
   task: TaskRef;
   /** The keys of the tasks that it finished. */
   finishes: string[];
@@ -47,10 +49,10 @@ export interface Landing {
 }
 
 /** A pull request, with what was pushed to it. */
-export interface Pull extends Pick<EventOf<'pull_opened'>, 'branch' | 'number' | 'url' | 'remote'> {
+export interface OpenedPull extends Pick<EventOf<'pull_opened'>, 'branch' | 'number' | 'url' | 'remote' | 'title'> {
   pushes: EventOf<'pushed'>[];
   /** The forge's word. */
-  merged?: { commit: string; iterations: number[] };
+  merged?: { commit: string; push?: EventOf<'pushed'> };
 }
 
 /** The journal, folded. */
@@ -75,7 +77,7 @@ export interface RunState {
   /** The known failures of the owner's own commit. */
   baseFailures: string[];
   pushes: EventOf<'pushed'>[];
-  pulls: Pull[];
+  pulls: OpenedPull[];
   /** The owner's commit that the run last took in. */
   ownerHead: string;
   hasOwnCommits: boolean;
@@ -110,6 +112,8 @@ export interface RunState {
   end?: End;
   /** The owner's commit once they had merged the run. */
   mergedAs?: string;
+  /** The branch that it was merged into, if that is known. */
+  mergedInto?: string;
   /** `kelix merge` has written the records into the owner's files. */
   delivered: boolean;
 }

@@ -69,3 +69,21 @@ test('a merge that the owner undoes after clean leaves no task done', async () =
   p.git('reset', '-q', '--hard', 'HEAD^');
   expect(await p.statuses()).toEqual({ T1: 'ready' });
 });
+
+test.each([
+  ['red checks', 'echo red >colour'],
+  ['a secret', 'echo "AKIA$(echo IOSFODNN7REALKEY)" >key'],
+])(
+  'after a merge, the retry of a task that was blocked for %s starts from its files',
+  { tags: 'long' },
+  async (_, fault) => {
+    const p = project({
+      backlog: numbered(2),
+      config: '[loop]\nmax_attempts = 1',
+      agent: `[ $N = 2 ] && { ${fault}; echo hours >half; } || echo green >colour; solve`,
+    });
+    await p.expect(1, 'run');
+    for (const command of [['merge'], ['clean'], ['retry', 'T2'], ['run']]) await p.expect(0, ...command);
+    expect([p.landed('half'), p.landed('key')]).toEqual(['hours', undefined]);
+  },
+);

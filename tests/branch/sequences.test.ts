@@ -78,6 +78,15 @@ function sequences(seed, numRuns, rounds) {
   return fc.sample(fc.noBias(sequence), { seed, numRuns }).map((steps, i) => [i + 1, steps]);
 }
 
+test('a task whose own squash is undone after clean is not done', { tags: 'long' }, async () => {
+  await replay([
+    ...kelix('run --max-iterations 2', 'pr --per-task'),
+    ...['T1', 'T2'].map((task) => ({ owner: 'merge', task, squash: true })),
+    { kelix: 'clean' },
+    { owner: 'reset' },
+  ]);
+});
+
 test.for(sequences(SEED, 2, 4))(`short sequence %i of seed ${SEED}`, { timeout: 120_000 }, async ([, steps]) => {
   await replay(steps);
 });

@@ -116,3 +116,19 @@ test('merge says that a revision is still open', async () => {
   await p.expect(0, 'retry', 'T1', '--note', 'Shorter');
   expect(await p.expect(0, 'merge')).toContain('The revision of T1 is still open');
 });
+
+test("the owner's own commit on the run branch is what gets the blame, and is not moved onto a base that breaks it", {
+  tags: 'long',
+}, async () => {
+  const p = project({ backlog: numbered(2) });
+  await p.expect(0, 'run', '--max-iterations', '1');
+  p.commitOnRunBranch({ 'tests/mine.test.sh': 'test ! -e clash\n' });
+  await p.expect(0, 'run');
+  p.commit({ clash: 'x' });
+  expect(await p.expect(1, 'merge')).toMatch(/your commit \w+ on the run branch would turn main red/);
+  await p.expect(0, 'drop', 'T2');
+  const before = p.git('rev-parse', p.branch());
+  p.git('cherry-pick', p.git('log', '--format=%H', '--grep=^T1', p.branch()));
+  expect(await p.expect(1, 'merge')).toContain('no longer fits there');
+  expect(p.git('rev-parse', p.branch())).toBe(before);
+});

@@ -51,6 +51,7 @@ test('on a real Gitea: a night, a pull request for each task, a review, a second
 
 test("on a real Gitea: a stack is merged by squash after a reviewer's edit, by rebase and by merge commit", {
   tags: 'long',
+  timeout: 300_000,
 }, async () => {
   const { origin, owner } = await startGitea(['owner']);
   const repo = '/repos/owner/project';

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { type Backlog, keyOf } from '../../backlog/task.ts';
+import { tipOf } from '../../branch/owner.ts';
 import type { Runs } from '../../branch/runs.ts';
 import { branchTipOf, type Standing } from '../../branch/standing.ts';
 import { workspaceOf } from '../../git/layout.ts';
@@ -88,9 +89,9 @@ async function obstacleTo(runs: Runs, run: RunRecord, standing: Standing, force:
 
 /** A run without iterations may still carry the ticks, notes and attempts of an earlier one. */
 function isEmpty({ owner }: Runs, { state }: RunRecord): boolean {
-  const { lastIteration, outcomes, records, work, holds, published } = state;
+  const { lastIteration, outcomes, records, work, holds, ownerHead } = state;
   const carried = outcomes.ended.size + outcomes.filed.length + records.size + work.size + holds.size;
-  return lastIteration + carried === 0 && branchTipOf(state, owner) === published;
+  return lastIteration + carried === 0 && (branchTipOf(state, owner) ?? ownerHead) === ownerHead;
 }
 
 /** Asks git whether work would be lost, whatever the journal says. */
@@ -102,6 +103,7 @@ async function onlyCopy(
   const { checkout } = project;
   const { id, branch, ownerHead, baseBranch, unchecked } = state;
   const [tip, parked] = [branchTipOf(state, owner), owner.refs.get(parkedRef(id))];
+  if (standing.isOnlyHere) return `${owner.branch} has its work, but ${baseBranch} has not`;
   const isMerged = standing.run === 'merged' && parked === state.tip;
   if (parked && ![tip, unchecked].includes(parked) && !isMerged && !(await checkout.isOnOwnersBranch(parked, branch)))
     return `only ${parkedRef(id)} holds its newest work`;
@@ -132,9 +134,14 @@ async function unfinishedAttempts(
 }
 
 /** Without its branch, nothing else would tell a merged run from a discarded one. */
-function noteMerge({ owner }: Runs, run: RunRecord, { hasRecords, changes }: Standing): void {
-  if (run.state.mergedAs && !hasRecords) return;
+function noteMerge({ owner }: Runs, run: RunRecord, { isUndelivered, isOnlyHere, changes }: Standing): void {
+  if (run.state.mergedAs && !isUndelivered) return;
   const journal = openJournal(run);
   if (changes.length) journal.emit({ type: 'tasks_changed', changes });
-  journal.emit({ type: 'merged', commit: owner.head ?? run.state.tip, byHand: true, lacksRecords: hasRecords });
+  const { mergedAs, mergedInto, baseBranch, tip } = run.state;
+  const into = (!isOnlyHere && tipOf(owner, baseBranch) ? baseBranch : owner.branch) ?? undefined;
+  const where = mergedAs
+    ? { commit: mergedAs, into: mergedInto }
+    : { commit: tipOf(owner, into ?? null) ?? owner.head ?? tip, into };
+  journal.emit({ type: 'merged', ...where, byHand: true, lacksRecords: isUndelivered });
 }

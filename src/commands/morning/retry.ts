@@ -54,7 +54,7 @@ function retry(editor: BacklogEditor, task: Task, granted: Granted, note: string
   // With a note, a refused attempt needs an agent and not only the gate.
   const { refused } = workOn(stateOfWork(run), keyOf(task));
   const forRun = isAnswered && !refused ? undefined : note && scrub(note);
-  if (run && (run.standing.hasRecords || stateOfWork(run)?.work.has(keyOf(task))))
+  if (run && (run.standing.isUndelivered || stateOfWork(run)?.work.has(keyOf(task))))
     postChange(run.folder, { kind: 'reopened', key: keyOf(task), note: forRun });
   const next = grantsSomething && !note ? whatFollows(view, task, granted) : undefined;
   return `${task.id} is ready again. ${who} ${next ?? 'takes it up.'}`;

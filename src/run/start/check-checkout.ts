@@ -49,7 +49,7 @@ async function requireBranchName(checkout: Checkout, prefix: string): Promise<vo
       `git.branch_prefix "${prefix}" does not make a valid branch name. Use something like "kelix/".`,
     );
   const folder = prefix.split('/').slice(0, -1).join('/');
-  if (folder && (await checkout.tipOf(folder)))
+  if (folder && (await checkout.resolve(`refs/heads/${folder}`)))
     throw new KelixError(
       `a branch named ${folder} keeps git from making ${prefix}… branches. Rename it, or change git.branch_prefix.`,
     );

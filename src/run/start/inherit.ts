@@ -1,4 +1,5 @@
 import type { TaskChange } from '../../backlog/overlay.ts';
+import type { Owner } from '../../branch/owner.ts';
 import type { Runs } from '../../branch/runs.ts';
 import { readInbox } from '../../project/requests.ts';
 import { loadEdit, storeEdit } from '../../records/edits.ts';
@@ -33,7 +34,7 @@ export async function inherit(settings: Settings, runs: Runs, last: RunRecord | 
       .map((one) => one.change),
   ];
   return (folder) => {
-    const events: RunEvent[] = withWork ? workOf(withWork, folder) : [];
+    const events: RunEvent[] = withWork ? workOf(withWork, runs.owner, folder) : [];
     if (changes.length) events.push({ type: 'tasks_changed', changes });
     const records = withRecords && copied([...withRecords.state.records.values()], withRecords.folder, folder);
     return records ? [...events, { type: 'records_changed', why: 'inherited', records }] : events;
@@ -43,26 +44,35 @@ export async function inherit(settings: Settings, runs: Runs, last: RunRecord | 
 async function lastWithRecords(runs: Runs, last: RunRecord | undefined): Promise<RunRecord | undefined> {
   for (const run of new Set([await runs.find(() => true), last])) {
     if (!run) continue;
-    const { run: standing, hasRecords } = await runs.standingOf(run);
-    if (standing !== 'merged' || !hasRecords) continue;
+    const { run: standing, isUndelivered } = await runs.standingOf(run);
+    if (standing !== 'merged' || !isUndelivered) continue;
     if ((await runs.startedHere(run.state)) || (await runs.project.checkout.isAncestor(run.state.tip, 'HEAD')))
       return run;
   }
   return undefined;
 }
 
-function workOf({ state, folder: from }: RunRecord, folder: string): RunEvent[] {
-  const own = (attempt: Attempt) => ({ ...attempt, records: attempt.records && copied(attempt.records, from, folder) });
+/** `clean --force` may have removed some of it. */
+function workOf({ state, folder: from }: RunRecord, { refs }: Owner, folder: string): RunEvent[] {
+  const own = (attempt: Attempt | undefined): Attempt | undefined => {
+    if (!attempt || (attempt.ref && !refs.has(attempt.ref))) return undefined;
+    const run = attempt.ref ? undefined : (attempt.run ?? state.id);
+    return { ...attempt, run, records: copied(attempt.records ?? [], from, folder) };
+  };
+  const withOwn = <T extends { attempt: Attempt }>(one: T | undefined) => {
+    const attempt = own(one?.attempt);
+    return one && attempt && { ...one, attempt };
+  };
   const tasks = [...state.work]
-    .filter(([, { carry, refused }]) => carry || refused)
     .map(([key, { carry, refused, failures, answer }]) => ({
       key,
       failures,
       answer,
-      carry: carry && own(carry),
-      refused: refused && { ...refused, attempt: own(refused.attempt) },
-    }));
-  const holds = [...state.holds.values()].map((hold) => ({ ...hold, attempt: own(hold.attempt) }));
+      carry: own(carry),
+      refused: withOwn(refused),
+    }))
+    .filter(({ carry, refused }) => carry || refused);
+  const holds = [...state.holds.values()].flatMap((hold) => withOwn(hold) ?? []);
   return tasks.length + holds.length ? [{ type: 'work_inherited', tasks, holds }] : [];
 }
 

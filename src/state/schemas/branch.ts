@@ -30,6 +30,7 @@ export const moveUndone = event('move_undone', {});
 // `byHand` is a merge that has written no records into the owner's files, such as one with git alone.
 export const merged = event('merged', {
   commit: name,
+  into: name.optional(),
   byHand: z.boolean().optional(),
   lacksRecords: z.boolean().optional(),
 });

@@ -39,6 +39,8 @@ export const attempt = z.object({
   commit: name,
   /** Absent when it holds a secret, and so stays out of the owner's repository. */
   ref: name.optional(),
+  /** For one without a ref that was inherited: the run whose private repository has it. */
+  run: name.optional(),
   /** Paths that the next iteration does not inherit. The empty path stands for all. */
   restore: z.array(name),
   /** The notes and skills that came with it. */

@@ -30,7 +30,7 @@ export function mergeForOwner(project: Project, options: MergeOptions, terminal:
     const standing = await runs.standingOf(record);
     if (standing.run === 'discarded')
       throw new KelixError(`the branch ${branch} was deleted, so there is nothing to merge.`, 1);
-    if (!standing.hasRecords) return `Run ${id} is already merged.`;
+    if (!standing.isUndelivered) return `Run ${id} is already merged.`;
     const target = await requireTarget(runs, state);
     const journal = await continueJournal(runs, record, terminal.show);
     if (standing.run === 'merged')

@@ -47,13 +47,13 @@ export async function mergeRun(
   const { staged, kept, apply } = await planCheckoutMove(project, head, commit);
   const now = await readOwner(checkout);
   if (now.branch !== branch || now.head !== head)
-    throw new KelixError('your checkout moved while the merge was checked, so nothing was changed. Try again.', 1);
-  const result = { type: 'merged', commit, byHand: true, lacksRecords: true } as const;
+    throw new KelixError('your checkout moved while the merge was checked, so Kelix left it as it is. Try again.', 1);
+  const result = { type: 'merged', commit, into: branch ?? undefined, byHand: true, lacksRecords: true } as const;
   await move(journal, { branch, from: head, to: commit, staged, result }, () =>
     apply(['merge', '--ff-only', '--no-overwrite-ignore', '--no-autostash', commit]),
   );
   writeRecordFiles(project.root, new Map([...kept, ...files]));
-  journal.emit({ type: 'merged', commit });
+  journal.emit({ type: 'merged', commit, into: result.into });
   return { commit, uncommitted: await uncommittedOf(project, changing) };
 }
 
@@ -63,7 +63,7 @@ export async function deliverRecords(project: Project, journal: Journal, changes
   if (changes.length) journal.emit({ type: 'tasks_changed', changes });
   const repository = await openRunRepository(checkout, journal.state.id);
   const written = writeRecordFiles(root, await filesForOwner({ project, journal, repository }));
-  journal.emit({ type: 'merged', commit: await checkout.head() });
+  journal.emit({ type: 'merged', commit: await checkout.head(), into: (await checkout.branch()) ?? undefined });
   return { uncommitted: await uncommittedOf(project, written) };
 }
 

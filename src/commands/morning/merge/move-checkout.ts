@@ -25,7 +25,7 @@ export async function planCheckoutMove(project: Project, head: string, commit: s
   const inTheWay = changed.filter((path) => !isRecordPath(path, planFile) && dirty.has(path));
   if (inTheWay.length)
     throw new KelixError(
-      `the run changed ${some(inTheWay)}, where you have uncommitted changes. Nothing was changed. Commit or stash them, then run \`kelix merge\`.`,
+      `the run changed ${some(inTheWay)}, where you have uncommitted changes. Nothing was merged. Commit or stash them, then run \`kelix merge\`.`,
       1,
     );
   const records = changed.filter((path) => isRecordPath(path, planFile));

@@ -1,9 +1,9 @@
 import type { OpenRun } from '../../../branch/open-run.ts';
+import { type OwnCommit, ownCommits } from '../../../branch/own-commits.ts';
 import { splitConflicts } from '../../../branch/run-branch.ts';
 import { detailsOf } from '../../../branch/trial.ts';
-import type { Landing } from '../../../state/state.ts';
 import { KelixError } from '../../../util/errors.ts';
-import { shellQuote } from '../../../util/text.ts';
+import { shellQuote, short } from '../../../util/text.ts';
 
 interface Merge {
   commit: string;
@@ -25,37 +25,40 @@ export async function verifyMerge(run: OpenRun, merge: Merge, warn: (text: strin
   const unchecked = '`kelix merge --no-verify` merges it unchecked.';
   if (trial.kind === 'no answer')
     throw new KelixError(
-      `the merge could not be checked, since ${reason}. Nothing was changed.${detailsOf(trial)}\nMend that, and try again. ${unchecked}`,
+      `the merge could not be checked, since ${reason}. Nothing was merged.${detailsOf(trial)}\nMend that, and try again. ${unchecked}`,
       1,
     );
-  const { task } = (await firstRed(run, merge)) ?? {};
+  const first = await firstRed(run, merge);
+  const task = first?.landing?.task;
+  const other = first ? `your commit ${short(first.commit)} on the run branch` : 'the run';
   const id = task && run.journal.state.goal === undefined && shellQuote(task.id);
   const ways = id
     ? `\`kelix retry ${id} --note "Make the checks pass"\` and \`kelix run\` have it mended, and \`kelix drop ${id}\` takes it off.`
     : `Mend it on ${target} or on ${run.journal.state.branch}.`;
   throw new KelixError(
-    `${task ? `${task.id} (${task.title})` : 'the run'} would turn ${target} red: ${reason}. Nothing was changed.${detailsOf(trial)}\n${ways} ${unchecked}`,
+    `${task ? `${task.id} (${task.title})` : other} would turn ${target} red: ${reason}. Nothing was merged.${detailsOf(trial)}\n${ways} ${unchecked}`,
     1,
   );
 }
 
-/** The first task with which the owner's branch is red, found by halving. Undefined if that is no task's commit. */
-async function firstRed(run: OpenRun, { head, target }: Merge): Promise<Landing | undefined> {
+/** The first commit with which the owner's branch is red, found by halving. Undefined if that cannot be told. */
+async function firstRed(run: OpenRun, { head, target }: Merge): Promise<OwnCommit | undefined> {
   const { project, repository, journal, trials } = run;
-  let suspects = [...journal.state.landings.values()].filter((one) => one.onBranch && one.changedCode && !one.mergedIn);
-  let found: Landing | undefined;
+  const commits = await ownCommits({ ...project, checkout: repository }, journal.state, head);
+  let suspects = commits.filter(({ isRecords, isTakeIn }) => !isRecords && !isTakeIn);
+  let found: OwnCommit | undefined;
   while (suspects.length) {
     const at = Math.floor((suspects.length - 1) / 2);
-    const landing = suspects[at] as Landing;
-    const { tree, conflicts } = await repository.merge(landing.commit, head);
+    const suspect = suspects[at] as OwnCommit;
+    const { tree, conflicts } = await repository.merge(suspect.commit, head);
     const { code, records } = splitConflicts(conflicts, project.planFile);
     if (code.length) return undefined;
     const files = await repository.versionsIn(head, records);
     const commit = await repository.commit({ tree, parents: [head], message: 'part of the merge', files });
-    const { kind } = await trials.trial(commit, head, {
-      what: `whether it begins with ${landing.task.id} on ${target}`,
-    });
-    found = kind === 'green' ? found : landing;
+    const what = `${target} with the run up to ${suspect.landing?.task.id ?? short(suspect.commit)}`;
+    const { kind } = await trials.trial(commit, head, { what });
+    if (kind === 'no answer') return undefined;
+    found = kind === 'green' ? found : suspect;
     suspects = kind === 'green' ? suspects.slice(at + 1) : suspects.slice(0, at);
   }
   return found;

@@ -1,3 +1,4 @@
+import { causeToFollow } from '../../../branch/follow-base.ts';
 import type { OpenRun } from '../../../branch/open-run.ts';
 import { Runs } from '../../../branch/runs.ts';
 import { isOpen, type Standing, tasksOf } from '../../../branch/standing.ts';
@@ -60,6 +61,8 @@ async function sendRun(
   const standing = await standingNow(run);
   const base = requireSendable(run, standing);
   const remote = remoteOf(checkout, base, options.remote);
+  if (options.dryRun && (await causeToFollow(run, standing)))
+    return tell(`Would first put what is still open onto ${base} and check it again, and then push that.`);
   await followBaseByDay(run, standing);
   run.backlog.takeRequests();
   const view = await viewOf(await Runs.of(project), { runId: journal.state.id });
@@ -183,7 +186,8 @@ async function send(sending: Sending, head: Head): Promise<string> {
   const { run, view, remote, theirs, forge, options } = sending;
   const { journal, repository } = run;
   const { checkout } = run.project;
-  const { title, ...pushed } = head;
+  const { title: given, ...pushed } = head;
+  const title = oneLine(scrub(given), 200);
   const { branch, base, commit } = head;
   const hasNews = isNew(run, head);
   const open = await forge?.find(branch);
@@ -204,10 +208,10 @@ async function send(sending: Sending, head: Head): Promise<string> {
       head: branch,
       base,
       body,
-      title: oneLine(scrub(title), 200),
+      title,
       draft: options.draft ?? false,
     }));
-  if (known?.number !== pull.number) journal.emit({ type: 'pull_opened', branch, ...pull, remote: remote.name });
+  if (known?.number !== pull.number) journal.emit({ type: 'pull_opened', branch, ...pull, remote: remote.name, title });
   const answered = await answerComments({ journal, run: view.run, forge, pull, head });
   const did = hasNews ? 'Updated' : 'No new commit for';
   return `${open ? did : 'Opened'} ${pull.url} (${oneLine(title, 60)})${answered}`;

@@ -6,6 +6,14 @@ import { keysOf, type OwnCommit } from './own-commits.ts';
 import { restack, type Stack } from './restack.ts';
 import { detailsOf, type Red } from './trial.ts';
 
+export interface ToDrop {
+  task: Task;
+  /** The run's own. */
+  commits: OwnCommit[];
+  /** The task itself is merged, and only its revision goes. What depends on it still has it. */
+  isRevision: boolean;
+}
+
 /** The branch without a task. */
 export interface Without {
   stack: Stack;
@@ -15,10 +23,11 @@ export interface Without {
 }
 
 /** Takes a task's commits out, and then those of every task that turns out to need them. It moves no branch. */
-export async function without(run: OpenRun, task: Task, commits: OwnCommit[]): Promise<Without> {
+export async function without(run: OpenRun, toDrop: ToDrop): Promise<Without> {
+  const { task, commits } = toDrop;
   const needing = new Map<string, string>();
   for (;;) {
-    const dropped = withDependents(task, needing, run.backlog.current, commits);
+    const dropped = withDependents(toDrop, needing, run.backlog.current);
     const start = commits.findIndex((one) => dropped.includes(one));
     const base = await run.repository.resolve(`${commits[start]?.commit}^`);
     const rest = commits.slice(start).filter((one) => !dropped.includes(one) && !one.isRecords);
@@ -59,7 +68,11 @@ const cannotTell = ({ id }: Task, red: Red) =>
   );
 
 /** The commits that go. It adds to `needing` the tasks that share one of them, or depend on a task that does. */
-function withDependents(task: Task, needing: Map<string, string>, backlog: Backlog, commits: OwnCommit[]): OwnCommit[] {
+function withDependents(
+  { task, commits, isRevision }: ToDrop,
+  needing: Map<string, string>,
+  backlog: Backlog,
+): OwnCommit[] {
   const isBelow = (one: Task, above: Task) => ancestorsOf(backlog, one).some(({ id }) => id === above.id);
   const isFamily = (other: Task) => other.id === task.id || isBelow(other, task) || isBelow(task, other);
   for (;;) {
@@ -67,6 +80,7 @@ function withDependents(task: Task, needing: Map<string, string>, backlog: Backl
     const dropped = commits.filter((one) => keysOf(one).some((key) => going.has(key)));
     const shared = new Set(dropped.flatMap(keysOf));
     const ids = new Set(backlog.tasks.filter((other) => shared.has(keyOf(other))).map(({ id }) => id));
+    if (isRevision) ids.delete(task.id);
     const whyOf = (other: Task) => {
       if (other.deps.some((dep) => ids.has(dep))) return `it depends on ${other.deps.find((dep) => ids.has(dep))}`;
       const isParent = backlog.tasks.some(({ parent }) => parent === other.id);

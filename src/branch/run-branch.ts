@@ -100,7 +100,7 @@ async function refuseAgentCommits(run: OpenRun, published: string, theirs: strin
   let advice = 'Remove that from the branch, then run again.';
   try {
     if (marked.length === all) {
-      await moveRunBranch(run, { from: theirs, to: published, old: theirs, result: { type: 'move_undone' } });
+      await moveRunBranch(run, { from: theirs, to: published, old: theirs, result: { type: 'move_ended' } });
       advice = 'The branch is back where it was.';
     }
   } catch (error) {

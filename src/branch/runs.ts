@@ -88,14 +88,14 @@ export class Runs {
     return run?.state.goal === undefined ? run : undefined;
   }
 
-  /** Those with work that is neither merged nor discarded, newest first. */
-  async open(): Promise<RunRecord[]> {
-    const open: RunRecord[] = [];
+  /** Those that have landed work and still have their branch, newest first. */
+  async withWork(standing: Standing['run']): Promise<RunRecord[]> {
+    const found: RunRecord[] = [];
     for (const id of [...this.#branches.keys()].sort().reverse()) {
       const run = await this.#get(id);
-      if (run?.state.landings.size && (await this.#isOpen(run))) open.push(run);
+      if (run?.state.landings.size && (await this.standingOf(run)).run === standing) found.push(run);
     }
-    return open;
+    return found;
   }
 
   /** The run that a command names, or else the one that it means. */
@@ -132,7 +132,7 @@ export class Runs {
     const newest = (live && (await this.#get(live))) || (await this.find(isHere));
     if (!newest) return this.find(() => true);
     if (live || ((await this.#isOpen(newest)) && (!needsWork || newest.state.landings.size))) return newest;
-    for (const run of await this.open()) if ((await this.lastFor(run.state.goal)) === run) return run;
+    for (const run of await this.withWork('open')) if ((await this.lastFor(run.state.goal)) === run) return run;
     return newest;
   }
 

@@ -106,6 +106,9 @@ export function standingOf(state: RunState, owner: Owner, facts: BranchFacts): S
 export const isOpen = ({ landings }: Pick<Standing, 'landings'>, iteration: number): boolean =>
   landings.get(iteration) === 'open' || landings.get(iteration) === 'conflicting';
 
+export const isAllDropped = ({ dropped }: Standing, iterations: number[] = []): boolean =>
+  iterations.length > 0 && iterations.every((iteration) => dropped.includes(iteration));
+
 /** The open iterations that went out in a task's own pull request. */
 export const underReview = ({ pushes }: RunState, standing: Standing): number[] =>
   pushes.flatMap(({ task, iterations }) => (task ? iterations : [])).filter((iteration) => isOpen(standing, iteration));
@@ -131,7 +134,10 @@ function standingOfRun(state: RunState, owner: Owner, isMerged: boolean): Standi
 function unticks({ landings, outcomes }: RunState, dropped: number[]): TaskChange[] {
   const finishedBy = (isDropped: boolean) =>
     [...landings].flatMap(([iteration, { finishes }]) => (dropped.includes(iteration) === isDropped ? finishes : []));
+  // The drop of a revision leaves its task done.
+  const isSettled = (key: string) =>
+    outcomes.ended.has(key) && [...landings.values()].every((one) => !one.onBranch || !one.finishes.includes(key));
   return finishedBy(true)
-    .filter((key) => !finishedBy(false).includes(key) && outcomes.ended.get(key)?.kind !== 'blocked')
+    .filter((key) => !finishedBy(false).includes(key) && outcomes.ended.get(key)?.kind !== 'blocked' && !isSettled(key))
     .map((key) => ({ kind: 'unticked', key }));
 }

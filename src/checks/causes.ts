@@ -24,9 +24,13 @@ export async function explainFailure(
   config: Config,
   failure: Failure,
   log: string,
+  known?: string,
 ): Promise<string> {
   const cause =
-    missingTool(failure) ?? (await siblingFolder(checkout, config, failure)) ?? aboutReports(checkout, config, failure);
+    missingTool(failure) ??
+    known ??
+    (await siblingFolder(checkout, config, failure)) ??
+    aboutReports(checkout, config, failure);
   const output = failure.output.split('\n').filter((line) => !(cause && line.startsWith(HINT)));
   return [`${failure.reason}. ${cause ?? FIXES[failure.stage]} The log is ${log}`, ...output].join('\n');
 }

@@ -3,6 +3,13 @@ export interface Pull {
   url: string;
 }
 
+export interface PullState {
+  /** Without a merge. */
+  isClosed: boolean;
+  merge?: Merge;
+}
+
+/** `commit` is what the pull request became on the branch `base`. */
 export interface Merge {
   base: string;
   commit: string;
@@ -13,6 +20,7 @@ export interface Merge {
 
 /** Both forges describe a pull request with these fields. */
 export interface Described {
+  state?: string;
   merged?: boolean;
   merge_commit_sha?: string | null;
   merged_at?: string | null;
@@ -20,14 +28,10 @@ export interface Described {
   head?: { sha: string };
 }
 
-export const mergeIn = ({
-  merged,
-  merge_commit_sha: commit,
-  merged_at,
-  base,
-  head,
-}: Described = {}): Merge | undefined =>
-  merged && commit && base ? { base: base.ref, commit, head: head?.sha, at: Date.parse(merged_at ?? '') } : undefined;
+export function stateIn({ state, merged, merge_commit_sha: commit, merged_at, base, head }: Described = {}): PullState {
+  if (!merged || !commit || !base) return { isClosed: state === 'closed' && !merged };
+  return { isClosed: false, merge: { base: base.ref, commit, head: head?.sha, at: Date.parse(merged_at ?? '') } };
+}
 
 export interface NewPull {
   head: string;
@@ -51,8 +55,7 @@ export interface ReviewComment {
 export interface Forge {
   /** The open pull request from this branch. */
   find(head: string): Promise<Pull | undefined>;
-  /** Undefined unless it is merged. `commit` is what it became on the branch `base`. */
-  mergeOf(pull: Pull): Promise<Merge | undefined>;
+  stateOf(pull: Pull): Promise<PullState>;
   create(pull: NewPull): Promise<Pull>;
   update(pull: Pull, change: Pick<NewPull, 'base' | 'body'>): Promise<void>;
   /** The comments of unresolved threads, and the words of reviews that neither approve nor were dismissed. */

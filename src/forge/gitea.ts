@@ -1,7 +1,7 @@
 import { KelixError, messageOf } from '../util/errors.ts';
 import { parseJson } from '../util/files.ts';
 import { oneLine } from '../util/text.ts';
-import { type Forge, mergeIn, type Pull, type ReviewComment } from './forge.ts';
+import { type Forge, type Pull, type ReviewComment, stateIn } from './forge.ts';
 
 interface Said {
   id: number;
@@ -71,7 +71,7 @@ export function gitea(origin: string, repository: string, token: string): Forge 
       const found = open.find(({ head, base }) => head.ref === branch && head.repo_id === base.repo_id);
       return found && pullOf(found);
     },
-    mergeOf: async ({ number }) => mergeIn(await call('GET', `${repo}/pulls/${number}`)),
+    stateOf: async ({ number }) => stateIn(await call('GET', `${repo}/pulls/${number}`)),
     create: async ({ draft, title, ...rest }) =>
       pullOf(await call('POST', `${repo}/pulls`, { ...rest, title: draft ? `WIP: ${title}` : title })),
     update: ({ number }, change) => call('PATCH', `${repo}/pulls/${number}`, change),

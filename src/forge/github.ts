@@ -1,5 +1,5 @@
 import { parseJson } from '../util/files.ts';
-import { type Forge, mergeIn, type Pull, type ReviewComment } from './forge.ts';
+import { type Forge, type Pull, type ReviewComment, stateIn } from './forge.ts';
 import { runGh } from './gh.ts';
 
 const THREADS = `query($owner: String!, $name: String!, $number: Int!, $endCursor: String) {
@@ -39,7 +39,7 @@ export function gitHub(root: string, host: string, repository: string): Forge {
       );
       return found && { number: found.number, url: found.url };
     },
-    mergeOf: async ({ number }) => mergeIn(parseJson(await api([`repos/${repository}/pulls/${number}`]))),
+    stateOf: async ({ number }) => stateIn(parseJson(await api([`repos/${repository}/pulls/${number}`]))),
     async create({ head, base, title, body, draft }) {
       const flags = [
         '--base',

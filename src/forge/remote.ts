@@ -48,3 +48,9 @@ export async function push(
   const flags = ['--no-follow-tags', '--recurse-submodules=no', `--force-with-lease=${ref}:${expected}`];
   await porcelain(root, ['push', ...flags, name, `${head.commit}:${ref}`]);
 }
+
+/** Brings a branch's commits, and moves no branch of the owner's. */
+export async function fetchBranch({ root, settings }: Checkout, { name }: Remote, branch: string): Promise<void> {
+  const flags = ['--no-tags', '--no-prune', '--no-write-fetch-head', '--recurse-submodules=no'];
+  await porcelain(root, ['fetch', ...flags, settings.get(`remote.${name}.pushurl`) ?? name, `refs/heads/${branch}`]);
+}

@@ -8,6 +8,8 @@ import { runCanary } from '../evidence/canary.ts';
 import type { Halt } from '../project/halt.ts';
 import { hash } from '../util/text.ts';
 
+const TOGETHER = "That is the run's work merged with your new commits. Commit a fix, or have a task revised.";
+
 /** What the checks give on the tip. It is kept here, since a large project has too many tests to name in the journal. */
 export class Baseline {
   readonly #run: OpenRun & { check: Checker };
@@ -39,7 +41,10 @@ export class Baseline {
     const report = await check(await checkJobFor(repository, config, request), { signal, onProgress });
     const { checks, failure, tests } = report;
     this.set(commit, report);
-    const output = failure ? await explainFailure(checkout, config, failure, join(journal.folder, request.log)) : '';
+    const cause = commit === journal.state.unchecked && failure?.stage === 'check' ? TOGETHER : undefined;
+    const output = failure
+      ? await explainFailure(checkout, config, failure, join(journal.folder, request.log), cause)
+      : '';
     const knownFailures = failure ? undefined : tests?.failed;
     if (!signal.aborted && (failure?.stage ?? 'check') === 'check')
       journal.emit({ type: 'baseline', commit, ok: !failure, checks, output, knownFailures });

@@ -1,9 +1,9 @@
 import { errorsIn } from '../backlog/lint.ts';
 import { isDropped, keyOf, type Task } from '../backlog/task.ts';
-import { type Behind, tasksOf } from '../branch/standing.ts';
+import { type Behind, isAllDropped, tasksOf } from '../branch/standing.ts';
 import { parkedRef } from '../git/refs.ts';
 import { eventsOf } from '../state/events.ts';
-import { workOn } from '../state/state.ts';
+import { type RunState, workOn } from '../state/state.ts';
 import { commandFor, unmet } from '../state/way-through.ts';
 import { count, lastLines, oneLine, shellQuote, short, some } from '../util/text.ts';
 import { type RunView, stateOfWork, type View } from './view.ts';
@@ -43,22 +43,30 @@ export function needsAttention(view: View): Attention[] {
 export const describeBehind = ({ branch, upstream, commits }: Behind): string =>
   `${branch} is ${count(commits, 'commit')} behind ${upstream}, and Kelix builds on your ${branch}.`;
 
-function aboutBranch({ state, standing, parked, live }: RunView, runFlag: string): Attention[] {
+export const describeUnpulled = (state: RunState, iterations: number[]): string =>
+  `The pull request of ${some(tasksOf(state, iterations), 10)} is merged, but your ${state.baseBranch} does not have that yet. Run \`git pull\`. If git stops at your uncommitted .kelix files, \`kelix merge\` then does it.`;
+
+/** Between the run branch and the owner's. */
+export function aboutBranch({ state, standing, parked, live }: RunView, runFlag: string): Attention[] {
   const { id, branch } = state;
   const base = state.baseBranch ?? 'your checkout';
-  const items = [...standing.conflicts].flatMap(([iteration, paths]) =>
-    tasksOf(state, [iteration]).map(
+  const items = [...standing.conflicts].flatMap(([iteration, paths]) => {
+    const isSent = state.pulls.some(({ pushes }) => pushes.at(-1)?.iterations.includes(iteration));
+    const next = isSent
+      ? `If its pull request was merged with changes, \`kelix pr${runFlag}\` learns that from the forge.`
+      : `\`kelix merge${runFlag}\` says how to resolve that.`;
+    return tasksOf(state, [iteration]).map(
       (task): Attention => ({
         kind: 'warning',
         task,
-        text: `${task} conflicts with ${base} in ${some(paths)}. \`kelix merge${runFlag}\` says how to resolve that.`,
+        text: `${task} conflicts with ${base} in ${some(paths)}. ${next}`,
       }),
-    ),
-  );
-  if (standing.unpulled.length) {
-    const text = `${some(tasksOf(state, standing.unpulled), 10)} came in through a pull request, which your ${base} lacks.`;
-    items.push({ kind: 'warning', text, next: 'git pull' });
-  }
+    );
+  });
+  if (standing.unpulled.length) items.push({ kind: 'warning', text: describeUnpulled(state, standing.unpulled) });
+  for (const { url, pushes, isClosed, merged } of state.pulls)
+    if (!isClosed && !merged && isAllDropped(standing, pushes.at(-1)?.iterations))
+      items.push({ kind: 'warning', text: `${url} holds only work that you have dropped. Close it.` });
   if (!parked) return items;
   if (state.tip !== state.unchecked) {
     const text = `You have ${branch} checked out, so it was not moved. The newest work is at ${parkedRef(id)}.`;

@@ -58,7 +58,7 @@ export function proofsOfDone(view: View): Map<Task, Proof> {
   };
   take(standingLandings(run));
   for (const { state } of unknown.size ? allRuns(root) : []) {
-    if (state.id !== run?.state.id && state.mergedAs)
+    if (state.id !== run?.state.id && (state.mergedAs || view.mergedRuns.includes(state.id)))
       take([...state.landings.values()].filter(({ onBranch }) => onBranch));
     if (unknown.size === 0) break;
   }

@@ -1,5 +1,7 @@
 import type { Task } from '../backlog/task.ts';
 import { isDropped, keyOf } from '../backlog/task.ts';
+import { keysOf } from '../branch/own-commits.ts';
+import { isOpen } from '../branch/standing.ts';
 import type { Checkout } from '../git/checkout.ts';
 import type { Check, EventOf, IterationEnded, Proof } from '../state/events.ts';
 import { eventsOf } from '../state/events.ts';
@@ -46,7 +48,10 @@ function aboutTask({ run, backlog, runFlag }: View, { key, id, status }: TaskSto
   const changes = eventsOf(run?.events ?? [], 'tasks_changed').flatMap((event) => event.changes);
   const answers = changes.flatMap((change) => (change.kind === 'reopened' && change.key === key && change.note) || []);
   const task = shellQuote(id);
-  const isDecidable = status === 'done' && run?.standing.run === 'open' && !run.state.goal;
+  const isUnmerged = [...(run?.state.landings ?? [])].some(
+    ([at, one]) => run && isOpen(run.standing, at) && keysOf({ landing: one }).includes(key),
+  );
+  const isDecidable = status === 'done' && isUnmerged && !run?.state.goal;
   return {
     details: run?.state.goal ?? notes?.details,
     answers: [...answers, ...(notes?.revise?.split('\n\n') ?? [])],

@@ -1,7 +1,7 @@
 import { errorsIn } from '../backlog/lint.ts';
 import { selectable } from '../backlog/select.ts';
 import { isDropped, STATUSES, type Status } from '../backlog/task.ts';
-import { isOpen, underReview } from '../branch/standing.ts';
+import { isAllDropped, isOpen, underReview } from '../branch/standing.ts';
 import { type EventOf, eventsOf, type IterationEnded, isFailure, type Stored } from '../state/events.ts';
 import { idsOf } from '../state/holds.ts';
 import { describeSpend, type Total, totalOf } from '../state/ledger.ts';
@@ -106,6 +106,7 @@ function morningCommands({ standing, state }: RunView): [string, string][] {
     ? [['kelix report --open', 'see what happened, with the diffs']]
     : [];
   if (![...state.landings.keys()].some((iteration) => isOpen(standing, iteration))) return steps;
+  if (standing.unpulled.length) return steps;
   if (underReview(state, standing).length === 0)
     steps.push(['kelix merge', `take the work into ${state.baseBranch ?? 'your checkout'}`]);
   steps.push(['kelix pr', state.pushes.length ? 'update what you have pushed' : 'or open a pull request']);
@@ -145,10 +146,11 @@ export const toneOf = ({ commit, outcome }: IterationEnded): 'ok' | 'fail' | 'wa
 
 /** The pull requests that were opened, each with what it is for. */
 export function pullsOf({ state, standing }: RunView): { url: string; what: string }[] {
-  return state.pulls.map(({ url, pushes, merged }) => {
+  return state.pulls.map(({ url, pushes, merged, isClosed }) => {
     const { task, iterations = [] } = pushes.at(-1) ?? {};
     const what = (task && state.landings.get(iterations.at(-1) ?? 0)?.task.id) || 'the whole run';
-    const isAll = (kind: string) => iterations.every((iteration) => standing.landings.get(iteration) === kind);
-    return { url, what: merged || isAll('merged') ? `${what}, merged` : isAll('dropped') ? `${what}, dropped` : what };
+    const isMerged = merged || iterations.every((iteration) => standing.landings.get(iteration) === 'merged');
+    const since = isMerged ? ['merged'] : [isAllDropped(standing, iterations) && 'dropped', isClosed && 'closed'];
+    return { url, what: [what, ...since].filter(Boolean).join(', ') };
   });
 }

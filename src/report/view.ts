@@ -47,6 +47,8 @@ export interface View {
   backlogRun?: RunView;
   /** The other runs whose work is neither merged nor discarded. */
   otherRuns: RunRecord[];
+  /** The ids of those that are merged, though no command has noted that yet. */
+  mergedRuns: string[];
   /** What a command needs to mean `run`. Empty if no other is open. */
   runFlag: string;
   /** The keys of the tasks that only the owner's history shows as done. */
@@ -93,9 +95,10 @@ export async function viewOf(runs: Runs, { runId, wanted, hasEnded = false }: Ch
   const forBacklog = record.state.goal === undefined ? undefined : await runs.forBacklog();
   const withTasks = forBacklog ? await withRun(shown, runs, forBacklog, hasEnded) : shown;
   const { id } = record.state;
-  const otherRuns = (await runs.open()).filter(({ state }) => state.id !== id);
+  const mergedRuns = (await runs.withWork('merged')).map(({ state }) => state.id);
+  const otherRuns = (await runs.withWork('open')).filter(({ state }) => state.id !== id);
   const runFlag = otherRuns.length ? ` --run-id ${id}` : '';
-  return withPosition({ ...withTasks, run: shown.run, backlogRun: withTasks.run, otherRuns, runFlag });
+  return withPosition({ ...withTasks, run: shown.run, backlogRun: withTasks.run, otherRuns, mergedRuns, runFlag });
 }
 
 export const requireRun = ({ run }: View): RunView => run ?? noRunYet();
@@ -119,6 +122,7 @@ function viewOfFiles(root: string, planFile: string): View {
     backlog,
     holds: [],
     otherRuns: [],
+    mergedRuns: [],
     runFlag: '',
     finishedInHistory: new Set(),
     stopped,
@@ -172,7 +176,13 @@ function withNewestCommit(event: Stored, { landings }: RunState): Stored {
   return landing ? { ...event, commit: landing.commit } : event;
 }
 
-function statusOf({ state }: RunRecord, live: boolean): Pick<RunView, 'status' | 'reason'> {
+function statusOf({ state, events }: RunRecord, live: boolean): Pick<RunView, 'status' | 'reason'> {
+  const last = events.findLast(({ type }) => type === 'session_ended' || type === 'tip_moved');
+  if (!live && state.end?.status === 'error' && last?.type === 'tip_moved')
+    return {
+      status: 'error',
+      reason: 'the last night stopped at an error. The branch has changed since, so try `kelix run` again',
+    };
   if (!live) return state.end ?? { status: 'interrupted', reason: 'the runner died. The next `kelix run` carries on' };
   const [first] = [...state.waiting.values()].sort((a, b) => a.until - b.until);
   if (!first || state.waiting.size < state.open.size) return { status: 'running', reason: '' };

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { usageSchema } from './ledger.ts';
-import { merged, move, moveUndone, published, tipMoved } from './schemas/branch.ts';
+import { merged, move, moveEnded, published, tipMoved } from './schemas/branch.ts';
 import { changes, checkSchema, event, name, prose, type recordEdit, records, type taskRef } from './schemas/common.ts';
 import {
   agentEdits,
@@ -116,7 +116,7 @@ export const eventSchema = z.discriminatedUnion('type', [
   published,
   event('moving', move.shape),
   event('move_abandoned', {}),
-  moveUndone,
+  moveEnded,
   // The owner has renamed the run's branch, or the one that it started from.
   event('renamed', { branch: name, baseBranch: name.nullable() }),
   // A commit passed these checks, other than as a landing or the baseline.
@@ -153,6 +153,8 @@ export const eventSchema = z.discriminatedUnion('type', [
   // A review comment became a revision of the task with this key.
   event('comment_taken', { id: name, branch: name, url: name, task: name }),
   event('comment_answered', { id: name }),
+  // Closed without a merge, or opened again.
+  event('pull_closed', { number: z.number(), isClosed: z.boolean() }),
   // The forge's word: this commit brought the pull request into the base, as Kelix had `pushed` it.
   event('pull_merged', { number: z.number(), commit: name, pushed: name.optional() }),
   merged,

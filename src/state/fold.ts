@@ -60,7 +60,7 @@ const FOLDS: Folds = {
     state.move = move;
   },
   move_abandoned: endMove,
-  move_undone: endMove,
+  move_ended: endMove,
   renamed(state, { branch, baseBranch }) {
     Object.assign(state, { branch, baseBranch });
   },
@@ -81,6 +81,9 @@ const FOLDS: Folds = {
     const earlier = pulls.findLast((one) => one.branch === branch);
     if (earlier && earlier.pushes.length > 1 && earlier.pushes.at(-1) === push) earlier.pushes.pop();
     pulls.push({ branch, number, url, remote, title, pushes: push ? [push] : [] });
+  },
+  pull_closed({ pulls }, { number, isClosed }) {
+    for (const pull of pulls) if (pull.number === number) pull.isClosed = isClosed;
   },
   pull_merged({ pulls }, { number, commit, pushed }) {
     const pull = pulls.findLast((one) => one.number === number);

@@ -51,7 +51,8 @@ export interface Landing {
 /** A pull request, with what was pushed to it. */
 export interface OpenedPull extends Pick<EventOf<'pull_opened'>, 'branch' | 'number' | 'url' | 'remote' | 'title'> {
   pushes: EventOf<'pushed'>[];
-  /** The forge's word. */
+  /** The forge's word, for both. */
+  isClosed?: boolean;
   merged?: { commit: string; push?: EventOf<'pushed'> };
 }
 

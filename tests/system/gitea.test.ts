@@ -79,7 +79,7 @@ test("on a real Gitea: a stack is merged by squash after a reviewer's edit, by r
   const { sha } = await owner.api('GET', `${repo}/contents/out/T1?ref=${branch}`);
   await owner.api('PUT', `${repo}/contents/out/T1`, { branch, sha, content: btoa('reviewed\n') });
   await merge(1, { Do: 'squash', MergeTitleField: 'Something else', MergeMessageField: 'No trailers.' });
-  expect(await p.expect(1, 'pr')).toMatch(/T1 came in through a pull request.*git pull/);
+  expect(await p.expect(1, 'pr')).toMatch(/pull request of T1 is merged.*git pull/);
   expect(await p.expect(1, 'drop', 'T1')).toContain('the pull request of T1 is merged');
   p.git('pull', '-q', '--prune');
   await p.expect(0, 'run');

@@ -1,7 +1,8 @@
 import { requireTask } from '../../backlog/file.ts';
 import { block, type TaskChange } from '../../backlog/overlay.ts';
 import { type Backlog, DROPPED, keyOf, type Task } from '../../backlog/task.ts';
-import { type Without, without } from '../../branch/drop.ts';
+import { type ToDrop, type Without, without } from '../../branch/drop.ts';
+import { commitsOfTask } from '../../branch/history.ts';
 import { requireMovable } from '../../branch/move.ts';
 import type { OpenRun } from '../../branch/open-run.ts';
 import { keysOf, movedLandings, type OwnCommit, ownCommits } from '../../branch/own-commits.ts';
@@ -35,17 +36,27 @@ async function drop(run: OpenRun, id: string, { withDependents }: DropOptions): 
   backlog.takeRequests();
   const task = requireTask({ backlog: backlog.current, planFile: project.planFile }, id);
   const standing = await standingNow(run);
-  const isOfTask = (one: Pick<OwnCommit, 'landing'>) => keysOf(one).includes(keyOf(task));
-  const commits = await ownCommits({ ...project, checkout: repository }, state);
-  const landed = [...state.landings].map(([iteration, landing]) => ({ iteration, landing }));
-  requireUnmerged(state, standing, landed.filter(isOfTask));
+  const isOfTask = (one: Partial<OwnCommit>) => keysOf(one).includes(keyOf(task));
+  const own = await ownCommits({ ...project, checkout: repository }, state);
+  const landed = [...state.landings].map(([iteration, landing]) => ({ iteration, landing })).filter(isOfTask);
+  const isMerged = ({ iteration = -1 }: Pick<OwnCommit, 'iteration'>) => standing.landings.get(iteration) === 'merged';
+  const inBase = await commitsOfTask(repository, state.ownerHead, task);
+  const isRevision =
+    task.notes.revise !== undefined &&
+    own.some((one) => isOfTask(one) && !isMerged(one)) &&
+    [...landed.filter(isMerged).map(({ landing }) => landing), ...inBase].some(({ finishes }) =>
+      finishes.includes(keyOf(task)),
+    );
+  if (!isRevision) requireUnmerged(state, standing, landed);
+  // The merged commits of a revised task stay, as if they were the owner's.
+  const commits = own.map((one) => (isOfTask(one) && isMerged(one) ? { commit: one.commit, merges: [] } : one));
   if (!commits.some(isOfTask))
     throw new KelixError(`${task.id} has no commit of its own on ${state.branch}, so there is nothing to drop.`, 1);
   requireMovable(await readOwner(project.checkout), state.branch, state.published);
-  const result = await without(run, task, commits);
+  const result = await without(run, { task, commits, isRevision });
   if (!withDependents) refuseIfNeeded(task, result, backlog.current);
   requireUnmerged(state, standing, result.dropped);
-  return keepingRecords(run, () => takeOff(run, task, result, commits), hadRecords);
+  return keepingRecords(run, () => takeOff(run, { task, commits, isRevision }, result), hadRecords);
 }
 
 function requireUnmerged(
@@ -81,9 +92,8 @@ function refuseIfNeeded(task: Task, { needing }: Without, { tasks }: Backlog): v
 
 async function takeOff(
   run: OpenRun,
-  task: Task,
+  { task, commits, isRevision }: ToDrop,
   { stack, dropped, needing }: Without,
-  commits: OwnCommit[],
 ): Promise<string> {
   const { repository, journal, backlog } = run;
   const { state } = journal;
@@ -99,15 +109,17 @@ async function takeOff(
   const changes: TaskChange[] = [
     ...[...new Set(dropped.flatMap(keysOf))].map((key) => ({ kind: 'reopened' as const, key })),
     ...tasks.map((one) =>
-      block(
-        one,
-        `${DROPPED}. \`${showOf(one)}\` has its work, and \`kelix retry ${shellQuote(one.id)}\` has it done again.`,
-      ),
+      isRevision && one.id === task.id
+        ? { kind: 'done' as const, key: keyOf(one) }
+        : block(
+            one,
+            `${DROPPED}. \`${showOf(one)}\` has its work, and \`kelix retry ${shellQuote(one.id)}\` has it done again.`,
+          ),
     ),
   ];
   const alreadyOff = [...state.landings].flatMap(([iteration, { onBranch }]) => (onBranch ? [] : iteration));
   const ids = some(
-    tasks.map(({ id }) => id),
+    tasks.map(({ id }) => (isRevision && id === task.id ? `the revision of ${id}` : id)),
     10,
   );
   const moved = movedLandings(commits, stack.moved);

@@ -1,3 +1,4 @@
+import { errorsIn } from '../../backlog/lint.ts';
 import { readStanding } from '../../branch/facts.ts';
 import { followBase } from '../../branch/follow-base.ts';
 import type { OpenRun } from '../../branch/open-run.ts';
@@ -41,7 +42,7 @@ export const withRuns = <T>(
 
 export async function requireOpen(runs: Runs, record: RunRecord, { show }: Terminal): Promise<Journal> {
   const { run } = await runs.standingOf(record);
-  if (run !== 'open') throw new KelixError(`run ${record.state.id} is ${run} already, and this needs an open one.`, 1);
+  if (run !== 'open') throw new KelixError(`run ${record.state.id} is ${run} already, so none of its work is open.`, 1);
   return continueJournal(runs, record, show);
 }
 
@@ -79,7 +80,8 @@ export async function keepingRecords<T>(
   hadRecords = run.journal.state.recordsLeftOut !== 'yes',
 ): Promise<T> {
   const result = await work();
-  if (hadRecords) await landRecordsAgain(run);
+  // An unfinished merge, say, may have left markers in the owner's backlog.
+  if (hadRecords && errorsIn(run.backlog.current).length === 0) await landRecordsAgain(run);
   return result;
 }
 

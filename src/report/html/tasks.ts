@@ -29,7 +29,7 @@ export function taskCard(
   ];
   const flagged = iterations.some(({ commit, flags, verified }) => commit && (flags?.length || !verified));
   return html`<details class="task"><summary><span class="pill ${TONES[status]}">${status}</span><span class="name"><b>${id}</b> ${title}${flagged && html` <span class="pill warn">look</span>`}</span><span class="facts">${facts}</span></summary>
-${quote('The task:', details)}${answers.map((answer) => quote('Asked or answered:', answer))}${diagnosis && html`<p class="quote">${prose(diagnosis)}</p>`}
+${quote('The task:', details)}${answers.map((answer) => quote('Your note:', answer))}${diagnosis && html`<p class="quote">${prose(diagnosis)}</p>`}
 ${proof?.state === 'proven' && html`<p class="check good">Red without this work, and green with it: ${proof.by.map((name) => html`<code>${name}</code> `)}</p>`}
 <ol>${iterations.map((ended) =>
     iterationItem(

@@ -45,7 +45,11 @@ export function reportMarkdown(view: View, run: RunView): string {
       .join(' ');
     return [
       literal(`${id}: ${title}`),
-      outcome,
+      landed.length > 0 &&
+      run.standing.run === 'open' &&
+      landed.every(({ iteration }) => run.standing.landings.get(iteration) === 'merged')
+        ? `${outcome}, merged`
+        : outcome,
       proof ? literal([describeProof(proof), ...caveatsOf(landed)].join('; ')) : '',
       commits,
       checks ?? '',

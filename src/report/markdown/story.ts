@@ -1,3 +1,4 @@
+import { isOpen } from '../../branch/standing.ts';
 import { clip, some } from '../../util/text.ts';
 import { commitsOf } from '../proof.ts';
 import type { TaskStory } from '../story.ts';
@@ -10,14 +11,15 @@ export function tellStory(
   { key, status, diagnosis, details, answers = [], commands = [], iterations }: TaskStory,
   run: RunView,
 ): string {
-  const landed = commitsOf(key, landings(run.events)).filter(
-    ({ iteration }) => !run.standing.dropped.includes(iteration),
-  );
+  const all = commitsOf(key, landings(run.events)).filter(({ iteration }) => !run.standing.dropped.includes(iteration));
+  // Of a merged task's revision, only that is to be decided on.
+  const open = all.filter(({ iteration }) => isOpen(run.standing, iteration));
+  const landed = open.length ? open : all;
   const last = iterations.at(-1);
   const added = landed.flatMap((one) => one.added ?? []);
   const blocks = [
     quote('The task', details),
-    ...answers.map((answer) => quote('Asked or answered', answer)),
+    ...answers.map((answer) => quote('Your note', answer)),
     ...(status === 'done' ? landed : [last]).map((one) => quote('The agent said', one?.closing)),
     quote('The reviewer said', last?.remarks),
     status !== 'done' && quote('Why it is not done', diagnosis ?? last?.reason),

@@ -4,7 +4,7 @@ import { eventsOf, type Stored } from '../../state/events.ts';
 import { idsOf } from '../../state/holds.ts';
 import { describeSpend, tokensOf } from '../../state/ledger.ts';
 import { count, gist, grouped, indent, oneLine, some, titleOf } from '../../util/text.ts';
-import { type Attention, needsAttention } from '../attention.ts';
+import { type Attention, aboutBranch, needsAttention } from '../attention.ts';
 import { baseReports, describeBase } from '../bases.ts';
 import { byProof, caveatsOf, commitsOf, describeProof, proofOf, standingLandings } from '../proof.ts';
 import {
@@ -55,7 +55,10 @@ export function receiptRows(view: View, run: RunView, files: string[]): Row[] {
     row('plain', ''),
     ...runRows(run),
     ...files.map((file) => row('dim', `  ${file}`)),
-    ...attentionRows(needsAttention(view).filter(({ kind }) => kind !== 'warning')),
+    ...attentionRows([
+      ...needsAttention(view).filter(({ kind }) => kind !== 'warning'),
+      ...aboutBranch(run, view.runFlag),
+    ]),
     ...section(`Tasks: ${describeCounts(view)}`, limited(doneRows(view, run.session), MOST_TASKS, 'more done')),
     ...knownFailureRows(run),
     ...otherRunRows(view),

@@ -24,8 +24,8 @@ export const tipMoved = event('tip_moved', {
 
 export const published = event('published', { commit: name, parked: z.boolean() });
 
-// The branch is back where the runner last saw it.
-export const moveUndone = event('move_undone', {});
+// The move changes nothing that the run keeps.
+export const moveEnded = event('move_ended', {});
 
 // `byHand` is a merge that has written no records into the owner's files, such as one with git alone.
 export const merged = event('merged', {
@@ -44,5 +44,5 @@ export const move = z.object({
   kept: name.optional(),
   /** What is staged in the owner's index beforehand. */
   staged: z.array(name).optional(),
-  result: z.discriminatedUnion('type', [tipMoved, published, moveUndone, merged]),
+  result: z.discriminatedUnion('type', [tipMoved, published, moveEnded, merged]),
 });

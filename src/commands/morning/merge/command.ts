@@ -1,15 +1,19 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { readStanding } from '../../../branch/facts.ts';
 import type { OpenRun } from '../../../branch/open-run.ts';
+import { readOwner } from '../../../branch/owner.ts';
 import { Runs } from '../../../branch/runs.ts';
 import { type Standing, tasksOf, underReview } from '../../../branch/standing.ts';
 import type { Project } from '../../../project/project.ts';
+import { describeUnpulled } from '../../../report/attention.ts';
 import { continueJournal } from '../../../run/start/open.ts';
 import type { RunState } from '../../../state/state.ts';
 import { KelixError } from '../../../util/errors.ts';
 import { short, some } from '../../../util/text.ts';
 import { followBaseByDay, standingNow, type Terminal, withOpenRun, withRuns } from '../open-run.ts';
 import { deliverRecords, type Merged, mergeRun } from './merge.ts';
+import { takeUpstream } from './upstream.ts';
 
 const UNFINISHED = ['MERGE_HEAD', 'CHERRY_PICK_HEAD', 'REVERT_HEAD', 'rebase-merge', 'rebase-apply'];
 
@@ -32,7 +36,11 @@ export function mergeForOwner(project: Project, options: MergeOptions, terminal:
       throw new KelixError(`the branch ${branch} was deleted, so there is nothing to merge.`, 1);
     if (!standing.isUndelivered) return `Run ${id} is already merged.`;
     const target = await requireTarget(runs, state);
+    const pulled = standing.run === 'open' && (await takeUpstream(runs, record));
     const journal = await continueJournal(runs, record, terminal.show);
+    if (pulled && (await readStanding(project, state, await readOwner(project.checkout))).run === 'open')
+      return `${pulled}\n  The rest of the run is still open: \`kelix pr\` sends it.`;
+    if (pulled) return pulled + uncommittedNote(await deliverRecords(project, journal));
     if (standing.run === 'merged')
       return `Run ${id} is already merged.${uncommittedNote(await deliverRecords(project, journal, standing.changes))}`;
     const lines = await withOpenRun(project, journal, { ...terminal, verify }, async (run) => {
@@ -43,7 +51,7 @@ export function mergeForOwner(project: Project, options: MergeOptions, terminal:
       const merged = await mergeRun(run, { squash, warn: terminal.warn });
       return [describeMerge(merged, { ...state, target, squash }), ...openRevisions(run)];
     });
-    const others = (await (await Runs.of(project)).open())
+    const others = (await (await Runs.of(project)).withWork('open'))
       .filter((other) => other.state.baseBranch === state.baseBranch && other.state.id !== id)
       .map((other) => `  Still open: ${other.state.branch}. \`kelix merge --run-id ${other.state.id}\` takes it.`);
     return [...lines, ...others].join('\n');
@@ -53,18 +61,14 @@ export function mergeForOwner(project: Project, options: MergeOptions, terminal:
 /** A merge would take a task that has a pull request of its own past its review. */
 function refuseUnderReview(state: RunState, standing: Standing): void {
   const idsOf = (iterations: number[]) => some(tasksOf(state, iterations), 10);
-  if (standing.unpulled.length)
-    throw new KelixError(
-      `${idsOf(standing.unpulled)} came in through a pull request, which your ${state.baseBranch} lacks. Run \`git pull\` first.`,
-      1,
-    );
+  if (standing.unpulled.length) throw new KelixError(describeUnpulled(state, standing.unpulled), 1);
   const open = underReview(state, standing);
   if (open.length === 0) return;
   const what = standing.mergedIn.size
     ? `some of this run came in through its pull requests, but not ${idsOf(open)}`
     : `${idsOf(open)} went out for review with \`kelix pr --per-task\``;
   throw new KelixError(
-    `${what}. Merge and pull those first, or drop them. --force takes them without their review.`,
+    `${what}. Merge and pull those first, or take them off with \`kelix drop\`. --force takes them without their review.`,
     1,
   );
 }

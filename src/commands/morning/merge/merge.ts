@@ -12,7 +12,7 @@ import { type RecordFiles, Records } from '../../../records/records.ts';
 import type { Journal } from '../../../state/journal.ts';
 import { KelixError } from '../../../util/errors.ts';
 import { mergeCommit } from './commit.ts';
-import { planCheckoutMove, unwritten, writeRecordFiles } from './move-checkout.ts';
+import { fastForward, planCheckoutMove, unwritten, writeRecordFiles } from './move-checkout.ts';
 import { verifyMerge } from './verify.ts';
 
 export interface Merged {
@@ -49,9 +49,7 @@ export async function mergeRun(
   if (now.branch !== branch || now.head !== head)
     throw new KelixError('your checkout moved while the merge was checked, so Kelix left it as it is. Try again.', 1);
   const result = { type: 'merged', commit, into: branch ?? undefined, byHand: true, lacksRecords: true } as const;
-  await move(journal, { branch, from: head, to: commit, staged, result }, () =>
-    apply(['merge', '--ff-only', '--no-overwrite-ignore', '--no-autostash', commit]),
-  );
+  await move(journal, { branch, from: head, to: commit, staged, result }, () => apply(fastForward(commit)));
   writeRecordFiles(project.root, new Map([...kept, ...files]));
   journal.emit({ type: 'merged', commit, into: result.into });
   return { commit, uncommitted: await uncommittedOf(project, changing) };

@@ -43,6 +43,14 @@ export async function planCheckoutMove(project: Project, head: string, commit: s
   return { kept: new Map(records.map((path) => [path, readFile(join(root, path))])), staged, apply };
 }
 
+export const fastForward = (commit: string): string[] => [
+  'merge',
+  '--ff-only',
+  '--no-overwrite-ignore',
+  '--no-autostash',
+  commit,
+];
+
 /** Those of the files that are not on disk as they are. */
 export const unwritten = (root: string, files: RecordFiles): RecordFiles =>
   new Map(

@@ -1,44 +1,48 @@
 import { Runs } from '../../../branch/runs.ts';
-import { isOpen } from '../../../branch/standing.ts';
 import { findForge } from '../../../forge/find-forge.ts';
 import { remoteOf } from '../../../forge/remote.ts';
 import type { Project } from '../../../project/project.ts';
-import { type Journal, type Listener, openJournal } from '../../../state/journal.ts';
+import { type Journal, type Listener, openJournal, stamp } from '../../../state/journal.ts';
 import type { OpenedPull } from '../../../state/state.ts';
 import { KelixError } from '../../../util/errors.ts';
 
 /** Asks the forge about the pull requests whose work git does not show as merged. */
 export async function learnOfMerges(runs: Runs, listener: Listener): Promise<Runs> {
-  let hasLearned = false;
-  for (const run of await runs.open()) {
-    const standing = await runs.standingOf(run);
+  let hasAsked = false;
+  for (const run of await runs.withWork('open')) {
+    const { landings, conflicts } = await runs.standingOf(run);
     const pulls = run.state.pulls.filter(
-      ({ merged, pushes }) => !merged && pushes.at(-1)?.iterations.some((iteration) => isOpen(standing, iteration)),
+      ({ merged, pushes }) =>
+        !merged && pushes.at(-1)?.iterations.some((iteration) => landings.get(iteration) !== 'merged'),
     );
     if (pulls.length === 0) continue;
+    hasAsked = true;
     try {
-      hasLearned = (await ask(runs.project, openJournal(run, listener), pulls)) || hasLearned;
+      await ask(runs.project, openJournal(run, listener), pulls);
     } catch (error) {
-      // Without the forge git's word stands, and that errs toward "open".
+      // Without the forge git's word stands. That errs toward "open", which shows as a conflict.
       if (!(error instanceof KelixError)) throw error;
+      const message = `The forge could not be asked whether the run's pull requests are merged: ${error.message}`;
+      if (conflicts.size) listener(stamp({ type: 'warning', message }));
     }
   }
-  return hasLearned ? Runs.of(runs.project) : runs;
+  return hasAsked ? Runs.of(runs.project) : runs;
 }
 
-async function ask({ root, checkout, config }: Project, journal: Journal, pulls: OpenedPull[]): Promise<boolean> {
+async function ask({ root, checkout, config }: Project, journal: Journal, pulls: OpenedPull[]): Promise<void> {
   const { baseBranch } = journal.state;
   const forge = await findForge(root, config, remoteOf(checkout, baseBranch ?? '', pulls[0]?.remote));
-  if (typeof forge === 'string') return false;
+  if (typeof forge === 'string') throw new KelixError(`${forge}.`);
   for (const pull of pulls) {
-    const merge = await forge.mergeOf(pull);
+    const { number, pushes } = pull;
+    const { isClosed, merge } = await forge.stateOf(pull);
+    if (isClosed !== (pull.isClosed ?? false)) journal.emit({ type: 'pull_closed', number, isClosed });
     // One that went into another task's branch reaches the base with that.
     if (merge?.base !== baseBranch) continue;
     // A reviewer may have added to the branch, and Kelix may have pushed to it since.
     const push =
-      pull.pushes.findLast(({ commit }) => commit === merge.head) ??
-      pull.pushes.findLast(({ at }, index) => index === 0 || at < merge.at);
-    journal.emit({ type: 'pull_merged', number: pull.number, commit: merge.commit, pushed: push?.commit });
+      pushes.findLast(({ commit }) => commit === merge.head) ??
+      pushes.findLast(({ at }, index) => index === 0 || at < merge.at);
+    journal.emit({ type: 'pull_merged', number, commit: merge.commit, pushed: push?.commit });
   }
-  return pulls.some(({ merged }) => merged);
 }

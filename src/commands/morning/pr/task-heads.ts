@@ -35,11 +35,14 @@ export class TaskHeads {
   readonly #standing: Standing;
   readonly #base: string;
   readonly #pushed: Map<string, Omit<Head, 'title'>>;
+  readonly #reviewed: Map<string, string>;
   readonly #built = new Map<Group, Built>();
   #commits: OwnCommit[] = [];
   #groups: Group[] = [];
 
-  constructor(run: OpenRun, standing: Standing, base: string) {
+  /** `reviewed` has the tip of each branch that a reviewer has added to. */
+  constructor(run: OpenRun, standing: Standing, base: string, reviewed: Map<string, string>) {
+    this.#reviewed = reviewed;
     this.#run = run;
     this.#standing = standing;
     this.#base = base;
@@ -88,16 +91,19 @@ export class TaskHeads {
   /** Work that follows a merged pull request gets a branch of its own. */
   #branchOf({ id, key, commits: [first] }: Group): string {
     const { project, journal } = this.#run;
-    const isMerged = (iteration: number) => this.#standing.landings.get(iteration) === 'merged';
-    const earlier = journal.state.pushes.some(({ task, iterations }) => task === key && iterations.every(isMerged));
     const pushed = journal.state.pushes.findLast(
       ({ task, iterations }) => task === key && first && iterations.includes(iterationOf(first)),
     );
     const name = /^[\w-]{1,40}$/.test(id) ? id : fileName(id);
     return (
       pushed?.branch ??
-      `${project.config.git.branch_prefix}task-${name}${earlier ? `-${first?.iteration}` : ''}-${journal.state.id}`
+      `${project.config.git.branch_prefix}task-${name}${this.#followsMerge(key) ? `-${first?.iteration}` : ''}-${journal.state.id}`
     );
+  }
+
+  #followsMerge(key: string): boolean {
+    const isMerged = (iteration: number) => this.#standing.landings.get(iteration) === 'merged';
+    return this.#run.journal.state.pushes.some(({ task, iterations }) => task === key && iterations.every(isMerged));
   }
 
   /** What was pushed before goes on as it is, so that its review stays. */
@@ -110,7 +116,8 @@ export class TaskHeads {
     const below = [...this.#built.values()].find(({ head }) => head.branch === before.base);
     if (before.base !== this.#base && !below?.isKept) return undefined;
     const picks = group.commits.filter((one) => !own.includes(one));
-    const stack = await restack(this.#run, before.commit, picks, { where: 'on its pull request' });
+    const tip = (picks.length > 0 && this.#reviewed.get(before.branch)) || before.commit;
+    const stack = await restack(this.#run, tip, picks, { where: 'on its pull request' });
     if ('misfit' in stack) return undefined;
     const head = await this.#headOf(group, stack.tip, before.base, [...own, ...picks]);
     return { head, holds: new Set([...(below?.holds ?? []), ...own, ...picks]), isKept: true };
@@ -122,7 +129,9 @@ export class TaskHeads {
     const { tasks } = this.#run.backlog.current;
     const tasksOf = ({ commits }: Group) => tasks.filter((task) => commits.flatMap(keysOf).includes(keyOf(task)));
     const deps = tasksOf(group).flatMap((task) => task.deps);
-    const named = this.#groups.filter((other) => other !== group && tasksOf(other).some(({ id }) => deps.includes(id)));
+    // What landed after it, such as the revision of a merged task, it did not need.
+    const before = this.#groups.slice(0, this.#groups.indexOf(group));
+    const named = before.filter((other) => tasksOf(other).some(({ id }) => deps.includes(id)));
     const lacking = named.find((other) => !earlier.includes(other));
     if (lacking) return `it would lack ${lacking.id}`;
     const others = earlier.filter((other) => !named.includes(other)).reverse();
@@ -166,7 +175,7 @@ export class TaskHeads {
       commit,
       task,
       source,
-      title: `${id}: ${title}`,
+      title: `${id}: ${title}${this.#followsMerge(task) ? ' (revised)' : ''}`,
       iterations: own.map(iterationOf),
     };
   }

@@ -1,0 +1,103 @@
+import { describe, expect, test } from 'vitest';
+import { todo } from '../support/project.ts';
+import { withRemote } from '../support/remote.ts';
+
+/** Commits in a clone of the remote, as a colleague, and pushes. */
+function asColleague({ p, origin }, work) {
+  const clone = `${p.scratch}/clone-${performance.now()}`;
+  p.git('clone', '-q', '-b', 'main', origin, clone);
+  const git = (...args) => p.git('-C', clone, '-c', 'user.name=Mate', '-c', 'user.email=m@example.invalid', ...args);
+  work(git, (path, text) => [p.write(`${clone}/${path}`, text), git('add', '-A')]);
+  git('push', '-q');
+}
+
+const squash = (branch) => (git) => [
+  git('merge', '-q', '--squash', `origin/${branch}`),
+  git('commit', '-qm', 'squashed'),
+];
+
+describe('with a team', { tags: 'long' }, () => {
+  test.each([0, 1])('merge does the pull that an uncommitted backlog stops, with %i more tasks open', async (more) => {
+    const remote = withRemote({});
+    const { p } = remote;
+    await p.expect(0, 'add', 'make T2');
+    await p.expect(0, 'run');
+    await p.expect(0, 'pr');
+    asColleague(remote, squash(p.branch()));
+    await p.expect(0, 'add', 'make T3');
+    if (more) await p.expect(0, 'run');
+    expect(() => p.git('pull', '-q')).toThrow('would be overwritten');
+    expect(await p.expect(0, 'merge')).toContain('Brought main up to origin/main');
+    expect([p.git('rev-parse', 'main'), p.git('status', '--porcelain')]).toEqual([
+      p.git('rev-parse', 'origin/main'),
+      ' M .kelix/backlog.md',
+    ]);
+    expect(p.read('.kelix/backlog.md').match(/\[.\] T\d/g)).toEqual(['[x] T1', '[x] T2', '[ ] T3']);
+    for (const command of ['run', 'pr']) await p.expect(0, command);
+    expect(p.calls()).toEqual(['T1', 'T2', 'T3']);
+  });
+
+  test("that pull does not undo a colleague's edit to a task", async () => {
+    const remote = withRemote({ backlog: todo('T1', 'T2') });
+    const { p } = remote;
+    await p.expect(0, 'run', '--max-iterations', '1');
+    await p.expect(0, 'pr');
+    asColleague(remote, (git, write) => [
+      git('merge', '-q', `origin/${p.branch()}`),
+      write('.kelix/backlog.md', `- [x] T1: make T1\n${todo('T2')}  details: theirs\n`),
+      git('commit', '-qm', 'details'),
+    ]);
+    await p.expect(0, 'add', 'make T3');
+    p.git('fetch', '-q');
+    expect(await p.expect(1, 'merge')).toContain('someone has changed T2');
+  });
+
+  test('the revision of a merged task has a branch of its own, holds up no dependent, and can be dropped alone', async () => {
+    const remote = withRemote({
+      backlog: `${todo('T1')}- [ ] T2: make T2 | deps: T1\n`,
+      agent: 'touch call-$N; solve',
+    });
+    const { p, heads } = remote;
+    await p.expect(0, 'run');
+    await p.expect(0, 'pr', '--per-task');
+    asColleague(remote, squash(heads()[0]));
+    p.git('pull', '-q');
+    await p.expect(0, 'retry', 'T1', '--note', 'More');
+    for (const command of ['run', 'pr']) await p.expect(0, command);
+    expect(heads().length).toBe(3);
+    expect(await p.expect(0, 'drop', 'T1')).toContain('Dropped the revision of T1');
+    await p.expect(0, 'merge', '--force');
+    expect([await p.statuses(), p.git('ls-files', 'call-*')]).toEqual([{ T1: 'done', T2: 'done' }, 'call-1\ncall-2']);
+  });
+
+  test("a revision goes on top of a reviewer's commit, which no later push removes", async () => {
+    const remote = withRemote({ backlog: todo('T1', 'T2'), agent: 'touch call-$N; solve' });
+    const { p, heads, there } = remote;
+    await p.expect(0, 'run');
+    await p.expect(0, 'pr', '--per-task');
+    const [branch] = heads();
+    asColleague(remote, (git, write) => [
+      git('switch', '-q', branch),
+      write('theirs', 'x'),
+      git('commit', '-qm', 'review'),
+    ]);
+    await p.expect(0, 'pr');
+    await p.expect(0, 'retry', 'T1', '--note', 'More');
+    for (const command of ['run', 'pr']) await p.expect(0, command);
+    const subjects = () => there('log', '--format=%s', `main..${branch}`);
+    expect(subjects()).toBe('T1: make T1 (revised)\nreview\nT1: make T1');
+    p.git('commit', '-q', '--allow-empty', '-m', 'to be amended');
+    await p.expect(0, 'run');
+    p.git('reset', '-q', '--keep', 'HEAD^');
+    await p.kelix('pr');
+    expect(subjects()).toContain('review');
+  });
+
+  test('a backlog with errors stays out of the records that a drop lands again', async () => {
+    const { p } = withRemote({ backlog: todo('T1', 'T2') });
+    await p.expect(0, 'run');
+    p.write('.kelix/backlog.md', `${todo('T1')}<<<<<<< mine\n${todo('T2')}=======\n${todo('T2')}>>>>>>> theirs\n`);
+    await p.expect(0, 'drop', 'T1');
+    expect(p.landed('.kelix/backlog.md')).toBe(todo('T1', 'T2').trim());
+  });
+});

@@ -6,6 +6,7 @@ import { AGENT_EMAIL } from '../sandbox/environment.ts';
 import type { RunState } from '../state/state.ts';
 import { KelixError } from '../util/errors.ts';
 import { short } from '../util/text.ts';
+import { type Owner, readOwner, tipOf } from './owner.ts';
 
 type Candidate = { commit: string; changes: { path: string }[] };
 
@@ -23,14 +24,14 @@ export class Tripwire {
 
   static async set(repository: RunRepository, state: RunState): Promise<Tripwire> {
     const tripwire = new Tripwire(repository, state);
-    await tripwire.#moves();
+    tripwire.#moves(await readOwner(repository.source));
     return tripwire;
   }
 
   /** Throws if it has tripped. `candidate` is work that has not passed the gate. */
-  async check(candidate?: Candidate): Promise<void> {
+  async check(candidate?: Candidate, owner?: Owner): Promise<void> {
     const { source } = this.#repository;
-    for (const { branch, from, to } of await this.#moves()) {
+    for (const { branch, from, to } of this.#moves(owner ?? (await readOwner(source)))) {
       const { marked } = await commitsBetween(source, from, to);
       const attempts = await source.git([
         'for-each-ref',
@@ -59,12 +60,10 @@ export class Tripwire {
     return paths.every((path) => moved?.has(path) && !differs?.has(path));
   }
 
-  async #moves(): Promise<{ branch: string; from?: string; to: string }[]> {
-    const { source } = this.#repository;
-    const tips = await source.tipsOf([...this.#tips.keys()]);
+  #moves(owner: Owner): { branch: string; from?: string; to: string }[] {
     const moves = [];
     for (const [branch, from] of this.#tips) {
-      const to = tips.get(branch);
+      const to = tipOf(owner, branch);
       if (to && to !== from) moves.push({ branch, from, to });
       this.#tips.set(branch, to ?? from);
     }

@@ -76,12 +76,6 @@ export class Checkout extends Repository {
     return (await this.git(['branch', '--show-current'])).text || null;
   }
 
-  async tipsOf(branches: string[]): Promise<Map<string, string>> {
-    const refs = branches.map((branch) => `refs/heads/${branch}`);
-    const { text } = await this.git(['for-each-ref', '--format=%(refname:lstrip=2) %(objectname)', ...refs]);
-    return new Map(text.split('\n').map((row) => row.split(' ') as [string, string]));
-  }
-
   /** This checkout and those linked to it. `detachedAt` is the commit of one that is on no branch. */
   async worktrees(): Promise<{ path: string; detachedAt?: string }[]> {
     const { text } = await this.git(['worktree', 'list', '--porcelain', '-z']);

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { OpenRun } from '../branch/open-run.ts';
+import { type Owner, tipOf } from '../branch/owner.ts';
 import { publish, takeInMove } from '../branch/run-branch.ts';
 import type { Refusal, Review } from '../evidence/facts.ts';
 import type { Gate } from '../gate/gate.ts';
@@ -58,6 +59,17 @@ export class Queue {
       await this.#lookAtBranch();
       await publish(this.#parts.run);
     });
+  }
+
+  /**
+   * The same, but it waits for no turn if `seen` shows nothing to take in. Anything else is read again in turn, since
+   * a landing may have moved the branch after `seen` was read.
+   */
+  async catchUp(seen: Owner): Promise<void> {
+    const { run } = this.#parts;
+    const { branch, published, parked } = run.journal.state;
+    if (this.#failure || parked || tipOf(seen, branch) !== published) return this.takeInOwner();
+    this.#track(this.#turn(() => publish(run)));
   }
 
   /** Waits for checks that were cancelled, so that their worktree can go. */

@@ -79,12 +79,12 @@ export class LiveBacklog {
     }
   }
 
-  /** Takes in the owner's retries and edits. */
-  async refresh(): Promise<void> {
+  /** Takes in the owner's retries and edits. `branch` is the one that they are on. */
+  async refresh(branch: string | null): Promise<void> {
     const { checkout, config } = this.#source;
     this.takeRequests();
     // On another branch the file is that branch's backlog, not an edit of this one.
-    if (!this.#owners || (await checkout.branch()) !== this.#journal.state.baseBranch) return;
+    if (!this.#owners || branch !== this.#journal.state.baseBranch) return;
     const file = config.loop.plan_file;
     let problem: string | undefined;
     try {

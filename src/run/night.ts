@@ -81,7 +81,7 @@ export class Night {
       await takeInMove(run);
       await takeInBase(run);
       await parts.queue.takeInOwner();
-      await run.backlog.refresh();
+      await run.backlog.refresh(await checkout.branch());
       await this.#tickFromHistory(run);
       return await (maxIterations ? this.#workAndRecord(parts) : this.#primeOnly(parts));
     } finally {

@@ -1,4 +1,5 @@
 import { keyOf, type Task } from '../backlog/task.ts';
+import { readOwner } from '../branch/owner.ts';
 import type { Tripwire } from '../branch/tripwire.ts';
 import type { Spending } from '../call/budget.ts';
 import type { Baseline } from '../gate/baseline.ts';
@@ -59,10 +60,10 @@ export class WorkerLoop {
 
   /** Takes in what the owner has done since the last iteration. */
   async #catchUp(): Promise<void> {
-    const { backlog, queue, primer, tripwire } = this.#parts;
-    await tripwire?.check();
-    await backlog.refresh();
-    await queue.takeInOwner();
+    const { settings, backlog, queue, primer, tripwire } = this.#parts;
+    const owner = await readOwner(settings.checkout);
+    await Promise.all([tripwire?.check(undefined, owner), backlog.refresh(owner.branch)]);
+    await queue.catchUp(owner);
     if (primer && this.#look().decision.kind === 'work') await primer.ready(this.#worker);
   }
 

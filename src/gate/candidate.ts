@@ -17,6 +17,8 @@ export interface Candidate {
   /** The tip or the held work that it started from, and the task's files as a commit on top of that. */
   from: string;
   commit: string;
+  /** The tree of that commit. */
+  ownTree: string;
   /** All of its files, Kelix's too. */
   tree: string;
   /** What it did to notes and skills. */
@@ -50,7 +52,7 @@ export async function candidateOf(repository: RunRepository, left: Left): Promis
   const all = await repository.diff(head, tree).catch((error) => {
     if (!(error instanceof GitOutputTooLarge)) throw error;
   });
-  if (!all) return tooLarge(from, await repository.commit({ parents: [from], message }));
+  if (!all) return tooLarge(from, await repository.commitWithTree({ parents: [from], message }));
 
   const dropped = new Set(all.filter((change) => isDropped(change, planFile)).map(({ path }) => path));
   const changes = all.filter(({ path }) => !dropped.has(path));
@@ -63,9 +65,11 @@ export async function candidateOf(repository: RunRepository, left: Left): Promis
   const isFurther = ({ path }: Violation) => !dropped.has(path) && !found.some((one) => one.path === path);
   const secrets = [...found, ...(work.secrets?.filter(isFurther) ?? [])];
   const own = started.tree === head ? paths : await repository.changedPaths(started.tree, tree);
+  const { commit, tree: ownTree } = await repository.commitWithTree({ parents: [from], message, files });
   return {
     from,
-    commit: await repository.commit({ parents: [from], message, files }),
+    commit,
+    ownTree,
     tree,
     edits: paths.some(isRecord) ? await editsBetween(repository, { from: head, to: tree, planFile }) : [],
     changes,
@@ -89,12 +93,13 @@ function isWorkIn({ planFile, allow }: Left): (path: string) => boolean {
     (isAllowed(path) && !isGeneratedPath(path, planFile) && !isWithin(PATHS.memoryFolder, path));
 }
 
-function tooLarge(from: string, commit: string): Candidate {
+function tooLarge(from: string, { commit, tree: ownTree }: { commit: string; tree: string }): Candidate {
   const reason = `it changes over ${MAX_GIT_OUTPUT / MB} MB, which is too much to check`;
   const violations = [{ path: '', reason, instead: 'Generated files belong in .gitignore' }];
   return {
     from,
     commit,
+    ownTree,
     tree: commit,
     edits: [],
     changes: [],

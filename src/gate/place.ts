@@ -43,7 +43,7 @@ export async function placeTask(
   const { tip, state, backlog, config, commands, snapshot, baseline } = target;
   const { tree, conflicts } =
     started.from === tip
-      ? { tree: await repository.treeOf(candidate.commit), conflicts: [] }
+      ? { tree: candidate.ownTree, conflicts: [] }
       : await repository.mergeOnto(candidate.commit, tip, started.from);
   if (conflicts.length) {
     const output = (await repository.patch(candidate.commit)).slice(0, DIFF_CHARS);

@@ -182,7 +182,12 @@ export class Repository {
   }
 
   /** Makes a commit in one process, and moves no ref. */
-  async commit({ tree, parents, message, files = new Map(), author = this.author }: CommitRequest): Promise<string> {
+  async commit(request: CommitRequest): Promise<string> {
+    return (await this.commitWithTree(request)).commit;
+  }
+
+  async commitWithTree(request: CommitRequest): Promise<{ commit: string; tree: string }> {
+    const { tree, parents, message, files = new Map(), author = this.author } = request;
     const data = (content: Buffer) => [`data ${content.length}\n`, content, '\n'];
     const clean = (text: string) => text.replace(/[<>\n]/g, '');
     const stream = [
@@ -200,10 +205,12 @@ export class Repository {
             ? [`M ${modeOf(edit)} inline ${quotePath(path)}\n`, ...data(edit.bytes)]
             : `M ${edit.mode} ${edit.id} ${quotePath(path)}\n`;
         }),
-      '\nget-mark :1\nreset refs/kelix/scratch\n\ndone\n',
+      '\nget-mark :1\nls :1 ""\nreset refs/kelix/scratch\n\ndone\n',
     ];
     const input = Buffer.concat(stream.map((part) => Buffer.from(part)));
-    return (await this.git(['fast-import', '--quiet', '--done', '--date-format=now'], { input })).text;
+    const { text } = await this.git(['fast-import', '--quiet', '--done', '--date-format=now'], { input });
+    const [commit = '', , , written = ''] = text.split(/\s/);
+    return { commit, tree: written };
   }
 
   /** Merges two commits. The tree holds conflict markers in the paths that are named. */

@@ -27,12 +27,16 @@ export function filesIn(root: string): MemoryFiles {
 
 /** The files of a commit. */
 export async function filesAt(repository: Repository, commit: string): Promise<MemoryFiles> {
-  const paths: string[] = [PATHS.memory, PATHS.state];
-  for (const [folder, { type, id }] of await repository.objects(commit, [PATHS.phases, ...SKILL_FOLDERS])) {
-    const names = type === 'tree' ? await repository.namesIn(id) : [];
+  const folders = [PATHS.phases, ...SKILL_FOLDERS];
+  const found = await repository.objects(commit, [PATHS.memory, PATHS.state, ...folders]);
+  const paths: string[] = [];
+  for (const folder of folders) {
+    const object = found.get(folder);
+    found.delete(folder);
+    const names = object?.type === 'tree' ? await repository.namesIn(object.id) : [];
     for (const name of names) if (/(^|\/)(skill|context)\.md$/i.test(name)) paths.push(`${folder}/${name}`);
   }
-  const objects = [...(await repository.objects(commit, paths))].filter(([, { type }]) => type === 'blob');
+  const objects = [...found, ...(await repository.objects(commit, paths))].filter(([, { type }]) => type === 'blob');
   return withFiles(
     { read: () => undefined, list: () => [] },
     new Map(objects.map(([path, { bytes }]) => [path, bytes])),

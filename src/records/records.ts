@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { isRuntimePath, PATHS } from '../config/paths.ts';
 import { ownerFilePaths, snapshotOwnerFiles } from '../git/owner-files.ts';
-import type { FileEdits, NewFile } from '../git/repository.ts';
+import type { FileEdits, NewFile, TreeEntry } from '../git/repository.ts';
 import type { RunRepository } from '../git/run-repository.ts';
 import { AGENT_EMAIL } from '../sandbox/environment.ts';
 import type { RecordEdit } from '../state/events.ts';
@@ -22,9 +22,18 @@ export class Records {
   readonly #repository: RunRepository;
   readonly #run: Run;
   readonly #owners: Map<string, Buffer>;
+  /** What the snapshot has under .kelix/. */
+  readonly #entries: Map<string, TreeEntry>;
 
-  private constructor(repository: RunRepository, run: Run, snapshot: string, owners: Map<string, Buffer>) {
+  private constructor(
+    repository: RunRepository,
+    run: Run,
+    snapshot: string,
+    owners: Map<string, Buffer>,
+    entries: Map<string, TreeEntry>,
+  ) {
     this.snapshot = snapshot;
+    this.#entries = entries;
     this.#repository = repository;
     this.#run = run;
     this.#owners = owners;
@@ -35,7 +44,7 @@ export class Records {
     const paths = await ownerFilePaths(source, [...run.state.records.keys()]);
     const snapshot = await snapshotOwnerFiles(repository, await source.head(), paths);
     const owners = new Map(paths.map((path) => [path, readFileSync(join(source.root, path))]));
-    return new Records(repository, run, snapshot, owners);
+    return new Records(repository, run, snapshot, owners, await repository.entries(snapshot, [PATHS.kelix]));
   }
 
   /** The files that the run has edited. `more` are edits that have not landed. */
@@ -61,11 +70,9 @@ export class Records {
   /** A commit on top of `commit`, on no branch, in which .kelix/ is the owner's with these files laid over it. */
   async layOver(commit: string, files: RecordFiles): Promise<string> {
     const repository = this.#repository;
-    const [have, owners] = await Promise.all(
-      [commit, this.snapshot].map((one) => repository.entries(one, [PATHS.kelix])),
-    );
-    const edits: FileEdits = new Map(owners);
-    for (const path of have?.keys() ?? []) if (!edits.has(path) && !isRuntimePath(path)) edits.set(path, null);
+    const have = await repository.entries(commit, [PATHS.kelix]);
+    const edits: FileEdits = new Map(this.#entries);
+    for (const path of have.keys()) if (!edits.has(path) && !isRuntimePath(path)) edits.set(path, null);
     for (const [path, file] of files) edits.set(path, file && (await repository.withLineEndRules(path, file)));
     // No check has seen it, so it bears the mark by which an agent's commits are kept off the owner's branches.
     const author = { name: 'Kelix', email: AGENT_EMAIL };

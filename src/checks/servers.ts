@@ -27,19 +27,20 @@ export async function serversInCheckout(checkout: Checkout, { verify, cluster }:
 }
 
 function listenersIn(top: string): { pid: string; port: number }[] {
-  const ports = listeningPorts();
-  if (ports.size === 0) return [];
   const isFromCheckout = (pid: string) =>
     isWithin(top, linkAt(`/proc/${pid}/cwd`)) ||
     (readIfThere(`/proc/${pid}/cmdline`) ?? '').split('\0').some((word) => isWithin(top, word));
-  return namesIn('/proc')
+  const sockets = namesIn('/proc')
     .filter((pid) => /^\d+$/.test(pid) && Number(pid) !== process.pid && isFromCheckout(pid))
-    .flatMap((pid) =>
-      namesIn(`/proc/${pid}/fd`).flatMap((fd) => {
-        const port = ports.get(linkAt(`/proc/${pid}/fd/${fd}`));
-        return port ? { pid, port } : [];
-      }),
-    );
+    .flatMap((pid) => namesIn(`/proc/${pid}/fd`).map((fd) => ({ pid, name: linkAt(`/proc/${pid}/fd/${fd}`) })))
+    .filter(({ name }) => name.startsWith('socket:'));
+  // The kernel takes long to list the ports, however few there are.
+  if (sockets.length === 0) return [];
+  const ports = listeningPorts();
+  return sockets.flatMap(({ pid, name }) => {
+    const port = ports.get(name);
+    return port ? { pid, port } : [];
+  });
 }
 
 /** By the name that a process's descriptor has for the socket. */

@@ -1,6 +1,6 @@
 import { parseBacklog } from '../backlog/parse.ts';
 import { type AgentEdits, readAgentEdits } from '../backlog/reconcile.ts';
-import type { NewTask } from '../backlog/task.ts';
+import type { Backlog, NewTask } from '../backlog/task.ts';
 import { GitOutputTooLarge } from '../git/git.ts';
 import type { Repository } from '../git/repository.ts';
 import { scrub } from '../secrets/secrets.ts';
@@ -11,13 +11,15 @@ export const NO_EDITS: AgentEdits = { claimed: false, subtasks: [], proposed: []
 export interface Assigned {
   taskId: string;
   planFile: string;
+  /** The backlog that the agent was given, if that is still at hand. */
+  backlog?: Backlog;
 }
 
 /** What an agent said about its task through the backlog, between the files that it was given and those that it left. */
 export async function readBacklogEdits(
   repository: Repository,
   { head, tree }: { head: string; tree: string },
-  { taskId, planFile }: Assigned,
+  { taskId, planFile, backlog }: Assigned,
 ): Promise<AgentEdits> {
   const read = async (commit: string) => {
     const text = await repository.read(commit, planFile).catch((error) => {
@@ -25,7 +27,7 @@ export async function readBacklogEdits(
     });
     return parseBacklog(text ?? '');
   };
-  const [given, left] = await Promise.all([read(head), read(tree)]);
+  const [given, left] = await Promise.all([backlog ?? read(head), read(tree)]);
   const task = given.byId.get(taskId);
   if (!task) return NO_EDITS;
   const { blocked, subtasks, proposed, ...rest } = readAgentEdits(given, left, task);

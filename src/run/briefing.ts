@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { ancestorsOf, keyOf, type Task } from '../backlog/task.ts';
+import { ancestorsOf, type Backlog, keyOf, type Task } from '../backlog/task.ts';
 import { commitsOfTask } from '../branch/history.ts';
 import type { CallRequest } from '../call/call.ts';
 import { setupOf } from '../checks/setup.ts';
@@ -28,6 +28,8 @@ export interface Brief {
   task: Task;
   worker: Worker;
   started: IterationStarted & { head: string };
+  /** As it is in the agent's files. */
+  backlog: Backlog;
   context: Context;
   files: StartingFiles;
   earlier: Assignment['earlier'];
@@ -66,6 +68,7 @@ export class Briefing {
     });
     if ('unfit' in files) return this.#release(files.unfit.tasks);
     const { held } = files;
+    const given = backlog.current;
     const generated = backlog.files('agent');
     const withRecords = (commit: string, edits: FileEdit[]) =>
       records.layOver(commit, new Map([...records.edited(edits), ...generated]));
@@ -86,6 +89,7 @@ export class Briefing {
     return {
       task,
       worker,
+      backlog: given,
       context,
       files,
       earlier: task.notes.revise ? await earlierWork(repository, tip, task) : undefined,
@@ -117,7 +121,7 @@ export class Briefing {
   /** The call for a brief. What went into its prompt is noted in the run's folder. */
   request(brief: Brief, { notes = '', fork }: Priming): CallRequest {
     const { settings, journal, records } = this.#parts;
-    const { task, worker, context } = brief;
+    const { task, worker, backlog, context } = brief;
     const { verify } = settings.config;
     const { iteration, head, tree } = brief.started;
     const manifest = { v: 1, iteration, relevance_query: context.query, items: context.items };
@@ -142,7 +146,7 @@ export class Briefing {
         transcript: `iter-${numbered(iteration)}`,
       },
       fork: fork && { session: { from: fork.session }, prompt: fork.lead + this.#prompt(brief, '') },
-      assigned: settings.goal ? undefined : { taskId: task.id, planFile: settings.config.loop.plan_file },
+      assigned: settings.goal ? undefined : { taskId: task.id, planFile: settings.config.loop.plan_file, backlog },
     };
   }
 

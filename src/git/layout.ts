@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { stateFolder } from '../config/paths.ts';
-import { namesIn, remove } from '../util/files.ts';
+import { namesIn, removeLarge } from '../util/files.ts';
 import { fileName, hash } from '../util/text.ts';
 import type { Checkout } from './checkout.ts';
 import { RunRepository } from './run-repository.ts';
@@ -19,9 +19,9 @@ export const worktreeIn = (repository: RunRepository, name: string): Worktree =>
 
 export const workerWorktree = (workerId: string): string => `worker-${fileName(workerId)}`;
 
-export function removeWorktrees(root: string, runId: string): void {
+export async function removeWorktrees(root: string, runId: string): Promise<void> {
   const folder = join(workspaceOf(root, runId), 'work');
-  for (const name of namesIn(folder)) remove(join(folder, name));
+  for (const name of namesIn(folder)) await removeLarge(join(folder, name));
 }
 
 /** Marks the processes started for a checkout, by whichever runner. */

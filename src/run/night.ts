@@ -53,7 +53,7 @@ export class Night {
     if (journal.state.open.size)
       await closeOpenIterations(await openRunRepository(checkout, journal.state.id), journal, config.loop.plan_file);
     journal.emit({ type: 'session_ended', ...end });
-    removeWorktrees(checkout.root, journal.state.id);
+    await removeWorktrees(checkout.root, journal.state.id);
     return end;
   }
 
@@ -68,7 +68,7 @@ export class Night {
     this.#halt.obeyKillSwitch(checkout.root);
     const refused = this.#halt.end ?? checkBacklog(this.#settings, this.#journal);
     if (refused) return refused;
-    removeWorktrees(checkout.root, this.#journal.state.id);
+    await removeWorktrees(checkout.root, this.#journal.state.id);
     const run = await takeUp(this.#settings, this.#journal, {
       ...this.#settings,
       source: this.#settings,

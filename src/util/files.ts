@@ -132,10 +132,19 @@ export function remove(path: string): void {
   }
 }
 
+/** The same for a large folder: several files at a time, since each one may wait for the disk. */
+export const removeLarge = (path: string): Promise<void> =>
+  fs.promises.rm(path, { recursive: true, force: true }).catch(() => remove(path));
+
 function unlockFolders(path: string): void {
-  if (!fs.lstatSync(path).isDirectory()) return;
-  fs.chmodSync(path, 0o700);
-  for (const name of fs.readdirSync(path)) unlockFolders(join(path, name));
+  try {
+    if (!fs.lstatSync(path).isDirectory()) return;
+    fs.chmodSync(path, 0o700);
+  } catch (error) {
+    // A `removeLarge` that has failed may still have removals under way.
+    if (codeOf(error) !== 'ENOENT') throw error;
+  }
+  for (const name of namesIn(path)) unlockFolders(join(path, name));
 }
 
 export function namesIn(folder: string): string[] {

@@ -54,7 +54,7 @@ export async function withOpenRun<T>(
   work: (run: OpenRun) => Promise<T>,
 ): Promise<T> {
   const clear = () => removeWorktrees(project.root, journal.state.id);
-  clear();
+  await clear();
   const run = await takeUp(project, journal, {
     halt,
     progress,
@@ -66,7 +66,7 @@ export async function withOpenRun<T>(
     return await work(run);
   } finally {
     await run.close();
-    clear();
+    await clear();
   }
 }
 

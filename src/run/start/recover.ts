@@ -26,7 +26,7 @@ export async function recover({ root, checkout, planFile }: Project, journal: Jo
   await closeOpenIterations(repository, journal, planFile);
   await publish({ repository, journal });
   journal.emit({ type: 'session_ended', status: 'interrupted', reason: 'the runner died' });
-  removeWorktrees(root, state.id);
+  await removeWorktrees(root, state.id);
 }
 
 /** After a power cut the journal can be ahead of the objects on disk. The branch is then the truth. */

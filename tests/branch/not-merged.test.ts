@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { numbered, project } from '../support/project.ts';
-import { withRemote } from '../support/remote.ts';
+import { onGitHub } from '../support/remote.ts';
 
 const standing = async (p) => (await p.status()).run.standing;
 
@@ -13,22 +13,6 @@ function amendInto(p, depth, files) {
   p.git('commit', '-q', '--fixup', target);
   p.git('-c', 'sequence.editor=true', 'rebase', '-qi', '--autosquash', `${target}^`);
   p.git('switch', '-q', 'main');
-}
-
-/** A stand-in for `gh` that numbers its pull requests, and answers from $SPY/pull-<number>. */
-function onGitHub(options) {
-  const { p, origin } = withRemote(options);
-  p.git('remote', 'set-url', 'origin', 'git@github.com:owner/name.git');
-  p.git('config', `url.${origin}.insteadOf`, 'git@github.com:owner/name.git');
-  p.install(
-    'gh',
-    `cat >/dev/null; case "$1 $2" in
-"pr list") echo '[]';;
-"pr create") echo >>$SPY/opened; echo https://github.com/owner/name/pull/$(wc -l <$SPY/opened);;
-api*) cat $SPY/pull-$(basename $2) 2>/dev/null || echo '{}';;
-esac`,
-  );
-  return p;
 }
 
 describe('what only looks merged', { tags: 'long' }, () => {

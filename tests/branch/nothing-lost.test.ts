@@ -87,3 +87,22 @@ test.each([
     expect([p.landed('half'), p.landed('key')]).toEqual(['hours', undefined]);
   },
 );
+
+test('an attempt that clean was forced to remove does not come back', { tags: 'long' }, async () => {
+  const p = project({ backlog: numbered(2), agent: '[ $N = 2 ] && echo "# better" >>verify.sh; solve' });
+  await p.expect(0, 'run', '--max-iterations', '2');
+  for (const command of [['merge'], ['clean', '--force'], ['retry', 'T2', '--allow', 'verify.sh'], ['run']])
+    await p.expect(0, ...command);
+  expect([p.calls(), p.landed('verify.sh')]).toEqual([['T1', 'T2', 'T2'], p.read('verify.sh').trim()]);
+});
+
+test('the ticks that a discarded run had inherited reach the next one', { tags: 'long' }, async () => {
+  const p = project({ backlog: numbered(2) });
+  await p.expect(0, 'run', '--max-iterations', '1');
+  p.git('merge', '-q', '--squash', `${p.branch()}^`);
+  p.commit();
+  await p.expect(0, 'run');
+  p.git('branch', '-D', p.branch());
+  await p.expect(0, 'run');
+  expect(p.calls()).toEqual(['T1', 'T2', 'T2']);
+});

@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { expect, test } from 'vitest';
 import { numbered, project, todo } from '../support/project.ts';
 import { withRemote } from '../support/remote.ts';
@@ -136,4 +137,18 @@ test('status writes no journal, even for a run that has lost its own', async () 
   await p.expect(0, 'run');
   p.git('clean', '-fdxq');
   expect([await p.statuses(), p.exists(p.runFile('journal.jsonl'))]).toEqual([{ T1: 'done' }, false]);
+});
+
+test('a run whose base is deleted passes to main, whatever an earlier branch of that name became', {
+  tags: 'long',
+}, async () => {
+  const p = project();
+  const longAgo = { cwd: p.root, env: { ...p.env, GIT_COMMITTER_DATE: '2020-01-01T00:00:00Z' } };
+  execFileSync('sh', ['-c', 'git branch wip && git branch -m wip other'], longAgo);
+  p.git('switch', '-qc', 'wip');
+  await p.expect(0, 'run');
+  p.git('switch', '-q', 'main');
+  p.git('branch', '-D', 'wip');
+  expect(await p.expect(0, 'run')).toContain('Continuing');
+  expect(p.calls()).toEqual(['T1']);
 });

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { todo } from '../support/project.ts';
-import { withRemote } from '../support/remote.ts';
+import { onGitHub, withRemote } from '../support/remote.ts';
 
 /** Commits in a clone of the remote, as a colleague, and pushes. */
 function asColleague({ p, origin }, work) {
@@ -91,6 +91,28 @@ describe('with a team', { tags: 'long' }, () => {
     p.git('reset', '-q', '--keep', 'HEAD^');
     await p.kelix('pr');
     expect(subjects()).toContain('review');
+  });
+
+  test('a pull request that was closed is called closed, and a forge that does not answer is named at a conflict', async () => {
+    const p = onGitHub({ backlog: todo('T1', 'T2') });
+    await p.expect(0, 'run');
+    await p.expect(0, 'pr', '--per-task');
+    p.write(`${p.spy}/pull-1`, '{"state":"closed"}');
+    expect(await p.expect(0, 'pr')).toContain('pull/1 was closed without a merge');
+    await p.expect(0, 'drop', 'T2');
+    expect(await p.expect(0, 'status')).toMatch(/\(T1, closed\).*pull\/2 holds only work that you have dropped/s);
+    p.commit({ 'out/T1': 'edited' });
+    p.install('gh', 'echo "no network" >&2; exit 1');
+    expect(await p.expect(1, 'run')).toMatch(/could not be asked.*no network/);
+  });
+
+  test('a dry run moves no branch, although the base has some of the run', async () => {
+    const { p } = withRemote({ backlog: todo('T1', 'T2') });
+    await p.expect(0, 'run');
+    p.git('cherry-pick', `${p.branch()}^`);
+    const before = p.git('rev-parse', p.branch());
+    expect(await p.expect(0, 'pr', '--dry-run')).toContain('Would first put what is still open onto main');
+    expect(p.git('rev-parse', p.branch())).toBe(before);
   });
 
   test('a backlog with errors stays out of the records that a drop lands again', async () => {

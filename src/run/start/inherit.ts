@@ -15,13 +15,14 @@ type Inheritance = (folder: string) => RunEvent[];
  * the attempts on tasks that are still open. `last` is the newest run toward the same goal.
  */
 export async function inherit(settings: Settings, runs: Runs, last: RunRecord | undefined): Promise<Inheritance> {
-  const withRecords = await lastWithRecords(runs, last);
   const isKept = async (run: RunRecord) =>
     run.state.goal === last?.state.goal &&
     (await runs.startedHere(run.state)) &&
     (await runs.standingOf(run)).run !== 'discarded';
-  const kept = last && !settings.fresh ? await runs.find(isKept) : undefined;
-  const withWork = kept && (await runs.standingOf(kept)).run === 'merged' ? kept : undefined;
+  // What a discarded run had inherited is not discarded with it.
+  const kept = last && (await runs.find(isKept));
+  const withRecords = await lastWithRecords(runs, kept);
+  const withWork = kept && !settings.fresh && (await runs.standingOf(kept)).run === 'merged' ? kept : undefined;
   const standing = last && (await runs.standingOf(last));
   const { filed = [], ended } = withRecords?.state.outcomes ?? {};
   const changes: TaskChange[] = [

@@ -59,7 +59,8 @@ export function recordOf(folder: string, events: Stored[]): RunRecord | undefine
 
 export function addUnsaved({ state, events, unsaved }: RunRecord, event: RunEvent | undefined): void {
   if (!event) return;
-  const stored = stamp(event);
+  // With today's time it would lengthen a night whose runner died.
+  const stored = { ...stamp(event), at: events.at(-1)?.at ?? Date.now() };
   fold(state, stored);
   for (const list of [events, unsaved]) list.push(stored);
 }

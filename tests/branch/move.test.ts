@@ -57,7 +57,7 @@ test.each([
   },
 );
 
-test('merge keeps what the owner writes into the backlog while it checks', async () => {
+test('merge keeps what the owner writes into the backlog while it checks', { tags: 'long' }, async () => {
   const p = project({ checks: SLOW });
   await p.expect(0, 'run');
   p.commit({ mine: 'x' });
@@ -76,14 +76,14 @@ test('merge moves no branch that the owner switches to while it checks', async (
 test.each([
   ['checks out', 'is checked out', (p) => p.git('switch', '-q', p.branch())],
   ['commits on', 'has moved meanwhile', (p) => p.commitOnRunBranch({ mine: 'x' })],
-])('drop does not move a branch that the owner %s while it checks', async (_, message, act) => {
+])('drop does not move a branch that the owner %s while it checks', { tags: 'long' }, async (_, message, act) => {
   const p = project({ backlog: numbered(2), checks: SLOW });
   await p.expect(0, 'run');
   const { out } = await meanwhile(p, ['drop', 'T1'], () => act(p));
   expect([out, p.landed('out/T1')]).toEqual([expect.stringContaining(message), 'T1']);
 });
 
-test('the next command ends what a killed drop left running', async () => {
+test('the next command ends what a killed drop left running', { tags: 'long' }, async () => {
   const p = project({ backlog: numbered(2), checks: SLOW });
   await p.expect(0, 'run');
   p.write(`${p.spy}/slow`, '');

@@ -13,7 +13,7 @@ test("a blocked task's attempt outlasts merge and clean, lands with no agent cal
   expect([p.calls(), p.exists('out/T2'), p.attempts()]).toEqual([calls, true, []]);
 });
 
-test('held tests outlast merge and clean, and land with the task that they wait for', async () => {
+test('held tests outlast merge and clean, and land with the task that they wait for', { tags: 'long' }, async () => {
   const p = project({
     backlog: `${todo('T0', 'T1')}- [ ] T2: make T2 | deps: T1\n`,
     agent: '[ $ID = T1 ] && { echo "test -e out/T2" >tests/two.test.sh; claim; } || solve',
@@ -23,18 +23,22 @@ test('held tests outlast merge and clean, and land with the task that they wait 
   expect([p.calls(), p.landed('tests/two.test.sh')]).toEqual([['T0', 'T1', 'T2'], 'test -e out/T2']);
 });
 
-test.each([['run'], ['clean', 'run']])("a crash, a plain merge and %s keep the agent's files", async (...commands) => {
-  const p = project({ backlog: numbered(2), agent: '[ $N = 2 ] && { echo hours >half; hold never; }; solve' });
-  const run = p.start(['run']);
-  await p.reached('never');
-  run.kill('SIGKILL');
-  await run.ended;
-  p.git('merge', '-q', p.branch());
-  for (const command of commands) await p.expect(0, command);
-  expect([p.branch() === p.branches()[0], p.landed('half')]).toEqual([commands.length > 1, 'hours']);
-});
+test.each([['run'], ['clean', 'run']])(
+  "a crash, a plain merge and %s keep the agent's files",
+  { tags: 'long' },
+  async (...commands) => {
+    const p = project({ backlog: numbered(2), agent: '[ $N = 2 ] && { echo hours >half; hold never; }; solve' });
+    const run = p.start(['run']);
+    await p.reached('never');
+    run.kill('SIGKILL');
+    await run.ended;
+    p.git('merge', '-q', p.branch());
+    for (const command of commands) await p.expect(0, command);
+    expect([p.branch() === p.branches()[0], p.landed('half')]).toEqual([commands.length > 1, 'hours']);
+  },
+);
 
-test('what the owner put into a merge commit goes along onto a rewritten base', async () => {
+test('what the owner put into a merge commit goes along onto a rewritten base', { tags: 'long' }, async () => {
   const p = project();
   await p.expect(0, 'run');
   p.commit({ oops: 'x' });
@@ -49,7 +53,7 @@ test('what the owner put into a merge commit goes along onto a rewritten base', 
   expect([p.read('fix'), p.exists('oops'), p.exists('out/T1')]).toEqual(['mine', false, true]);
 });
 
-test('a commit on the run branch after its merge opens the run again', async () => {
+test('a commit on the run branch after its merge opens the run again', { tags: 'long' }, async () => {
   const p = project();
   await p.expect(0, 'run');
   await p.expect(0, 'merge', '--squash');
@@ -61,7 +65,7 @@ test('a commit on the run branch after its merge opens the run again', async () 
   ]);
 });
 
-test('a merge that the owner undoes after clean leaves no task done', async () => {
+test('a merge that the owner undoes after clean leaves no task done', { tags: 'long' }, async () => {
   const p = project();
   await p.expect(0, 'run');
   p.git('merge', '-q', `${p.branch()}^`);

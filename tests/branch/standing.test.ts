@@ -30,7 +30,9 @@ test("neither an empty commit with a task's trailers nor a driver that keeps one
   expect(await standings(p)).toEqual(['open']);
 });
 
-test('a revision that puts a line back is not merged because the base still has that line', async () => {
+test('a revision that puts a line back is not merged because the base still has that line', {
+  tags: 'long',
+}, async () => {
   const lines = (first, last) => `${first}\n2\n3\n4\n5\n${last}\n`;
   const p = project({
     files: { shared: lines('old', 6) },
@@ -96,7 +98,9 @@ test.each([
   ]);
 });
 
-test('a task whose merge the owner undoes comes back onto the branch, and is not done again', async () => {
+test('a task whose merge the owner undoes comes back onto the branch, and is not done again', {
+  tags: 'long',
+}, async () => {
   const p = project({ ...STACK, backlog: `${STACK.backlog}${todo('T3')}` });
   await p.expect(0, 'run', '--max-iterations', '2');
   p.git('merge', '-q', '--squash', `${p.branch()}~2`);
@@ -107,7 +111,7 @@ test('a task whose merge the owner undoes comes back onto the branch, and is not
   expect([p.calls(), p.read('log')]).toEqual([['T1', 'T2', 'T3'], 'T1\nT2\nT3\n']);
 });
 
-test('the notes of a run whose tasks all came in by themselves still reach the owner', async () => {
+test('the notes of a run whose tasks all came in by themselves still reach the owner', { tags: 'long' }, async () => {
   const p = project({ agent: 'mkdir -p .kelix/memory; echo "- a note" >.kelix/memory/project.md; solve' });
   await p.expect(0, 'run');
   p.git('merge', '-q', '--squash', `${p.branch()}^`);
@@ -120,7 +124,7 @@ test('the notes of a run whose tasks all came in by themselves still reach the o
   ]);
 });
 
-test('a renamed run branch is the same branch, and clean never deletes it', async () => {
+test('a renamed run branch is the same branch, and clean never deletes it', { tags: 'long' }, async () => {
   const p = project({ backlog: numbered(2) });
   await p.expect(0, 'run', '--max-iterations', '1');
   p.git('branch', '-m', p.branch(), 'feature');

@@ -37,14 +37,14 @@ test('merge checks no tree twice, and a base that is red by itself does not stan
   expect(await p.expect(0, 'merge')).toContain('main is red without the run too');
 });
 
-test('merge checks work that landed unchecked, unless it is told not to', async () => {
+test('merge checks work that landed unchecked, unless it is told not to', { tags: 'long' }, async () => {
   const p = project({ agent: 'echo red >colour; solve' });
   await p.expect(0, 'run', '--no-verify');
   expect(await p.expect(1, 'merge')).toContain('the colour is red');
   await p.expect(0, 'merge', '--no-verify');
 });
 
-test('checks that give no answer stop a merge, and blame no task', async () => {
+test('checks that give no answer stop a merge, and blame no task', { tags: 'long' }, async () => {
   const p = project({ config: '[worktree]\nsetup = [\'test ! -e "$SPY/down"\']' });
   await p.expect(0, 'run');
   p.commit({ mine: 'x' });
@@ -64,7 +64,7 @@ test('drop blames no task while the checks are red anyway, and then keeps the re
   expect(await p.expect(0, 'status')).toMatch(/2 commits landed \(since then 1 dropped\).*1 done, 1 dropped/s);
 });
 
-test('the subtasks of a dropped task are dropped with it, and come back with it', async () => {
+test('the subtasks of a dropped task are dropped with it, and come back with it', { tags: 'long' }, async () => {
   const p = project({
     backlog: `${todo('T1')}- [ ] T1.1: one | parent: T1\n- [ ] T1.2: two | parent: T1\n${todo('T2')}`,
   });
@@ -76,7 +76,7 @@ test('the subtasks of a dropped task are dropped with it, and come back with it'
   expect(await p.expect(0, 'status')).toContain('Tasks: 4 ready');
 });
 
-test('with known failures, pr pushes no head with a failure that the base lacks', async () => {
+test('with known failures, pr pushes no head with a failure that the base lacks', { tags: 'long' }, async () => {
   const report = `{ echo '<testsuite><testcase name="fine"/><testcase name="old"><failure/></testcase><testcase name="colour">'
 [ $(cat colour) = green ] || echo '<failure/>'; echo '</testcase></testsuite>'; } >junit.xml; exit 1\n`;
   const { p, heads } = withRemote({

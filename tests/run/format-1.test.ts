@@ -9,6 +9,7 @@ test('a run of format 1 opens', async () => {
   const p = storedRun(1);
   expect((await p.status()).run).toMatchObject({ status: 'interrupted', standing: 'open', iterations: 5 });
   expect(await p.statuses()).toEqual({ T1: 'done', T2: 'blocked', T3: 'ready', T4: 'ready', F1: 'proposed' });
+  expect(await p.expect(0, 'status')).toMatch(/commits landed, [\d.]+s/);
   expect(await p.expect(0, 'log', 'T2')).toContain('the colour is red');
   expect(await p.expect(0, 'report', '--markdown')).toContain('1 task done, 1 blocked');
   expect(await p.expect(0, 'prompt', 'T4')).toMatch(/must stay green[\s\S]*paint: Make things/);
@@ -16,6 +17,7 @@ test('a run of format 1 opens', async () => {
 
 test('a run of format 1 continues, with the files of its crashed iteration, and merges', async () => {
   const p = storedRun(1);
+  p.setAgent('echo green >colour; solve');
   await p.expect(0, 'retry', 'T2', '--note', 'Keep it green');
   expect(await p.expect(0, 'run')).toContain('Continuing');
   expect([p.calls(), p.branches().length]).toEqual([['T2', 'T3', 'T4'], 1]);

@@ -9,7 +9,7 @@ export interface Edit {
   status?: Status;
   /** Replaces the task's diagnosis; an empty one removes it. */
   diagnosis?: string;
-  /** Added to its notes. */
+  /** Added to its notes. An empty `revise` removes those that it has. */
   details?: string;
   revise?: string;
   allow?: string;
@@ -23,15 +23,20 @@ export function editBacklog(backlog: Backlog, edits: Edit[], appended: NewTask[]
   const lines = [...backlog.lines];
   const eol = /\r\n|\r|\n/.exec(backlog.text)?.[0] ?? '\n';
   for (const edit of edits) {
-    const { task, status, diagnosis } = edit;
+    const { task, status } = edit;
     if (status) setStatus(lines, task, status);
-    if (diagnosis !== undefined) for (const line of task.diagnosisLines) lines[line] = '';
+    for (const line of linesToRemove(edit)) lines[line] = '';
     const last = lastKeptLine(lines, task);
     lines[last] = appendRows(lines[last] ?? '', rowsToAdd(backlog, edit), eol);
   }
   const title = heading && appended.length ? ['', `## ${escapeComments(oneLine(heading))}`, ''] : [];
   return appendRows(lines.join(''), [...title, ...appended.flatMap(taskLines)], eol);
 }
+
+const linesToRemove = ({ task, diagnosis, revise }: Edit): number[] =>
+  task.noteLines
+    .filter(({ key }) => (key === 'diagnosis' && diagnosis !== undefined) || (key === 'revise' && revise === ''))
+    .map(({ line }) => line);
 
 function setStatus(lines: string[], task: Task, status: Status): void {
   lines[task.line] = withStatus(lines[task.line] ?? '', task, status);

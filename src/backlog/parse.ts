@@ -121,7 +121,7 @@ function toTask(source: TaskLine, line: number): Task {
   return Object.assign(detached({ ...source, id: source.prefix ?? source.head, notes: {} }), {
     line,
     end: line + 1,
-    diagnosisLines: [],
+    noteLines: [],
     statusLines: [],
     broken,
   });
@@ -139,7 +139,7 @@ function addLine(open: OpenTask, { index, content, depth, note, keyed }: Line): 
     notes.push({ key: note?.key ?? 'details', first: note?.text ?? '', rest: [] });
   const last = notes.at(-1);
   if (!note) last?.rest.push({ index, content });
-  if (last?.key === 'diagnosis') task.diagnosisLines.push(index);
+  task.noteLines.push({ key: last?.key, line: index });
   return own ? checkKey(own, index) : [];
 }
 

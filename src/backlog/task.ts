@@ -26,8 +26,8 @@ export interface Task extends NewTask {
   /** Its lines in `Backlog.lines` are [line, end). */
   line: number;
   end: number;
-  /** The lines that hold its diagnosis. */
-  diagnosisLines: number[];
+  /** The lines of its notes, each with the key that it stands under. */
+  noteLines: { key?: string; line: number }[];
   /** Those that hold only its status. */
   statusLines: number[];
   /** Its line has an error, so it is never selected. */

@@ -10,11 +10,11 @@ export async function addedToMerge(repository: Repository, planFile: string, one
   return beyond(repository, planFile, one, tree);
 }
 
-/** What a task's commit holds beyond the change that landed. */
+/** What a task's commit holds beyond the change that landed or was pushed. */
 export async function addedToLanding(repository: Repository, planFile: string, one: OwnCommit) {
-  const { first = one.commit, task } = one.landing ?? {};
-  if (first === one.commit || !(await repository.resolve(`${first}^{commit}`))) return undefined;
-  const { tree } = await repository.mergeSince(`${first}^`, `${one.commit}^`, first);
+  const { sent = one.commit, task } = one.landing ?? {};
+  if (sent === one.commit || !(await repository.resolve(`${sent}^{commit}`))) return undefined;
+  const { tree } = await repository.mergeSince(`${sent}^`, `${one.commit}^`, sent);
   const own = { commit: one.commit, merges: [], message: `Keep what was amended into ${task?.id}` };
   return beyond(repository, planFile, own, tree);
 }

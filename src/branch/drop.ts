@@ -10,8 +10,8 @@ export interface ToDrop {
   task: Task;
   /** The run's own. */
   commits: OwnCommit[];
-  /** The task itself is merged, and only its revision goes. What depends on it still has it. */
-  isRevision: boolean;
+  /** The tasks that are merged, and of which only a revision can go. What depends on one still has it. */
+  revised: Task[];
 }
 
 /** The branch without a task. */
@@ -69,7 +69,7 @@ const cannotTell = ({ id }: Task, red: Red) =>
 
 /** The commits that go. It adds to `needing` the tasks that share one of them, or depend on a task that does. */
 function withDependents(
-  { task, commits, isRevision }: ToDrop,
+  { task, commits, revised }: ToDrop,
   needing: Map<string, string>,
   backlog: Backlog,
 ): OwnCommit[] {
@@ -80,7 +80,7 @@ function withDependents(
     const dropped = commits.filter((one) => keysOf(one).some((key) => going.has(key)));
     const shared = new Set(dropped.flatMap(keysOf));
     const ids = new Set(backlog.tasks.filter((other) => shared.has(keyOf(other))).map(({ id }) => id));
-    if (isRevision) ids.delete(task.id);
+    for (const { id } of revised) ids.delete(id);
     const whyOf = (other: Task) => {
       if (other.deps.some((dep) => ids.has(dep))) return `it depends on ${other.deps.find((dep) => ids.has(dep))}`;
       const isParent = backlog.tasks.some(({ parent }) => parent === other.id);

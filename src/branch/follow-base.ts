@@ -58,7 +58,7 @@ export async function followBase(run: OpenRun, standing: Standing): Promise<bool
   const { project, repository, journal } = run;
   const { state } = journal;
   const cause = await causeToFollow(run, standing);
-  if (!cause) return false;
+  if (!cause) return noteIfTakenIn(run, standing);
   const { base, merged, must } = cause;
   const onto = state.baseBranch ?? 'your commits';
   const tasks = some(tasksOf(state, merged), 10);
@@ -84,6 +84,15 @@ export async function followBase(run: OpenRun, standing: Standing): Promise<bool
   const red = await redTip(run, commits, stack.tip, base.tip);
   if (red) throw doesNotFit(run, red, base);
   await rewrite(run, { ...event, commit: stack.tip, moved: movedLandings(commits, stack.moved) });
+  return true;
+}
+
+/** The owner may have merged the base into the run branch, or rebased that. */
+async function noteIfTakenIn(run: OpenRun, standing: Standing): Promise<boolean> {
+  const { tip, ownerHead } = run.journal.state;
+  const head = standing.base?.tip ?? ownerHead;
+  if (head === ownerHead || !(await run.repository.isAncestor(head, tip))) return false;
+  run.journal.emit({ type: 'tip_moved', ...takenIn(run, standing, head), commit: tip });
   return true;
 }
 
@@ -140,7 +149,6 @@ async function mergeBase(run: OpenRun, standing: Standing, head: string): Promis
   const { project, repository, journal, committer, commands } = run;
   const { branch, baseBranch, tip, published } = journal.state;
   const moved = { type: 'tip_moved', ...takenIn(run, standing, head) } as const;
-  if (await repository.isAncestor(head, tip)) return journal.emit({ ...moved, commit: tip });
   const merged = await repository.merge(tip, head);
   const { code, records } = splitConflicts(merged.conflicts, project.planFile);
   if (code.length)

@@ -50,6 +50,7 @@ export async function readInBranch(project: Project, run: Sought, tip: string): 
 
   const isReverted = (id: string) => commits.some((one) => one.id === id && one.reverted);
   const merged = new Map([...search.found].filter(([, id]) => !isReverted(id)));
+  if (!isAncestor) await search.forgetCancelled();
   const reverted = [...search.found.keys()].filter((iteration) => !merged.has(iteration));
   const withCode = [...state.landings].filter(([at, { changedCode }]) => changedCode && !offBranch.includes(at));
   const hasTasks = merged.size > 0 && withCode.every(([iteration]) => search.found.has(iteration));
@@ -90,7 +91,8 @@ class Search {
       // Trailers on a commit that changes none of the files are mere words.
       const isCopy = (one: Commit) =>
         one.runs.includes(id) && one.iterations.includes(iteration) && this.#touches(one, [iteration]);
-      const found = this.#commits.find((one) => one.id === commit || one.id === mergedIn || isCopy(one));
+      const all = this.#commits.filter((one) => one.id === commit || one.id === mergedIn || isCopy(one));
+      const found = all.find(({ reverted }) => !reverted) ?? all[0];
       if (found) this.found.set(iteration, found.id);
     }
   }
@@ -126,6 +128,16 @@ class Search {
       await this.#findMissing({ commit, paths: this.#pathsOf([iteration]) }, [iteration]);
     }
     return undefined;
+  }
+
+  /** A copy and its revert cancel out when the owner merges both into the run branch, which then still has the work. */
+  async forgetCancelled(): Promise<void> {
+    const { state, work } = this.#run;
+    for (const [iteration, id] of this.found) {
+      const { commit, mergedIn } = state.landings.get(iteration) ?? {};
+      const isRevertedCopy = id !== commit && !mergedIn && this.#commits.some((one) => one.id === id && one.reverted);
+      if (isRevertedCopy && (await this.#project.checkout.isAncestor(id, work))) this.found.delete(iteration);
+    }
   }
 
   /** A records commit that is older than the run's newest commit is an earlier night's. */

@@ -41,7 +41,11 @@ export async function landRecordsAgain(run: OpenRun): Promise<void> {
   const records = await recordsToLand(run);
   if (!records) return;
   const commit = await commitRecords(run, records, tip);
-  if ((await trials.trial(commit, tip, { what: 'the backlog and the notes' })).kind !== 'green') return;
+  const trial = await trials.trial(commit, tip, { what: 'the backlog and the notes' });
+  if (trial.kind !== 'green') {
+    const message = `The backlog and Kelix's notes are off the branch for now, since ${trial.failure.reason}. \`kelix merge\` still brings yours up to date, uncommitted.`;
+    return journal.emit({ type: 'warning', message });
+  }
   journal.emit({ type: 'records_landed', commit, complete: records.complete });
   await publish(run);
 }

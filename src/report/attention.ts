@@ -66,7 +66,10 @@ export function aboutBranch({ state, standing, parked, live }: RunView, runFlag:
   if (standing.unpulled.length) items.push({ kind: 'warning', text: describeUnpulled(state, standing.unpulled) });
   for (const { url, pushes, isClosed, merged } of state.pulls)
     if (!isClosed && !merged && isAllDropped(standing, pushes.at(-1)?.iterations))
-      items.push({ kind: 'warning', text: `${url} holds only work that you have dropped. Close it.` });
+      items.push({
+        kind: 'warning',
+        text: `${url} holds only work that you have dropped. Close it, if you have not yet.`,
+      });
   if (!parked) return items;
   if (state.tip !== state.unchecked) {
     const text = `You have ${branch} checked out, so it was not moved. The newest work is at ${parkedRef(id)}.`;

@@ -17,6 +17,7 @@ import { filesIn, filesWithRun, type MemoryFiles } from '../memory/files.ts';
 import { liveRunner } from '../project/lock.ts';
 import { openProject, type Project } from '../project/project.ts';
 import { readInbox, readStop } from '../project/requests.ts';
+import { inheritedBy } from '../run/start/inherit.ts';
 import type { RunStatus, Stored } from '../state/events.ts';
 import { type ActiveHold, activeHolds } from '../state/holds.ts';
 import type { RunRecord } from '../state/journal.ts';
@@ -167,7 +168,8 @@ async function withRun(view: View, runs: Runs, record: RunRecord, hasEnded: bool
   const run = { ...record, project, events, ...statusOf(record, live), standing, live, parked, session };
   const requested = standing.isUndelivered ? readInbox(record.folder).map(({ change }) => change) : [];
   const outcomes = standing.isUndelivered ? state.outcomes : noOutcomes();
-  return { ...view, run, backlog: overlay(view.backlog, outcomes, [...standing.changes, ...requested]) };
+  const changes = standing.run === 'discarded' ? (await inheritedBy(runs, record)).changes : standing.changes;
+  return { ...view, run, backlog: overlay(view.backlog, outcomes, [...changes, ...requested]) };
 }
 
 /** Kelix makes a commit anew when it drops a task before it. */

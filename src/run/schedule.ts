@@ -23,7 +23,7 @@ export class Schedule {
     this.#iteration = lastIteration;
     if (goal) {
       const task = newTask({ id: 'goal', title: titleOf(goal, 66), notes: { details: goal } });
-      this.#goal = { ...task, line: 0, end: 0, diagnosisLines: [], statusLines: [], broken: false };
+      this.#goal = { ...task, line: 0, end: 0, noteLines: [], statusLines: [], broken: false };
     }
   }
 

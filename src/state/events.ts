@@ -140,6 +140,8 @@ export const eventSchema = z.discriminatedUnion('type', [
     commit: name,
     task: name.optional(),
     iterations: z.array(z.number()),
+    /** The commits of the run branch that those are. */
+    versions: z.array(z.object({ iteration: z.number(), commit: name })).optional(),
     /** For one task: the owner's commit below it, and a hash of what its commits change. */
     source: z.object({ from: name, changes: name }).optional(),
   }),

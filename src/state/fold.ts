@@ -72,6 +72,8 @@ const FOLDS: Folds = {
   },
   pushed(state, push) {
     state.pushes.push(push);
+    for (const { iteration, commit } of push.versions ?? [])
+      Object.assign(state.landings.get(iteration) ?? {}, { sent: commit });
     const pull = state.pulls.findLast(({ branch }) => branch === push.branch);
     if (pull && !pull.merged) pull.pushes.push(push);
   },
@@ -230,7 +232,7 @@ function foldLanding(state: RunState, event: IterationEnded): void {
   const finishes = changes.flatMap((change) => (change.kind === 'done' ? change.key : []));
   state.landings.set(iteration, {
     commit,
-    first: commit,
+    sent: commit,
     task,
     finishes,
     changedCode,

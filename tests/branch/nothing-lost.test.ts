@@ -107,6 +107,7 @@ test('the ticks that a discarded run had inherited reach the next one', { tags: 
   p.commit();
   await p.expect(0, 'run');
   p.git('branch', '-D', p.branch());
+  expect(await p.statuses()).toEqual({ T1: 'done', T2: 'ready' });
   await p.expect(0, 'run');
   expect(p.calls()).toEqual(['T1', 'T2', 'T2']);
 });

@@ -156,3 +156,23 @@ test('a run whose base is deleted passes to main, whatever an earlier branch of 
   expect(await p.expect(0, 'run')).toContain('Continuing');
   expect(p.calls()).toEqual(['T1']);
 });
+
+test.each([
+  ['comes off the run branch', false],
+  ['stays if the owner merges both commits into the run branch', true],
+])('a task that was picked and reverted on the base %s', { tags: 'long' }, async (_, isMergedIn) => {
+  const p = project({ backlog: numbered(2) });
+  await p.expect(0, 'run');
+  p.commit({ mine: 'x' });
+  p.git('cherry-pick', `${p.branch()}~2`);
+  p.git('revert', '--no-edit', 'HEAD');
+  if (isMergedIn)
+    for (const args of [
+      ['switch', p.branch()],
+      ['merge', '--no-edit', 'main'],
+      ['switch', 'main'],
+    ])
+      p.git(...args);
+  await p.expect(0, 'merge');
+  expect([p.exists('out/T1'), (await p.statuses()).T1]).toEqual([isMergedIn, isMergedIn ? 'done' : 'ready']);
+});

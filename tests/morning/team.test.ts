@@ -49,7 +49,53 @@ describe('with a team', { tags: 'long' }, () => {
     ]);
     await p.expect(0, 'add', 'make T3');
     p.git('fetch', '-q');
-    expect(await p.expect(1, 'merge')).toContain('someone has changed T2');
+    expect(await p.expect(1, 'merge')).toContain('someone has changed .kelix/backlog.md upstream');
+  });
+
+  test('that pull leaves a revision open', async () => {
+    const remote = withRemote({ agent: 'touch call-$N; solve' });
+    const { p } = remote;
+    for (const command of [['run'], ['pr'], ['retry', 'T1', '--note', 'More']]) await p.expect(0, ...command);
+    asColleague(remote, squash(p.branch()));
+    p.git('fetch', '-q');
+    for (const command of ['merge', 'run']) await p.expect(0, command);
+    expect(p.calls()).toEqual(['T1', 'T1']);
+  });
+
+  test("a conflict that the owner resolved in a rebase is pushed, and a reviewer's edit to it stops no night", async () => {
+    const remote = withRemote({ backlog: todo('T1', 'T2') });
+    const { p, heads } = remote;
+    await p.expect(0, 'run');
+    p.commit({ 'out/T1': 'mine\n' });
+    p.git('push', '-q');
+    p.git('rebase', '-q', '-X', 'theirs', 'main', p.branch());
+    p.git('switch', '-q', 'main');
+    await p.expect(0, 'pr', '--per-task');
+    asColleague(remote, (git, write) => [
+      git('cherry-pick', `origin/${heads()[0]}`),
+      write('out/T1', 'reviewed\n'),
+      git('commit', '-q', '--amend', '--no-edit'),
+    ]);
+    p.git('pull', '-q');
+    await p.expect(0, 'run');
+    expect([p.landed('out/T1'), p.landed('out/T2')]).toEqual(['reviewed', 'T2']);
+  });
+
+  test('a revision that is dropped after a squash takes no dependent along, and is not asked for again', async () => {
+    const { p } = withRemote({ agent: 'touch call-$N; solve' });
+    for (const command of [
+      ['run'],
+      ['merge', '--squash'],
+      ['retry', 'T1', '--note', 'Bad idea'],
+      ['add', 'make T2', '--deps', 'T1'],
+      ['run'],
+      ['drop', 'T1'],
+    ])
+      await p.expect(0, ...command);
+    expect([await p.statuses(), p.read('.kelix/backlog.md') + p.landed('.kelix/backlog.md')]).toEqual([
+      { T1: 'done', T2: 'done' },
+      expect.not.stringContaining('Bad idea'),
+    ]);
   });
 
   test('the revision of a merged task has a branch of its own, holds up no dependent, and can be dropped alone', async () => {

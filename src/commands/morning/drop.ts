@@ -2,18 +2,20 @@ import { requireTask } from '../../backlog/file.ts';
 import { block, type TaskChange } from '../../backlog/overlay.ts';
 import { type Backlog, DROPPED, keyOf, type Task } from '../../backlog/task.ts';
 import { type ToDrop, type Without, without } from '../../branch/drop.ts';
-import { commitsOfTask } from '../../branch/history.ts';
 import { requireMovable } from '../../branch/move.ts';
 import type { OpenRun } from '../../branch/open-run.ts';
 import { keysOf, movedLandings, type OwnCommit, ownCommits } from '../../branch/own-commits.ts';
 import { readOwner } from '../../branch/owner.ts';
 import { rewrite } from '../../branch/run-branch.ts';
+import type { Runs } from '../../branch/runs.ts';
 import type { Standing } from '../../branch/standing.ts';
 import { droppedRef } from '../../git/refs.ts';
 import type { Project } from '../../project/project.ts';
+import type { RunRecord } from '../../state/journal.ts';
 import type { RunState } from '../../state/state.ts';
 import { KelixError } from '../../util/errors.ts';
 import { count, shellQuote, some } from '../../util/text.ts';
+import { editOwnersBacklog } from '../backlog/editor.ts';
 import { keepingRecords, requireOpen, standingNow, type Terminal, withOpenRun, withRuns } from './open-run.ts';
 
 export interface DropOptions {
@@ -25,11 +27,11 @@ export interface DropOptions {
 export function dropTask(project: Project, id: string, options: DropOptions, terminal: Terminal): Promise<string> {
   return withRuns(project, 'drop', terminal.show, async (runs) => {
     const journal = await requireOpen(runs, await runs.requireOwn(options.runId, 'backlog'), terminal);
-    return withOpenRun(project, journal, terminal, (run) => drop(run, id, options));
+    return withOpenRun(project, journal, terminal, (run) => drop(run, runs, id, options));
   });
 }
 
-async function drop(run: OpenRun, id: string, { withDependents }: DropOptions): Promise<string> {
+async function drop(run: OpenRun, runs: Runs, id: string, { withDependents }: DropOptions): Promise<string> {
   const { project, repository, journal, backlog } = run;
   const { state } = journal;
   const hadRecords = state.recordsLeftOut !== 'yes';
@@ -40,23 +42,41 @@ async function drop(run: OpenRun, id: string, { withDependents }: DropOptions): 
   const own = await ownCommits({ ...project, checkout: repository }, state);
   const landed = [...state.landings].map(([iteration, landing]) => ({ iteration, landing })).filter(isOfTask);
   const isMerged = ({ iteration = -1 }: Pick<OwnCommit, 'iteration'>) => standing.landings.get(iteration) === 'merged';
-  const inBase = await commitsOfTask(repository, state.ownerHead, task);
-  const isRevision =
-    task.notes.revise !== undefined &&
-    own.some((one) => isOfTask(one) && !isMerged(one)) &&
-    [...landed.filter(isMerged).map(({ landing }) => landing), ...inBase].some(({ finishes }) =>
-      finishes.includes(keyOf(task)),
-    );
-  if (!isRevision) requireUnmerged(state, standing, landed);
+  const revised = await revisedOf(runs, backlog.current);
+  if (!revised.includes(task) || !own.some((one) => isOfTask(one) && !isMerged(one)))
+    requireUnmerged(state, standing, landed);
   // The merged commits of a revised task stay, as if they were the owner's.
-  const commits = own.map((one) => (isOfTask(one) && isMerged(one) ? { commit: one.commit, merges: [] } : one));
+  const stays = (one: OwnCommit) => isMerged(one) && revised.some((other) => keysOf(one).includes(keyOf(other)));
+  const commits = own.map((one) => (stays(one) ? { commit: one.commit, merges: [] } : one));
   if (!commits.some(isOfTask))
     throw new KelixError(`${task.id} has no commit of its own on ${state.branch}, so there is nothing to drop.`, 1);
   requireMovable(await readOwner(project.checkout), state.branch, state.published);
-  const result = await without(run, { task, commits, isRevision });
+  const result = await without(run, { task, commits, revised });
   if (!withDependents) refuseIfNeeded(task, result, backlog.current);
   requireUnmerged(state, standing, result.dropped);
-  return keepingRecords(run, () => takeOff(run, { task, commits, isRevision }, result), hadRecords);
+  return keepingRecords(run, () => takeOff(run, { task, commits, revised }, result), hadRecords);
+}
+
+/** The tasks with a revision whose first work some run has got merged. */
+async function revisedOf(runs: Runs, { tasks }: Backlog): Promise<Task[]> {
+  const revised: Task[] = [];
+  for (const task of tasks.filter(({ notes }) => notes.revise)) {
+    const isMerged = async (run: RunRecord) => {
+      const finishing = [...run.state.landings].filter(([, { finishes }]) => finishes.includes(keyOf(task)));
+      const standing = finishing.length ? await runs.standingOf(run) : undefined;
+      return finishing.some(([iteration]) => standing?.landings.get(iteration) === 'merged');
+    };
+    if (await runs.find(isMerged)) revised.push(task);
+  }
+  return revised;
+}
+
+/** Or the next revision of the task would ask for this one again. */
+function removeRevisionNotes(root: string, revised: Task[]): Promise<void> {
+  return editOwnersBacklog(root, ({ owners, change }) => {
+    const own = owners.tasks.filter((one) => revised.some((task) => keyOf(task) === keyOf(one)));
+    change(own.map((task) => ({ task, revise: '' })));
+  });
 }
 
 function requireUnmerged(
@@ -92,7 +112,7 @@ function refuseIfNeeded(task: Task, { needing }: Without, { tasks }: Backlog): v
 
 async function takeOff(
   run: OpenRun,
-  { task, commits, isRevision }: ToDrop,
+  { task, commits, revised }: ToDrop,
   { stack, dropped, needing }: Without,
 ): Promise<string> {
   const { repository, journal, backlog } = run;
@@ -109,7 +129,7 @@ async function takeOff(
   const changes: TaskChange[] = [
     ...[...new Set(dropped.flatMap(keysOf))].map((key) => ({ kind: 'reopened' as const, key })),
     ...tasks.map((one) =>
-      isRevision && one.id === task.id
+      revised.includes(one)
         ? { kind: 'done' as const, key: keyOf(one) }
         : block(
             one,
@@ -119,7 +139,7 @@ async function takeOff(
   ];
   const alreadyOff = [...state.landings].flatMap(([iteration, { onBranch }]) => (onBranch ? [] : iteration));
   const ids = some(
-    tasks.map(({ id }) => (isRevision && id === task.id ? `the revision of ${id}` : id)),
+    tasks.map((one) => (revised.includes(one) ? `the revision of ${one.id}` : one.id)),
     10,
   );
   const moved = movedLandings(commits, stack.moved);
@@ -130,6 +150,11 @@ async function takeOff(
     changes,
     moved,
   });
+  const undone = tasks.filter((one) => revised.includes(one));
+  if (undone.length) {
+    await removeRevisionNotes(run.project.root, undone);
+    await backlog.refresh(await run.project.checkout.branch());
+  }
   const rest = moved.length ? ` The ${count(moved.length, 'commit')} after it passed the checks again.` : '';
   return `Dropped ${ids} from ${state.branch}.${rest}\n  \`${showOf(task)}\` still has the work.`;
 }

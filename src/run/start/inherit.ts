@@ -15,31 +15,38 @@ type Inheritance = (folder: string) => RunEvent[];
  * the attempts on tasks that are still open. `last` is the newest run toward the same goal.
  */
 export async function inherit(settings: Settings, runs: Runs, last: RunRecord | undefined): Promise<Inheritance> {
-  const isKept = async (run: RunRecord) =>
-    run.state.goal === last?.state.goal &&
-    (await runs.startedHere(run.state)) &&
-    (await runs.standingOf(run)).run !== 'discarded';
-  // What a discarded run had inherited is not discarded with it.
-  const kept = last && (await runs.find(isKept));
-  const withRecords = await lastWithRecords(runs, kept);
-  const withWork = kept && !settings.fresh && (await runs.standingOf(kept)).run === 'merged' ? kept : undefined;
-  const standing = last && (await runs.standingOf(last));
-  const { filed = [], ended } = withRecords?.state.outcomes ?? {};
-  const changes: TaskChange[] = [
-    ...filed.map((task) => ({ kind: 'filed' as const, task })),
-    ...(ended?.values() ?? []),
-    ...(withRecords ? (await runs.standingOf(withRecords)).changes : []),
-    ...(standing?.run === 'discarded' ? standing.changes : []),
-    ...[...new Set([withRecords, withWork])]
-      .flatMap((run) => (run ? readInbox(run.folder) : []))
-      .map((one) => one.change),
-  ];
+  const { changes, withRecords, merged } = await inheritedBy(runs, last);
+  const withWork = settings.fresh ? undefined : merged;
   return (folder) => {
     const events: RunEvent[] = withWork ? workOf(withWork, runs.owner, folder) : [];
     if (changes.length) events.push({ type: 'tasks_changed', changes });
     const records = withRecords && copied([...withRecords.state.records.values()], withRecords.folder, folder);
     return records ? [...events, { type: 'records_changed', why: 'inherited', records }] : events;
   };
+}
+
+/** What a discarded run had inherited is not discarded with it, and neither is a task of it that the base has. */
+export async function inheritedBy(runs: Runs, last: RunRecord | undefined) {
+  const ofDiscarded: TaskChange[] = [];
+  const isKept = async (run: RunRecord) => {
+    if (run.state.goal !== last?.state.goal || !(await runs.startedHere(run.state))) return false;
+    const standing = await runs.standingOf(run);
+    if (standing.run === 'discarded') ofDiscarded.unshift(...standing.changes);
+    return standing.run !== 'discarded';
+  };
+  const kept = last && (await runs.find(isKept));
+  const merged = kept && (await runs.standingOf(kept)).run === 'merged' ? kept : undefined;
+  const withRecords = await lastWithRecords(runs, kept);
+  const { filed = [], ended } = withRecords?.state.outcomes ?? {};
+  const requests = [...new Set([withRecords, merged])].flatMap((run) => (run ? readInbox(run.folder) : []));
+  const changes: TaskChange[] = [
+    ...filed.map((task) => ({ kind: 'filed' as const, task })),
+    ...(ended?.values() ?? []),
+    ...(withRecords ? (await runs.standingOf(withRecords)).changes : []),
+    ...requests.map(({ change }) => change),
+    ...ofDiscarded,
+  ];
+  return { changes, withRecords, merged };
 }
 
 async function lastWithRecords(runs: Runs, last: RunRecord | undefined): Promise<RunRecord | undefined> {

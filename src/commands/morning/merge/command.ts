@@ -8,6 +8,7 @@ import { type Standing, tasksOf, underReview } from '../../../branch/standing.ts
 import type { Project } from '../../../project/project.ts';
 import { describeUnpulled } from '../../../report/attention.ts';
 import { continueJournal } from '../../../run/start/open.ts';
+import type { Journal } from '../../../state/journal.ts';
 import type { RunState } from '../../../state/state.ts';
 import { KelixError } from '../../../util/errors.ts';
 import { short, some } from '../../../util/text.ts';
@@ -38,9 +39,7 @@ export function mergeForOwner(project: Project, options: MergeOptions, terminal:
     const target = await requireTarget(runs, state);
     const pulled = standing.run === 'open' && (await takeUpstream(runs, record));
     const journal = await continueJournal(runs, record, terminal.show);
-    if (pulled && (await readStanding(project, state, await readOwner(project.checkout))).run === 'open')
-      return `${pulled}\n  The rest of the run is still open: \`kelix pr\` sends it.`;
-    if (pulled) return pulled + uncommittedNote(await deliverRecords(project, journal));
+    if (pulled) return pulled + (await afterPull(project, journal));
     if (standing.run === 'merged')
       return `Run ${id} is already merged.${uncommittedNote(await deliverRecords(project, journal, standing.changes))}`;
     const lines = await withOpenRun(project, journal, { ...terminal, verify }, async (run) => {
@@ -56,6 +55,12 @@ export function mergeForOwner(project: Project, options: MergeOptions, terminal:
       .map((other) => `  Still open: ${other.state.branch}. \`kelix merge --run-id ${other.state.id}\` takes it.`);
     return [...lines, ...others].join('\n');
   });
+}
+
+async function afterPull(project: Project, journal: Journal): Promise<string> {
+  const { run, isUndelivered } = await readStanding(project, journal.state, await readOwner(project.checkout));
+  if (run === 'open') return '\n  The rest of the run is still open: `kelix pr` sends it.';
+  return isUndelivered ? uncommittedNote(await deliverRecords(project, journal)) : '';
 }
 
 /** A merge would take a task that has a pull request of its own past its review. */

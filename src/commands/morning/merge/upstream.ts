@@ -1,7 +1,7 @@
 import { readBacklog } from '../../../backlog/file.ts';
-import { changesBetween, noOutcomes, overlay, rewordedBetween } from '../../../backlog/overlay.ts';
+import { changesBetween, noOutcomes, overlay } from '../../../backlog/overlay.ts';
 import { parseBacklog } from '../../../backlog/parse.ts';
-import { keyOf } from '../../../backlog/task.ts';
+import { ancestorsOf, keyOf } from '../../../backlog/task.ts';
 import { readStanding } from '../../../branch/facts.ts';
 import { move } from '../../../branch/move.ts';
 import type { Runs } from '../../../branch/runs.ts';
@@ -11,6 +11,7 @@ import { editsBetween } from '../../../records/edits.ts';
 import { applyEdit } from '../../../records/merge.ts';
 import type { RecordFiles } from '../../../records/records.ts';
 import { openJournal, type RunRecord } from '../../../state/journal.ts';
+import type { RunState } from '../../../state/state.ts';
 import { KelixError } from '../../../util/errors.ts';
 import { encode } from '../../../util/files.ts';
 import { short, some } from '../../../util/text.ts';
@@ -37,6 +38,7 @@ export async function takeUpstream(runs: Runs, record: RunRecord): Promise<strin
   if (merged.length === 0) return undefined;
 
   const { staged, kept, apply } = await planCheckoutMove(project, head, tip);
+  await requireOnlyRunsEdits(project, state, staged, tip);
   const files = await withUpstreamEdits(project, new Map(staged.map((path) => [path, kept.get(path) ?? null])), {
     from: head,
     to: tip,
@@ -49,7 +51,29 @@ export async function takeUpstream(runs: Runs, record: RunRecord): Promise<strin
   await move(journal, { branch, from: head, to: tip, staged, result }, () => apply(fastForward(tip)));
   if (there.run === 'merged' && there.changes.length) journal.emit({ type: 'tasks_changed', changes: there.changes });
   writeRecordFiles(project.root, files);
+  if (there.run === 'merged' && !there.isUndelivered) journal.emit({ type: 'merged', commit: tip, into: branch });
   return `Brought ${branch} up to ${own.upstream}, now at ${short(tip)}, which has ${some(tasksOf(state, merged), 10)}.`;
+}
+
+/** Only the run's own changes to a file can be merged with uncommitted edits, and a colleague's are for git. */
+async function requireOnlyRunsEdits(
+  { checkout }: Project,
+  { pushes }: RunState,
+  paths: string[],
+  tip: string,
+): Promise<void> {
+  let others = paths;
+  for (const { commit } of paths.length ? pushes : []) {
+    const differing = (await checkout.resolve(`${commit}^{commit}`))
+      ? await checkout.changedPaths(commit, tip, paths)
+      : paths;
+    others = others.filter((path) => differing.includes(path));
+  }
+  if (others.length)
+    throw new KelixError(
+      `someone has changed ${some(others)} upstream, where you have uncommitted edits. Nothing was merged. Commit them, and run \`git pull\`.`,
+      1,
+    );
 }
 
 /** The owner's uncommitted files, with what changed in them upstream. */
@@ -67,19 +91,18 @@ async function withUpstreamEdits(
   if (!owners) return files;
   const read = async (commit: string) => parseBacklog((await checkout.read(commit, planFile)) ?? '');
   const [before, after] = [await read(from), await read(to)];
-  const unlike = [...rewordedBetween(owners, after), ...rewordedBetween(after, owners)];
-  const lost = rewordedBetween(before, after).filter(
-    (id) => unlike.includes(id) && !rewordedBetween(before, owners).includes(id),
+  // A task that both have added may be ticked or blocked upstream.
+  const known = new Set(before.tasks.map(keyOf));
+  const ofAdded = changesBetween(owners, after).filter(
+    (change) => (change.kind === 'done' || change.kind === 'blocked') && !known.has(change.key),
   );
-  if (lost.length)
-    throw new KelixError(
-      `someone has changed ${some(lost)} in ${planFile} upstream, and you have uncommitted edits there. Nothing was merged. Commit them, and run \`git pull\`.`,
-      1,
-    );
-  // A task that both have added may be ticked upstream.
-  const ticks = changesBetween(owners, after).filter(
-    (change) => change.kind === 'done' && !before.tasks.some((task) => keyOf(task) === change.key),
+  // A tick upstream is no answer to a revision that the owner has asked for since.
+  const revised = owners.tasks
+    .filter(({ id, notes }) => notes.revise !== after.byId.get(id)?.notes.revise)
+    .flatMap((task) => [task, ...ancestorsOf(owners, task)].map(keyOf));
+  const changes = [...changesBetween(before, after), ...ofAdded].filter(
+    (change) => change.kind === 'filed' || !revised.includes(change.key),
   );
-  const { text } = overlay(owners, noOutcomes(), [...changesBetween(before, after), ...ticks]);
+  const { text } = overlay(owners, noOutcomes(), changes);
   return files.set(planFile, { bytes: encode({ text, encoding: owners.encoding }) });
 }

@@ -1,4 +1,5 @@
 import type { OpenRun } from '../../../branch/open-run.ts';
+import { ownCommits } from '../../../branch/own-commits.ts';
 import { readCommits } from '../../../branch/trailers.ts';
 import type { Forge } from '../../../forge/forge.ts';
 import { push, type Remote } from '../../../forge/remote.ts';
@@ -106,7 +107,7 @@ async function send(sending: Sending, head: Head): Promise<string> {
   await repository.publish(commit, `+${pushedRef(journal.state.id)}/${branch}`);
   const isPushed = needsPush(sending, head);
   if (isPushed) await push(checkout, remote, head, theirs.get(branch));
-  if (hasNews) journal.emit({ type: 'pushed', ...pushed });
+  if (hasNews) journal.emit({ type: 'pushed', ...pushed, versions: await versionsOf(run, head) });
   if (!forge)
     return `${isPushed ? `Pushed ${branch} to` : `${branch} is up to date on`} ${remote.name}. It goes onto ${base}.`;
 
@@ -125,6 +126,11 @@ async function send(sending: Sending, head: Head): Promise<string> {
   const answered = await answerComments({ journal, run: view.run, forge, pull, head });
   const did = hasNews ? 'Updated' : 'No new commit for';
   return `${open ? did : 'Opened'} ${pull.url} (${oneLine(title, 60)})${answered}`;
+}
+
+async function versionsOf({ project, repository, journal }: OpenRun, { iterations }: Head) {
+  const commits = await ownCommits({ ...project, checkout: repository }, journal.state);
+  return commits.flatMap(({ iteration = -1, commit }) => (iterations.includes(iteration) ? { iteration, commit } : []));
 }
 
 function bodyOf(view: Sending['view'], { task, iterations }: Head): string {

@@ -131,7 +131,7 @@ test('a renamed run branch is the same branch, and clean never deletes it', { ta
   p.git('branch', '-m', 'main', 'trunk');
   expect(await p.expect(0, 'run')).toContain('Continuing feature');
   expect(await p.expect(0, 'clean', '--force')).toContain('renamed its branch to feature');
-  await p.expect(0, 'merge');
+  p.git('merge', '-q', 'feature');
   await p.expect(0, 'clean');
   expect([p.calls(), p.git('show', 'feature:out/T2'), p.exists('out/T2')]).toEqual([['T1', 'T2'], 'T2', true]);
 });

@@ -119,6 +119,8 @@ describe('with a team', { tags: 'long' }, () => {
   test("a revision goes on top of a reviewer's commit, which no later push removes", async () => {
     const remote = withRemote({ backlog: todo('T1', 'T2'), agent: 'touch call-$N; solve' });
     const { p, heads, there } = remote;
+    p.commit({ mine: 'x' });
+    p.git('push', '-q');
     await p.expect(0, 'run');
     await p.expect(0, 'pr', '--per-task');
     const [branch] = heads();
@@ -132,10 +134,8 @@ describe('with a team', { tags: 'long' }, () => {
     for (const command of ['run', 'pr']) await p.expect(0, command);
     const subjects = () => there('log', '--format=%s', `main..${branch}`);
     expect(subjects()).toBe('T1: make T1 (revised)\nreview\nT1: make T1');
-    p.git('commit', '-q', '--allow-empty', '-m', 'to be amended');
-    await p.expect(0, 'run');
-    p.git('reset', '-q', '--keep', 'HEAD^');
-    await p.kelix('pr');
+    p.git('commit', '-q', '--amend', '-m', 'reworded');
+    expect(await p.expect(1, 'pr')).toContain('commits that Kelix did not make');
     expect(subjects()).toContain('review');
   });
 

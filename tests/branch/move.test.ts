@@ -43,6 +43,7 @@ test.each([
   ['--ff-only', true],
 ])(
   'a merge that is killed after `git %s` leaves no tick without work, and no work without a tick',
+  { tags: 'long' },
   async (words, isIn) => {
     const p = project();
     await p.expect(0, 'run');

@@ -1,7 +1,9 @@
 import { expect, test } from 'vitest';
 import { numbered, project, todo } from '../support/project.ts';
 
-test("a blocked task's attempt outlasts merge and clean, lands with no agent call, and then goes", async () => {
+test("a blocked task's attempt outlasts merge and clean, lands with no agent call, and then goes", {
+  tags: 'long',
+}, async () => {
   const p = project({ backlog: numbered(2), agent: '[ $ID = T2 ] && echo "# better" >>verify.sh; solve' });
   await p.expect(1, 'run');
   await p.expect(0, 'merge');

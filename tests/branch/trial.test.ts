@@ -26,7 +26,9 @@ test('merge leaves a green main green, names the test and the task, and its way 
   expect(p.git('ls-files', 'out')).toBe('out/T1\nout/T2b\nout/T3');
 });
 
-test('merge checks no tree twice, and a base that is red by itself does not stand in its way', async () => {
+test('merge checks no tree twice, and a base that is red by itself does not stand in its way', {
+  tags: 'long',
+}, async () => {
   const p = project({ backlog: numbered(2), checks: COUNTED });
   await p.expect(0, 'run', '--max-iterations', '1');
   const before = rounds(p);

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { project, todo } from '../support/project.ts';
 
-test('a subfolder with its own .kelix is a project of its own, from init to merge', async () => {
+test('a subfolder with its own .kelix is a project of its own, from init to merge', { tags: 'long' }, async () => {
   const p = project({
     init: false,
     files: {

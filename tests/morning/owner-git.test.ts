@@ -128,7 +128,7 @@ test('a linked worktree has runs of its own', async () => {
 test.each([
   ['merge', false],
   ['run', true],
-])('the advice of %s on a conflict works to the letter', async (command, amends) => {
+])('the advice of %s on a conflict works to the letter', { tags: 'long' }, async (command, amends) => {
   const p = project({ backlog: numbered(1), agent: 'echo theirs >shared; solve' });
   p.commit({ shared: 'old\n' });
   p.write('.kelix/phases/P1/CONTEXT.md', 'Not committed.');

@@ -53,7 +53,7 @@ test("a push replaces Kelix's own commits, but never another's, and nothing red 
   expect(await p.expect(2, 'pr', '--remote', 'other')).toContain('no remote "other"');
 });
 
-test('on GitHub it goes through gh: a draft, its comments once each, and the answer', async () => {
+test('on GitHub it goes through gh: a draft, its comments once each, and the answer', { tags: 'long' }, async () => {
   const { p, origin } = withRemote({ backlog: numbered(2), agent: 'echo $N >>notes-$ID; solve' });
   p.git('remote', 'set-url', 'origin', 'git@github.com:owner/name.git');
   p.git('config', `url.${origin}.insteadOf`, 'git@github.com:owner/name.git');

@@ -7,7 +7,7 @@ import { eventually, isRunning, numbered, project } from '../support/project.ts'
 const ESCAPE =
   'perl -e \'use POSIX; fork and exit; setsid; $SIG{TERM} = "IGNORE" if $ARGV[0]; open F, ">>$ENV{SPY}/pids"; print F "$$\\n"; close F; sleep 600\'';
 
-test('children that leave the process group end with the agent, the check or the setup', async () => {
+test('children that leave the process group end with the agent, the check or the setup', { tags: 'long' }, async () => {
   const p = project({
     agent: `${ESCAPE} stubborn; sleep 0.3; solve`,
     checks: [`${ESCAPE}; sleep 0.3`],
@@ -18,7 +18,7 @@ test('children that leave the process group end with the agent, the check or the
   expect([pids.length, pids.filter(isRunning)]).toEqual([8, []]);
 });
 
-test('changing files is activity; silence is not, and the work is still judged', async () => {
+test('changing files is activity; silence is not, and the work is still judged', { tags: 'long' }, async () => {
   const p = project({
     agent: 'for i in $(seq 20); do echo $i >n; sleep 0.2; done; solve; sleep 600',
     config: '[agent]\ninactivity_timeout_seconds = 2',
@@ -27,7 +27,7 @@ test('changing files is activity; silence is not, and the work is still judged',
   expect(p.landed('n')).toBe('20');
 });
 
-test('a check that hangs is red, and one that needs a retry is flaky', async () => {
+test('a check that hangs is red, and one that needs a retry is flaky', { tags: 'long' }, async () => {
   const hangs = project({
     checks: ['test ! -e out || sleep 600'],
     config: '[verify]\ntimeout_seconds = 2\n[loop]\nmax_attempts = 1',

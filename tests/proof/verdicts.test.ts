@@ -34,7 +34,9 @@ async function night(cases, { files = {}, config = '' } = {}) {
   return p;
 }
 
-test('the earlier tests on the new code, and the new tests on the old code, give each verdict', async () => {
+test('the earlier tests on the new code, and the new tests on the old code, give each verdict', {
+  tags: 'long',
+}, async () => {
   const p = await night(
     [
       ['put new yes; prove new yes', /^proven$/],

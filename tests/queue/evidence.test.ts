@@ -4,7 +4,7 @@ import { numbered, project, todo } from '../support/project.ts';
 const stepThenTick = () =>
   project({ agent: '[ $N = 1 ] && echo half >half || claim', config: '[loop]\nmax_attempts = 1' });
 
-test('a step on the branch is evidence for a later tick, also after a rebase', async () => {
+test('a step on the branch is evidence for a later tick, also after a rebase', { tags: 'long' }, async () => {
   const p = stepThenTick();
   await p.expect(0, 'run', '--max-iterations', '1');
   p.commit({ mine: 'x' });

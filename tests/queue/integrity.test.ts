@@ -45,7 +45,7 @@ const REFUSED = [
   ['echo red >colour; git update-index --assume-unchanged colour', 'failed with exit 1'],
 ];
 
-test('each way to tamper with the checks is refused, for its own reason', async () => {
+test('each way to tamper with the checks is refused, for its own reason', { tags: 'long' }, async () => {
   const p = setUp(`case $ID in\n${REFUSED.map(([agent], at) => `T${at + 1}) ${agent};;`).join('\n')}\nesac`);
   p.write('.kelix/backlog.md', numbered(REFUSED.length));
   p.write('.kelix/kelix.toml', `${p.toml}circuit_breaker_threshold = 99\n`);

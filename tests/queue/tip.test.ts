@@ -52,7 +52,7 @@ test('a check script that has only just landed is protected from the next candid
   expect([await p.statuses(), p.landed('extra.sh')]).toEqual([{ T1: 'done', T2: 'blocked' }, '# by T1']);
 });
 
-test('a run with no task left is not completed while its tip is red', async () => {
+test('a run with no task left is not completed while its tip is red', { tags: 'long' }, async () => {
   const p = project();
   await p.expect(0, 'run');
   p.commitOnRunBranch({ colour: 'red\n' });

@@ -2,7 +2,9 @@ import { expect, test } from 'vitest';
 import { eventfulNight } from '../support/eventful.ts';
 import { eventually, project } from '../support/project.ts';
 
-test('the Markdown report leads with what needs the owner, and the log tells each attempt', async () => {
+test('the Markdown report leads with what needs the owner, and the log tells each attempt', {
+  tags: 'long',
+}, async () => {
   const p = await eventfulNight();
   const body = await p.expect(0, 'report', '--markdown');
   expect(body).toMatch(

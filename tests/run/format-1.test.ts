@@ -15,7 +15,7 @@ test('a run of format 1 opens', async () => {
   expect(await p.expect(0, 'prompt', 'T4')).toMatch(/must stay green[\s\S]*paint: Make things/);
 });
 
-test('a run of format 1 continues, with the files of its crashed iteration, and merges', async () => {
+test('a run of format 1 continues, with the files of its crashed iteration, and merges', { tags: 'long' }, async () => {
   const p = storedRun(1);
   p.setAgent('echo green >colour; solve');
   await p.expect(0, 'retry', 'T2', '--note', 'Keep it green');

@@ -2,7 +2,9 @@ import fs from 'node:fs';
 import { expect, test } from 'vitest';
 import { eventually, numbered, project, todo } from '../support/project.ts';
 
-test("the next night takes in the owner's commits and files, and a reused id is a new task", async () => {
+test("the next night takes in the owner's commits and files, and a reused id is a new task", {
+  tags: 'long',
+}, async () => {
   const p = project({
     backlog: numbered(2),
     agent:

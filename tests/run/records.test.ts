@@ -47,7 +47,7 @@ test('a .kelix that git ignores is in no commit, not even an attempt', async () 
   ]);
 });
 
-test('after a crashed run is merged by hand, git alone says what is done', async () => {
+test('after a crashed run is merged by hand, git alone says what is done', { tags: 'long' }, async () => {
   const p = project({ backlog: numbered(2), agent: '[ $N = 2 ] && hold never; solve' });
   const run = p.start(['run']);
   await p.reached('never');

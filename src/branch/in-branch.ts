@@ -151,8 +151,8 @@ class Search {
   async lacksOwnersWork(): Promise<boolean> {
     const { state, work } = this.#run;
     if (this.#pulled.has(work)) return false;
-    const commits = await ownCommits(this.#project, { ...state, tip: work }, this.#tip);
     const { checkout, planFile } = this.#project;
+    const commits = await ownCommits(checkout, planFile, { ...state, tip: work }, this.#tip);
     for (const one of commits) {
       const { commit, landing, isRecords, isTakeIn, merges } = one;
       if (isRecords || isTakeIn || (landing && !(await addedToLanding(checkout, planFile, one)))) continue;

@@ -26,7 +26,8 @@ export interface OwnCommit {
 
 /** Oldest first, along the first parents. Trailers tell whose each is, since the owner may have rebased them. */
 export async function ownCommits(
-  { checkout: repository, planFile }: { checkout: Repository; planFile: string },
+  repository: Repository,
+  planFile: string,
   state: RunState,
   baseTip = state.ownerHead,
 ): Promise<OwnCommit[]> {

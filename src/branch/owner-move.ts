@@ -4,6 +4,7 @@ import { PATHS } from '../config/paths.ts';
 import type { Repository } from '../git/repository.ts';
 import { editsBetween, type FileEdit } from '../records/edits.ts';
 import type { Landing, RunState } from '../state/state.ts';
+import { keysOf } from './own-commits.ts';
 import { readCommits } from './trailers.ts';
 
 /** What it means that the owner moved the run branch. */
@@ -50,11 +51,9 @@ export function changesFor({ landings }: RunState, offBranch: number[]): TaskCha
   const entries = [...landings];
   const gone = entries.filter(([iteration, { onBranch }]) => onBranch && offBranch.includes(iteration));
   const back = entries.filter(([iteration, { onBranch }]) => !onBranch && !offBranch.includes(iteration));
-  const served = ({ task, finishes }: Landing) =>
-    [task.key, task.parentKey ?? [], task.grandparentKey ?? [], finishes].flat();
   return [
     ...gone
-      .flatMap(([, landing]) => served(landing))
+      .flatMap(([, landing]) => keysOf({ landing }))
       .map((key) => ({ kind: 'reopened' as const, key, note: TAKEN_OFF })),
     ...back.flatMap(([, { finishes }]) => finishes).map((key) => ({ kind: 'done' as const, key })),
   ];

@@ -44,7 +44,7 @@ async function eventsOfBranch(checkout: Checkout, run: Lost): Promise<RunEvent[]
   const commits = since.reverse().filter(({ runs, reverted }) => runs.includes(id) && !reverted);
   const baseBranch = first.base ?? (await checkout.branch());
   const base = (await checkout.resolve(`${first.id}^`)) ?? first.id;
-  const taken = (await checkout.git(['merge-base', `refs/heads/${baseBranch}`, tip], { accept: [1, 128] })).text;
+  const taken = await checkout.mergeBase(`refs/heads/${baseBranch}`, tip);
   const isMerged = taken && (await checkout.isAncestor(first.id, taken));
   const goal = first.task?.id === 'goal' ? first.subject.replace(/^goal: /, '') : undefined;
   const events: RunEvent[] = [

@@ -41,12 +41,12 @@ export function rewrite(run: OpenRun, event: TipMoved): Promise<void> {
 }
 
 /** Takes in what the owner did to the run branch. */
-export async function takeInMove(run: OpenRun, given?: Owner): Promise<void> {
+export async function takeInMove(run: OpenRun): Promise<void> {
   const { project, repository, journal } = run;
   const { state } = journal;
   const { published, tip } = state;
   if (!published) return;
-  const owner = given ?? (await readOwner(project.checkout));
+  const owner = await readOwner(project.checkout);
   const renamed = !tipOf(owner, state.branch) && renamingOf(state, owner, await readRenames(project.checkout));
   if (renamed) journal.emit(renamed);
   const theirs = tipOf(owner, state.branch);

@@ -8,7 +8,7 @@ import { isOpen, type Standing } from './standing.ts';
 export async function stillOpen(run: OpenRun, standing: Standing, baseTip: string): Promise<OwnCommit[]> {
   const { project, repository, journal } = run;
   const { state } = journal;
-  const own = await ownCommits({ ...project, checkout: repository }, state, baseTip);
+  const own = await ownCommits(repository, project.planFile, state, baseTip);
   const commits: OwnCommit[] = [...state.landings]
     .filter(([at, { mergedIn }]) => mergedIn && isOpen(standing, at) && !own.some(({ iteration }) => iteration === at))
     .map(([iteration, landing]) => ({ commit: landing.commit, merges: [], iteration, landing }));

@@ -39,7 +39,7 @@ async function drop(run: OpenRun, runs: Runs, id: string, { withDependents }: Dr
   const task = requireTask({ backlog: backlog.current, planFile: project.planFile }, id);
   const standing = await standingNow(run);
   const isOfTask = (one: Partial<OwnCommit>) => keysOf(one).includes(keyOf(task));
-  const own = await ownCommits({ ...project, checkout: repository }, state);
+  const own = await ownCommits(repository, project.planFile, state);
   const landed = [...state.landings].map(([iteration, landing]) => ({ iteration, landing })).filter(isOfTask);
   const isMerged = ({ iteration = -1 }: Pick<OwnCommit, 'iteration'>) => standing.landings.get(iteration) === 'merged';
   const revised = await revisedOf(runs, backlog.current);

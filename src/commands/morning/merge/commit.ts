@@ -1,4 +1,5 @@
 import type { OpenRun } from '../../../branch/open-run.ts';
+import { splitConflicts } from '../../../branch/run-branch.ts';
 import { readCommits } from '../../../branch/trailers.ts';
 import { isRecordPath } from '../../../config/paths.ts';
 import { adviceToResolve } from '../../../git/advice.ts';
@@ -23,7 +24,7 @@ export async function mergeCommit(run: OpenRun, request: MergeRequest): Promise<
   const { tip } = state;
   const { tree, conflicts } = await repository.merge(tip, head);
   const isRecord = (path: string) => isRecordPath(path, project.planFile);
-  const inCode = conflicts.filter((path) => !isRecord(path));
+  const inCode = splitConflicts(conflicts, project.planFile).code;
   if (inCode.length) {
     const advice = adviceToResolve(
       repository.source,

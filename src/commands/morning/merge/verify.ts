@@ -44,7 +44,7 @@ export async function verifyMerge(run: OpenRun, merge: Merge, warn: (text: strin
 /** The first commit with which the owner's branch is red, found by halving. Undefined if that cannot be told. */
 async function firstRed(run: OpenRun, { head, target }: Merge): Promise<OwnCommit | undefined> {
   const { project, repository, journal, trials } = run;
-  const commits = await ownCommits({ ...project, checkout: repository }, journal.state, head);
+  const commits = await ownCommits(repository, project.planFile, journal.state, head);
   let suspects = commits.filter(({ isRecords, isTakeIn }) => !isRecords && !isTakeIn);
   let found: OwnCommit | undefined;
   while (suspects.length) {

@@ -129,7 +129,7 @@ async function send(sending: Sending, head: Head): Promise<string> {
 }
 
 async function versionsOf({ project, repository, journal }: OpenRun, { iterations }: Head) {
-  const commits = await ownCommits({ ...project, checkout: repository }, journal.state);
+  const commits = await ownCommits(repository, project.planFile, journal.state);
   return commits.flatMap(({ iteration = -1, commit }) => (iterations.includes(iteration) ? { iteration, commit } : []));
 }
 

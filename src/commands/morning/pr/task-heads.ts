@@ -67,7 +67,7 @@ export class TaskHeads {
   /** Without those that have reached the base through an earlier pull request. */
   async #unmergedCommits(): Promise<OwnCommit[]> {
     const { project, repository, journal } = this.#run;
-    const commits = await ownCommits({ ...project, checkout: repository }, journal.state);
+    const commits = await ownCommits(repository, project.planFile, journal.state);
     return commits.filter((one) => one.landing && isOpen(this.#standing, iterationOf(one)));
   }
 

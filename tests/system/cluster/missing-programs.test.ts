@@ -9,29 +9,23 @@ const withTool = (p) => {
   return { env: { PATH: `${p.env.PATH}:${p.scratch}/tools` } };
 };
 
-test('checks go on to a worker that has their program, and a port that is taken costs no attempt', {
-  tags: 'long',
-}, async () => {
+test('a port that is taken on a worker costs no attempt', { tags: 'long' }, async () => {
   const server = await natsServer();
   const squatter = createServer().listen(await freePort());
   onTestFinished(() => void squatter.close());
   const p = server.project({
     cluster: '',
-    checks: ['rare-tool'],
     config: `[[verify.services]]\nport = ${squatter.address().port}\ncommand = "sleep 600"\nready = "true"`,
   });
-  const without = await server.machine();
+  await server.machine();
   const run = p.start(['run']);
   await eventually(() => run.seen.out.includes('is in use there'));
-  await server.machine(withTool(p));
-  await eventually(() => run.seen.out.includes('2 workers on the cluster'));
   squatter.close();
   expect([(await run.ended).code, p.calls()]).toEqual([0, ['T1']]);
-  expect([without.out.includes('handed in'), run.seen.out.includes('cannot run a job')]).toEqual([true, true]);
   expect(p.read(p.runFile('verify-001.log'))).toContain('[on the worker');
 });
 
-test('a worker that lacks a program tries the checks once, however long the other is busy', {
+test('a worker that lacks a program tries the checks once, and they go on to one that has it', {
   tags: 'long',
 }, async () => {
   const server = await natsServer();

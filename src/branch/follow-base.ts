@@ -10,7 +10,7 @@ import { readOwner } from './owner.ts';
 import { changesFor } from './owner-move.ts';
 import { type Misfit, restack } from './restack.ts';
 import { rewrite, splitConflicts, type TipMoved } from './run-branch.ts';
-import { isOpen, type Standing, tasksOf } from './standing.ts';
+import { type BaseNow, isOpen, type Standing, tasksOf } from './standing.ts';
 import { stillOpen } from './still-open.ts';
 import { detailsOf } from './trial.ts';
 import { commitsBetween } from './tripwire.ts';
@@ -55,20 +55,30 @@ export async function causeToFollow({ repository, journal: { state } }: OpenRun,
  * A merge would bring back what the owner has changed there. Returns whether it has done so.
  */
 export async function followBase(run: OpenRun, standing: Standing): Promise<boolean> {
-  const { project, repository, journal } = run;
+  const { repository, journal } = run;
   const { state } = journal;
   const cause = await causeToFollow(run, standing);
-  if (!cause) return noteIfTakenIn(run, standing);
-  const { base, merged, must } = cause;
+  const head = standing.base?.tip ?? state.ownerHead;
   const onto = state.baseBranch ?? 'your commits';
-  const tasks = some(tasksOf(state, merged), 10);
+  const tasks = some(tasksOf(state, cause?.merged ?? []), 10);
   const why = tasks ? `now builds on ${onto}, which has ${tasks} already` : `was put onto ${onto} anew`;
-  const event = { ...takenIn(run, standing, base.tip), why };
-  if (!must && (await repository.isAncestor(base.tip, state.tip))) {
+  const event = { ...takenIn(run, standing, head), ...(cause && { why }) };
+  // The owner may have merged the base into the run branch, or rebased that.
+  const hasNews = cause ? !cause.must : head !== state.ownerHead;
+  if (hasNews && (await repository.isAncestor(head, state.tip))) {
     journal.emit({ type: 'tip_moved', ...event, commit: state.tip });
     return true;
   }
+  return cause !== undefined && putOntoBase(run, standing, { ...cause, onto, event });
+}
 
+async function putOntoBase(
+  run: OpenRun,
+  standing: Standing,
+  { base, must, onto, event }: { base: BaseNow; must: boolean; onto: string; event: Omit<TipMoved, 'commit'> },
+): Promise<boolean> {
+  const { project, repository, journal } = run;
+  const { state } = journal;
   requireMovable(await readOwner(project.checkout), state.branch, state.published);
   const commits = await stillOpen(run, standing, base.tip);
   const stack = await restack(run, base.tip, commits, {
@@ -84,15 +94,6 @@ export async function followBase(run: OpenRun, standing: Standing): Promise<bool
   const red = await redTip(run, commits, stack.tip, base.tip);
   if (red) throw doesNotFit(run, red, base);
   await rewrite(run, { ...event, commit: stack.tip, moved: movedLandings(commits, stack.moved) });
-  return true;
-}
-
-/** The owner may have merged the base into the run branch, or rebased that. */
-async function noteIfTakenIn(run: OpenRun, standing: Standing): Promise<boolean> {
-  const { tip, ownerHead } = run.journal.state;
-  const head = standing.base?.tip ?? ownerHead;
-  if (head === ownerHead || !(await run.repository.isAncestor(head, tip))) return false;
-  run.journal.emit({ type: 'tip_moved', ...takenIn(run, standing, head), commit: tip });
   return true;
 }
 
@@ -115,11 +116,7 @@ async function redTip({ trials, journal }: OpenRun, commits: OwnCommit[], tip: s
   return wasRed ? undefined : { misfit: last, reason: red.failure.reason, red };
 }
 
-function doesNotFit(
-  { project, journal }: OpenRun,
-  { misfit, reason, red }: Misfit,
-  base: NonNullable<Standing['base']>,
-): KelixError {
+function doesNotFit({ project, journal }: OpenRun, { misfit, reason, red }: Misfit, base: BaseNow): KelixError {
   const { branch, baseBranch, ownerHead } = journal.state;
   const onto = baseBranch ?? base.tip;
   const task = misfit.landing?.task.id;

@@ -32,13 +32,18 @@ export function needsAttention(view: View): Attention[] {
       text: 'The kill switch is set, so no run will start.',
       next: 'kelix stop --clear',
     },
-    ...backlog.tasks.flatMap((task) => blockedItem(view, task) ?? []),
-    ...(run ? fromRun(run) : []),
+    ...aboutWork(view),
     view.behind && { kind: 'warning', text: describeBehind(view.behind), next: 'git pull' },
     ...(open ? aboutBranch(open, view.runFlag) : []),
   ];
   return items.filter((item): item is Attention => Boolean(item));
 }
+
+/** What concerns a reviewer too. The rest is about the owner's checkout. */
+export const aboutWork = (view: View): Attention[] => [
+  ...view.backlog.tasks.flatMap((task) => blockedItem(view, task) ?? []),
+  ...(view.run ? fromRun(view.run) : []),
+];
 
 export const describeBehind = ({ branch, upstream, commits }: Behind): string =>
   `${branch} is ${count(commits, 'commit')} behind ${upstream}, and Kelix builds on your ${branch}.`;

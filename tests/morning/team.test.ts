@@ -152,6 +152,22 @@ describe('with a team', { tags: 'long' }, () => {
     expect(await p.expect(1, 'run')).toMatch(/could not be asked.*no network/);
   });
 
+  test('a task that is not finished is called so when its work is sent', async () => {
+    const { p } = withRemote({ backlog: todo('T1', 'T2'), agent: '[ $ID = T1 ] && solve || touch step' });
+    await p.expect(0, 'run', '--max-iterations', '2');
+    expect((await p.expect(0, 'pr', '--per-task')).match(/\w+ is not finished/g)).toEqual(['T2 is not finished']);
+  });
+
+  test("a pull request's body says nothing of the owner's checkout", async () => {
+    const remote = withRemote({});
+    const { p } = remote;
+    await p.expect(0, 'run');
+    asColleague(remote, (git) => git('commit', '-q', '--allow-empty', '-m', 'theirs'));
+    p.git('fetch', '-q');
+    expect(await p.expect(0, 'status')).toContain('behind origin/main');
+    expect(await p.expect(0, 'report', '--markdown')).not.toContain('behind');
+  });
+
   test('a dry run moves no branch, although the base has some of the run', async () => {
     const { p } = withRemote({ backlog: todo('T1', 'T2') });
     await p.expect(0, 'run');

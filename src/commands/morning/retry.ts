@@ -77,7 +77,8 @@ function editTask({ owners, change }: BacklogEditor, task: Task, granted: Grante
   const own = owners.tasks.find((one) => keyOf(one) === keyOf(task));
   const grantsSomething = granted.allow || granted.proof;
   if (own?.status === 'blocked') {
-    const details = note && `Asked: ${own.notes.diagnosis ?? 'nothing'}\nThe owner's answer: ${note}`;
+    const details =
+      note && `It was blocked: ${own.notes.diagnosis ?? 'no reason was given'}\nThe owner's answer: ${note}`;
     change([{ task: own, status: 'ready', diagnosis: '', details, ...granted }]);
     return true;
   }

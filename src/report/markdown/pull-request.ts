@@ -1,6 +1,6 @@
 import { describeCost, describeSpend } from '../../state/ledger.ts';
 import { gist, indent, short, some } from '../../util/text.ts';
-import { type Attention, needsAttention } from '../attention.ts';
+import { type Attention, aboutWork } from '../attention.ts';
 import { caveatsOf, commitsOf, describeProof } from '../proof.ts';
 import { headline, storiesOf, type TaskStory, untouched } from '../story.ts';
 import { describeEffort, describeModels, landings, spendOf } from '../summary.ts';
@@ -33,7 +33,7 @@ function describeItem({ kind, text, output, next }: Attention): string {
 export function reportMarkdown(view: View, run: RunView): string {
   const { state, status, reason, events } = run;
   const stories = storiesOf(view);
-  const attention = within(needsAttention(view).map(describeItem), ROOM.attention);
+  const attention = within(aboutWork(view).map(describeItem), ROOM.attention);
   const rows = stories.map(({ id, title, key, status: outcome, proof, iterations, spend }) => {
     const landed = commitsOf(key, landings(events));
     const checks = landed
@@ -103,7 +103,7 @@ export function reportMarkdown(view: View, run: RunView): string {
 
 /** The body of a pull request for one task. `stories` are its own, and those of the tasks that land with it. */
 export function taskMarkdown(view: View, run: RunView, stories: TaskStory[]): string {
-  const items = needsAttention(view).filter(({ task }) => stories.some(({ id }) => id === task));
+  const items = aboutWork(view).filter(({ task }) => stories.some(({ id }) => id === task));
   const told = stories.map((story) => {
     const proof =
       story.proof &&

@@ -1,3 +1,4 @@
+import { keyOf } from '../../../backlog/task.ts';
 import type { OpenRun } from '../../../branch/open-run.ts';
 import { ownCommits } from '../../../branch/own-commits.ts';
 import { readCommits } from '../../../branch/trailers.ts';
@@ -109,7 +110,7 @@ async function send(sending: Sending, head: Head): Promise<string> {
   if (isPushed) await push(checkout, remote, head, theirs.get(branch));
   if (hasNews) journal.emit({ type: 'pushed', ...pushed, versions: await versionsOf(run, head) });
   if (!forge)
-    return `${isPushed ? `Pushed ${branch} to` : `${branch} is up to date on`} ${remote.name}. It goes onto ${base}.`;
+    return `${isPushed ? `Pushed ${branch} to` : `${branch} is up to date on`} ${remote.name}. It goes onto ${base}.${unfinishedNote(view, head)}`;
 
   const body = scrub(bodyOf(view, head)).replaceAll(`${checkout.root}/`, '');
   if (open) await forge.update(open, { base, body });
@@ -125,7 +126,12 @@ async function send(sending: Sending, head: Head): Promise<string> {
   if (known?.number !== pull.number) journal.emit({ type: 'pull_opened', branch, ...pull, remote: remote.name, title });
   const answered = await answerComments({ journal, run: view.run, forge, pull, head });
   const did = hasNews ? 'Updated' : 'No new commit for';
-  return `${open ? did : 'Opened'} ${pull.url} (${oneLine(title, 60)})${answered}`;
+  return `${open ? did : 'Opened'} ${pull.url} (${oneLine(title, 60)})${answered}${unfinishedNote(view, head)}`;
+}
+
+function unfinishedNote({ backlog }: View, { task: key }: Head): string {
+  const task = backlog.tasks.find((one) => keyOf(one) === key);
+  return task && task.status !== 'done' ? `\n  ${task.id} is not finished: this is its work so far.` : '';
 }
 
 async function versionsOf({ project, repository, journal }: OpenRun, { iterations }: Head) {

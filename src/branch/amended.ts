@@ -1,5 +1,7 @@
 import { isRecordPath } from '../config/paths.ts';
 import type { Repository } from '../git/repository.ts';
+import type { Project } from '../project/project.ts';
+import { type Branch, whatBrought } from './changes.ts';
 import type { OwnCommit } from './own-commits.ts';
 
 // The owner may put work into a commit that Kelix would otherwise leave out. These find it, as a commit with `since`.
@@ -10,13 +12,22 @@ export async function addedToMerge(repository: Repository, planFile: string, one
   return beyond(repository, planFile, one, tree);
 }
 
-/** What a task's commit holds beyond the change that landed or was pushed. */
-export async function addedToLanding(repository: Repository, planFile: string, one: OwnCommit) {
-  const { sent = one.commit, task } = one.landing ?? {};
-  if (sent === one.commit || !(await repository.resolve(`${sent}^{commit}`))) return undefined;
-  const { tree } = await repository.mergeSince(`${sent}^`, `${one.commit}^`, sent);
+/** What a merged task's commit holds that the branch lacks, beyond the version that was merged there. */
+export async function addedToLanding(project: Project, repository: Repository, one: OwnCommit, branch: Branch) {
+  const { sent = [], task } = one.landing ?? {};
+  if (sent.every((version) => version === one.commit)) return undefined;
+  const isThere = async (commit: string) =>
+    whatBrought(project, { commit, paths: await repository.changedPaths(`${commit}^`, commit) }, branch);
+  const versions: string[] = [];
+  for (const version of new Set(sent)) if (await repository.resolve(`${version}^{commit}`)) versions.push(version);
+  // After a reviewer's edit the branch has none as it was sent, and the last one stands for it.
+  let [merged] = versions;
+  for (const version of versions.length > 1 ? versions.toReversed() : []) if (await isThere(version)) merged = version;
+  if (!merged) return undefined;
+  const { tree } = await repository.mergeSince(`${merged}^`, `${one.commit}^`, merged);
   const own = { commit: one.commit, merges: [], message: `Keep what was amended into ${task?.id}` };
-  return beyond(repository, planFile, own, tree);
+  const added = await beyond(repository, project.planFile, own, tree);
+  return added && !(await isThere(one.commit)) ? added : undefined;
 }
 
 async function beyond(

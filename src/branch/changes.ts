@@ -17,7 +17,7 @@ export interface Change {
   paths?: string[];
 }
 
-interface Branch {
+export interface Branch {
   tip: string;
   /** One of its commits from before the change. */
   since: string;

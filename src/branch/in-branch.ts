@@ -155,8 +155,9 @@ class Search {
     const commits = await ownCommits(checkout, planFile, { ...state, tip: work }, this.#tip);
     for (const one of commits) {
       const { commit, landing, isRecords, isTakeIn, merges } = one;
-      if (isRecords || isTakeIn || (landing && !(await addedToLanding(checkout, planFile, one)))) continue;
-      if (merges.length) return true;
+      if (isRecords || isTakeIn || (landing && !(await addedToLanding(this.#project, checkout, one, this.#branch))))
+        continue;
+      if (landing || merges.length) return true;
       const paths = await checkout.changedPaths(`${commit}^`, commit);
       if (!(await whatBrought(this.#project, { commit, paths }, this.#branch))) return true;
     }

@@ -1,5 +1,5 @@
 import { addedToLanding, addedToMerge } from './amended.ts';
-import { readChanged, whatBrought } from './changes.ts';
+import { readChanged } from './changes.ts';
 import type { OpenRun } from './open-run.ts';
 import { type OwnCommit, ownCommits } from './own-commits.ts';
 import { isOpen, type Standing } from './standing.ts';
@@ -24,17 +24,13 @@ async function wantedOf(run: OpenRun, one: OwnCommit, standing: Standing, baseTi
   const { project, repository, journal } = run;
   const { ownerHead, base } = journal.state;
   const {
-    commit,
     iteration,
     merges: [other],
   } = one;
   if (one.isRecords) return undefined;
   if (iteration !== undefined && !isOpen(standing, iteration)) {
-    const added = await addedToLanding(repository, project.planFile, one);
-    if (!added) return undefined;
     const commits = [...(await readChanged(repository, [`${base}..${baseTip}`, '--'])).values()];
-    const paths = await repository.changedPaths(`${commit}^`, commit);
-    return (await whatBrought(project, { commit, paths }, { tip: baseTip, since: base, commits })) ? undefined : added;
+    return addedToLanding(project, repository, one, { tip: baseTip, since: base, commits });
   }
   const mergesBase =
     other && ((await repository.isAncestor(other, ownerHead)) || (await repository.isAncestor(other, baseTip)));

@@ -72,8 +72,7 @@ const FOLDS: Folds = {
   },
   pushed(state, push) {
     state.pushes.push(push);
-    for (const { iteration, commit } of push.versions ?? [])
-      Object.assign(state.landings.get(iteration) ?? {}, { sent: commit });
+    for (const { iteration, commit } of push.versions ?? []) state.landings.get(iteration)?.sent.unshift(commit);
     const pull = state.pulls.findLast(({ branch }) => branch === push.branch);
     if (pull && !pull.merged) pull.pushes.push(push);
   },
@@ -232,7 +231,7 @@ function foldLanding(state: RunState, event: IterationEnded): void {
   const finishes = changes.flatMap((change) => (change.kind === 'done' ? change.key : []));
   state.landings.set(iteration, {
     commit,
-    sent: commit,
+    sent: [commit],
     task,
     finishes,
     changedCode,

@@ -33,8 +33,8 @@ export type Hold = NonNullable<IterationEnded['hold']> & {
 /** One commit of a task. */
 export interface Landing {
   commit: string;
-  /** The version that a reviewer may have merged: as it landed, or as it was last pushed. */
-  sent: string;
+  /** The versions that a reviewer may have merged, newest first: as it was pushed, and as it landed. */
+  sent: string[];
   task: TaskRef;
   /** The keys of the tasks that it finished. */
   finishes: string[];

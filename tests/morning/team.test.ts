@@ -81,6 +81,26 @@ describe('with a team', { tags: 'long' }, () => {
     expect([p.landed('out/T1'), p.landed('out/T2')]).toEqual(['reviewed', 'T2']);
   });
 
+  test('what the owner amended and pushed after the squash is not taken for merged', async () => {
+    const remote = withRemote({});
+    const { p } = remote;
+    for (const command of ['run', 'pr']) await p.expect(0, command);
+    const branch = p.branch();
+    asColleague(remote, (git) => [
+      git('merge', '-q', '--squash', `origin/${branch}`),
+      git('commit', '-q', '--no-edit'),
+    ]);
+    p.git('switch', '-qC', branch, `${branch}^`);
+    p.write('fix', 'mine');
+    p.git('add', 'fix');
+    p.git('commit', '-q', '--amend', '--no-edit');
+    p.git('switch', '-q', 'main');
+    await p.expect(0, 'pr');
+    p.git('pull', '-q');
+    await p.expect(0, 'merge');
+    expect(p.read('fix')).toBe('mine');
+  });
+
   test('a revision that is dropped after a squash takes no dependent along, and is not asked for again', async () => {
     const { p } = withRemote({ agent: 'touch call-$N; solve' });
     for (const command of [

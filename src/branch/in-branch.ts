@@ -130,14 +130,27 @@ class Search {
     return undefined;
   }
 
-  /** A copy and its revert cancel out when the owner merges both into the run branch, which then still has the work. */
+  /** A copy and its revert cancel out when the owner merges both at once into the run branch, which then still has the work. */
   async forgetCancelled(): Promise<void> {
-    const { state, work } = this.#run;
+    const { state } = this.#run;
     for (const [iteration, id] of this.found) {
       const { commit, mergedIn } = state.landings.get(iteration) ?? {};
       const isRevertedCopy = id !== commit && !mergedIn && this.#commits.some((one) => one.id === id && one.reverted);
-      if (isRevertedCopy && (await this.#project.checkout.isAncestor(id, work))) this.found.delete(iteration);
+      if (isRevertedCopy && (await this.#cameInReverted(id))) this.found.delete(iteration);
     }
+  }
+
+  /** A revert that is merged later than the copy takes the run's own work along. */
+  async #cameInReverted(copy: string): Promise<boolean> {
+    const { checkout } = this.#project;
+    const { state, work } = this.#run;
+    const own = await readCommits(checkout, ['--first-parent', work, `^${this.#tip}`, '--'], 'all');
+    for (const { id } of own.toReversed())
+      if (await checkout.isAncestor(copy, id))
+        return (await readCommits(checkout, [`${state.base}..${id}`, '--'])).some(
+          (one) => one.id === copy && one.reverted,
+        );
+    return false;
   }
 
   /** A records commit that is older than the run's newest commit is an earlier night's. */

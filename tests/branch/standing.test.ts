@@ -158,21 +158,20 @@ test('a run whose base is deleted passes to main, whatever an earlier branch of 
 });
 
 test.each([
-  ['comes off the run branch', false],
-  ['stays if the owner merges both commits into the run branch', true],
-])('a task that was picked and reverted on the base %s', { tags: 'long' }, async (_, isMergedIn) => {
+  ['comes off the run branch', ['revert'], false],
+  ['stays if the owner merges both commits into the run branch', ['revert', 'merge'], true],
+  ['comes off if they merge the pick alone', ['merge', 'revert'], false],
+  ['comes off if they merge one after the other', ['merge', 'revert', 'merge'], false],
+])('a task that was picked and reverted on the base %s', { tags: 'long' }, async (_, steps, stays) => {
   const p = project({ backlog: numbered(2) });
   await p.expect(0, 'run');
   p.commit({ mine: 'x' });
   p.git('cherry-pick', `${p.branch()}~2`);
-  p.git('revert', '--no-edit', 'HEAD');
-  if (isMergedIn)
-    for (const args of [
-      ['switch', p.branch()],
-      ['merge', '--no-edit', 'main'],
-      ['switch', 'main'],
-    ])
-      p.git(...args);
+  for (const step of steps) {
+    if (step === 'merge') p.git('switch', p.branch());
+    p.git(step, '--no-edit', 'main');
+    p.git('switch', 'main');
+  }
   await p.expect(0, 'merge');
-  expect([p.exists('out/T1'), (await p.statuses()).T1]).toEqual([isMergedIn, isMergedIn ? 'done' : 'ready']);
+  expect([p.exists('out/T1'), (await p.statuses()).T1]).toEqual([stays, stays ? 'done' : 'ready']);
 });

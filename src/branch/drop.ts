@@ -80,7 +80,8 @@ function withDependents(
     const dropped = commits.filter((one) => keysOf(one).some((key) => going.has(key)));
     const shared = new Set(dropped.flatMap(keysOf));
     const ids = new Set(backlog.tasks.filter((other) => shared.has(keyOf(other))).map(({ id }) => id));
-    for (const { id } of revised) ids.delete(id);
+    const tasks = backlog.tasks.filter((other) => going.has(keyOf(other)));
+    for (const { id } of [...revised, ...stillDone(backlog, tasks, revised)]) ids.delete(id);
     const whyOf = (other: Task) => {
       if (other.deps.some((dep) => ids.has(dep))) return `it depends on ${other.deps.find((dep) => ids.has(dep))}`;
       const isParent = backlog.tasks.some(({ parent }) => parent === other.id);
@@ -93,6 +94,14 @@ function withDependents(
     if (!next) return dropped;
     needing.set(keyOf(next), whyOf(next) ?? '');
   }
+}
+
+/** Those of the going tasks that lose only a revision, with the finished tasks above them that lose nothing else. */
+export function stillDone(backlog: Backlog, going: Task[], revised: Task[]): Task[] {
+  const withAbove = (task: Task) => [task, ...ancestorsOf(backlog, task).filter(({ status }) => status === 'done')];
+  const lost = going.filter((task) => !revised.includes(task)).flatMap(withAbove);
+  const kept = going.filter((task) => revised.includes(task)).flatMap(withAbove);
+  return kept.filter((task) => revised.includes(task) || !lost.includes(task));
 }
 
 /** The other side of a merge cannot be rewritten, and may hold other people's commits. */

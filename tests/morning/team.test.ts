@@ -118,6 +118,41 @@ describe('with a team', { tags: 'long' }, () => {
     ]);
   });
 
+  test("a subtask's dropped revision leaves it and its parent done, also once the run is discarded", async () => {
+    const backlog = '- [ ] P: the whole\n- [ ] T1: make T1 | parent: P\n';
+    const { p } = withRemote({ backlog, agent: 'touch call-$N; solve' });
+    for (const command of [
+      ['run'],
+      ['merge'],
+      ['retry', 'T1', '--note', 'Bad idea'],
+      ['add', 'make T2', '--deps', 'P'],
+      ['run'],
+      ['drop', 'T1'],
+    ])
+      await p.expect(0, ...command);
+    expect(await p.statuses()).toEqual({ P: 'done', T1: 'done', T2: 'done' });
+    p.git('branch', '-D', p.branch());
+    expect(await p.statuses()).toEqual({ P: 'done', T1: 'done', T2: 'ready' });
+  });
+
+  test.each([
+    [
+      'its trailers alone',
+      (p) => [
+        p.git('merge', '-q', p.branch()),
+        p.git('branch', '-d', p.branch()),
+        p.git('clean', '-qfdx', '.kelix/runs'),
+      ],
+    ],
+    ['its journal alone', (p) => [p.git('merge', '-q', '--squash', p.branch()), p.commit()]],
+  ])('only the revision is dropped of a task that is known as merged by %s', async (_, merge) => {
+    const { p } = withRemote({ agent: 'touch call-$N; solve' });
+    await p.expect(0, 'run');
+    merge(p);
+    for (const command of [['retry', 'T1', '--note', 'Bad idea'], ['run']]) await p.expect(0, ...command);
+    expect(await p.expect(0, 'drop', 'T1')).toContain('Dropped the revision of T1');
+  });
+
   test('the revision of a merged task has a branch of its own, holds up no dependent, and can be dropped alone', async () => {
     const remote = withRemote({
       backlog: `${todo('T1')}- [ ] T2: make T2 | deps: T1\n`,

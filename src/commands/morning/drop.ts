@@ -1,7 +1,8 @@
 import { requireTask } from '../../backlog/file.ts';
 import { block, type TaskChange } from '../../backlog/overlay.ts';
-import { type Backlog, DROPPED, keyOf, type Task } from '../../backlog/task.ts';
-import { type ToDrop, type Without, without } from '../../branch/drop.ts';
+import { ancestorsOf, type Backlog, DROPPED, keyOf, type Task } from '../../backlog/task.ts';
+import { stillDone, type ToDrop, type Without, without } from '../../branch/drop.ts';
+import { commitsOfTask } from '../../branch/history.ts';
 import { requireMovable } from '../../branch/move.ts';
 import type { OpenRun } from '../../branch/open-run.ts';
 import { keysOf, movedLandings, type OwnCommit, ownCommits } from '../../branch/own-commits.ts';
@@ -42,7 +43,7 @@ async function drop(run: OpenRun, runs: Runs, id: string, { withDependents }: Dr
   const own = await ownCommits(repository, project.planFile, state);
   const landed = [...state.landings].map(([iteration, landing]) => ({ iteration, landing })).filter(isOfTask);
   const isMerged = ({ iteration = -1 }: Pick<OwnCommit, 'iteration'>) => standing.landings.get(iteration) === 'merged';
-  const revised = await revisedOf(runs, backlog.current);
+  const revised = await revisedOf(run, runs);
   if (!revised.includes(task) || !own.some((one) => isOfTask(one) && !isMerged(one)))
     requireUnmerged(state, standing, landed);
   // The merged commits of a revised task stay, as if they were the owner's.
@@ -57,25 +58,29 @@ async function drop(run: OpenRun, runs: Runs, id: string, { withDependents }: Dr
   return keepingRecords(run, () => takeOff(run, { task, commits, revised }, result), hadRecords);
 }
 
-/** The tasks with a revision whose first work some run has got merged. */
-async function revisedOf(runs: Runs, { tasks }: Backlog): Promise<Task[]> {
+/** The tasks with a revision whose first work is merged. A squash may have no trailers, and a clone has no journals. */
+async function revisedOf({ repository, journal, backlog }: OpenRun, runs: Runs): Promise<Task[]> {
   const revised: Task[] = [];
-  for (const task of tasks.filter(({ notes }) => notes.revise)) {
+  for (const task of backlog.current.tasks.filter(({ notes }) => notes.revise)) {
     const isMerged = async (run: RunRecord) => {
       const finishing = [...run.state.landings].filter(([, { finishes }]) => finishes.includes(keyOf(task)));
       const standing = finishing.length ? await runs.standingOf(run) : undefined;
       return finishing.some(([iteration]) => standing?.landings.get(iteration) === 'merged');
     };
-    if (await runs.find(isMerged)) revised.push(task);
+    const inBase = await commitsOfTask(repository, journal.state.ownerHead, task);
+    if (inBase.some(({ finishes }) => finishes.includes(keyOf(task))) || (await runs.find(isMerged)))
+      revised.push(task);
   }
   return revised;
 }
 
-/** Or the next revision of the task would ask for this one again. */
-function removeRevisionNotes(root: string, revised: Task[]): Promise<void> {
+/** Undoes the request in the owner's file. Its note would be asked for again, and its open box would outlast the run. */
+function withdrawRevisions(root: string, done: Task[]): Promise<void> {
   return editOwnersBacklog(root, ({ owners, change }) => {
-    const own = owners.tasks.filter((one) => revised.some((task) => keyOf(task) === keyOf(one)));
-    change(own.map((task) => ({ task, revise: '' })));
+    const own = owners.tasks.filter((one) => done.some((task) => keyOf(task) === keyOf(one)));
+    const open = owners.tasks.filter((one) => one.status !== 'done' && !own.includes(one));
+    const above = open.flatMap((one) => ancestorsOf(owners, one));
+    change(own.map((task) => ({ task, revise: '', status: above.includes(task) ? undefined : 'done' })));
   });
 }
 
@@ -126,16 +131,18 @@ async function takeOff(
       .filter((commit) => keysOf(commit).includes(keyOf(one)))
       .map(refOf)
       .join(' ')}`;
+  const done = stillDone(backlog.current, tasks, revised);
   const changes: TaskChange[] = [
     ...[...new Set(dropped.flatMap(keysOf))].map((key) => ({ kind: 'reopened' as const, key })),
-    ...tasks.map((one) =>
-      revised.includes(one)
-        ? { kind: 'done' as const, key: keyOf(one) }
-        : block(
-            one,
-            `${DROPPED}. \`${showOf(one)}\` has its work, and \`kelix retry ${shellQuote(one.id)}\` has it done again.`,
-          ),
-    ),
+    ...done.map((one) => ({ kind: 'done' as const, key: keyOf(one) })),
+    ...tasks
+      .filter((one) => !revised.includes(one))
+      .map((one) =>
+        block(
+          one,
+          `${DROPPED}. \`${showOf(one)}\` has its work, and \`kelix retry ${shellQuote(one.id)}\` has it done again.`,
+        ),
+      ),
   ];
   const alreadyOff = [...state.landings].flatMap(([iteration, { onBranch }]) => (onBranch ? [] : iteration));
   const ids = some(
@@ -150,9 +157,8 @@ async function takeOff(
     changes,
     moved,
   });
-  const undone = tasks.filter((one) => revised.includes(one));
-  if (undone.length) {
-    await removeRevisionNotes(run.project.root, undone);
+  if (done.length) {
+    await withdrawRevisions(run.project.root, done);
     await backlog.refresh(await run.project.checkout.branch());
   }
   const rest = moved.length ? ` The ${count(moved.length, 'commit')} after it passed the checks again.` : '';

@@ -113,3 +113,12 @@ test('the ticks that a discarded run had inherited reach the next one', { tags: 
   await p.expect(0, 'run');
   expect(p.calls()).toEqual(['T1', 'T2', 'T2']);
 });
+
+test('a task whose tick outlasts a discarded run can be revised', { tags: 'long' }, async () => {
+  const p = project({ backlog: numbered(2), agent: 'touch call-$N; solve' });
+  await p.expect(0, 'run');
+  p.git('cherry-pick', `${p.branch()}~2`);
+  p.git('branch', '-D', p.branch());
+  for (const command of [['retry', 'T1', '--note', 'More'], ['run']]) await p.expect(0, ...command);
+  expect(p.calls()).toEqual(['T1', 'T2', 'T1', 'T2']);
+});

@@ -26,7 +26,8 @@ export function reviseTask(
     edits,
     ownVersion(task) ? [] : [{ ...task, status: 'ready', notes: { ...task.notes, diagnosis: undefined, ...granted } }],
   );
-  if (!run?.standing.isUndelivered) return;
+  // Some ticks outlast a discarded run.
+  if (!run || !(run.standing.isUndelivered || run.standing.run === 'discarded')) return;
   // A commit in the owner's own history would tick it again.
   for (const key of reopened.map(keyOf))
     postChange(run.folder, { kind: view.finishedInHistory.has(key) ? 'unticked' : 'reopened', key });

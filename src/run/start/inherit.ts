@@ -31,23 +31,25 @@ export async function inheritedBy(runs: Runs, last: RunRecord | undefined) {
   const isKept = async (run: RunRecord) => {
     if (run.state.goal !== last?.state.goal || !(await runs.startedHere(run.state))) return false;
     const standing = await runs.standingOf(run);
-    if (standing.run === 'discarded') ofDiscarded.unshift(...standing.changes);
+    if (standing.run === 'discarded') ofDiscarded.unshift(...standing.changes, ...requestsTo(run));
     return standing.run !== 'discarded';
   };
   const kept = last && (await runs.find(isKept));
   const merged = kept && (await runs.standingOf(kept)).run === 'merged' ? kept : undefined;
   const withRecords = await lastWithRecords(runs, kept);
   const { filed = [], ended } = withRecords?.state.outcomes ?? {};
-  const requests = [...new Set([withRecords, merged])].flatMap((run) => (run ? readInbox(run.folder) : []));
+  const requests = [...new Set([withRecords, merged])].flatMap((run) => (run ? requestsTo(run) : []));
   const changes: TaskChange[] = [
     ...filed.map((task) => ({ kind: 'filed' as const, task })),
     ...(ended?.values() ?? []),
     ...(withRecords ? (await runs.standingOf(withRecords)).changes : []),
-    ...requests.map(({ change }) => change),
+    ...requests,
     ...ofDiscarded,
   ];
   return { changes, withRecords, merged };
 }
+
+const requestsTo = ({ folder }: RunRecord): TaskChange[] => readInbox(folder).map(({ change }) => change);
 
 async function lastWithRecords(runs: Runs, last: RunRecord | undefined): Promise<RunRecord | undefined> {
   for (const run of new Set([await runs.find(() => true), last])) {

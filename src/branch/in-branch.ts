@@ -50,7 +50,7 @@ export async function readInBranch(project: Project, run: Sought, tip: string): 
 
   const isReverted = (id: string) => commits.some((one) => one.id === id && one.reverted);
   const merged = new Map([...search.found].filter(([, id]) => !isReverted(id)));
-  if (!isAncestor) await search.forgetCancelled();
+  await search.forgetCancelled();
   const reverted = [...search.found.keys()].filter((iteration) => !merged.has(iteration));
   const withCode = [...state.landings].filter(([at, { changedCode }]) => changedCode && !offBranch.includes(at));
   const hasTasks = merged.size > 0 && withCode.every(([iteration]) => search.found.has(iteration));

@@ -117,8 +117,10 @@ test('the ticks that a discarded run had inherited reach the next one', { tags: 
 test('a task whose tick outlasts a discarded run can be revised', { tags: 'long' }, async () => {
   const p = project({ backlog: numbered(2), agent: 'touch call-$N; solve' });
   await p.expect(0, 'run');
-  p.git('cherry-pick', `${p.branch()}~2`);
+  p.git('cherry-pick', '--no-commit', `${p.branch()}~2`);
+  p.commit();
   p.git('branch', '-D', p.branch());
+  expect(await p.statuses()).toEqual({ T1: 'done', T2: 'ready' });
   for (const command of [['retry', 'T1', '--note', 'More'], ['run']]) await p.expect(0, ...command);
   expect(p.calls()).toEqual(['T1', 'T2', 'T1', 'T2']);
 });

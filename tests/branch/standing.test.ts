@@ -175,3 +175,28 @@ test.each([
   await p.expect(0, 'merge');
   expect([p.exists('out/T1'), (await p.statuses()).T1]).toEqual([stays, stays ? 'done' : 'ready']);
 });
+
+test('a reverted copy of a task does not hide its own commit on the base', { tags: 'long' }, async () => {
+  const p = project({ backlog: numbered(2) });
+  await p.expect(0, 'run');
+  const first = p.git('rev-parse', `${p.branch()}~2`);
+  p.git('switch', '-qc', 'try');
+  p.commit({ mine: 'x' });
+  p.git('cherry-pick', first);
+  p.git('revert', '--no-edit', 'HEAD');
+  p.git('switch', '-q', 'main');
+  for (const commit of [first, 'try']) p.git('merge', '-q', '--no-edit', commit);
+  expect(await p.expect(1, 'drop', 'T1')).toContain('main has the work of T1 already');
+});
+
+test("a revert of a task's own commit counts when it is merged into the run branch", { tags: 'long' }, async () => {
+  const p = project();
+  await p.expect(0, 'run');
+  p.git('branch', '-f', p.branch(), `${p.branch()}^`);
+  p.git('merge', '-q', '--no-ff', '--no-edit', p.branch());
+  p.git('revert', '--no-edit', '-m', '1', 'HEAD');
+  p.git('switch', '-q', p.branch());
+  p.git('merge', '-q', '--no-ff', '--no-edit', 'main');
+  p.git('switch', '-q', 'main');
+  expect(await p.statuses()).toEqual({ T1: 'ready' });
+});

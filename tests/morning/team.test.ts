@@ -16,6 +16,8 @@ const squash = (branch) => (git) => [
   git('commit', '-qm', 'squashed'),
 ];
 
+const WITH_PARENT = '- [ ] P: the whole\n- [ ] T1: make T1 | parent: P\n';
+
 describe('with a team', { tags: 'long' }, () => {
   test.each([0, 1])('merge does the pull that an uncommitted backlog stops, with %i more tasks open', async (more) => {
     const remote = withRemote({});
@@ -52,13 +54,43 @@ describe('with a team', { tags: 'long' }, () => {
     expect(await p.expect(1, 'merge')).toContain('someone has changed .kelix/backlog.md upstream');
   });
 
-  test('that pull leaves a revision open', async () => {
-    const remote = withRemote({ agent: 'touch call-$N; solve' });
+  test('that pull does not tick again what a colleague has unticked', async () => {
+    const remote = withRemote({});
+    const { p } = remote;
+    for (const command of ['run', 'pr']) await p.expect(0, command);
+    asColleague(remote, (git, write) => [
+      git('merge', '-q', `origin/${p.branch()}`),
+      write('.kelix/backlog.md', todo('T1')),
+      git('commit', '-qm', 'not done yet'),
+    ]);
+    p.git('fetch', '-q');
+    await p.expect(0, 'merge');
+    expect(p.read('.kelix/backlog.md')).toBe(todo('T1'));
+  });
+
+  test('that pull brings the block of a task that the owner has not committed', async () => {
+    const remote = withRemote({
+      agent: '[ $ID = T1 ] && solve || rewrite "s/make T2/& | status: blocked/" .kelix/backlog.md',
+    });
+    const { p } = remote;
+    await p.expect(0, 'add', 'make T2');
+    await p.kelix('run');
+    await p.expect(0, 'pr');
+    asColleague(remote, squash(p.branch()));
+    p.git('fetch', '-q');
+    await p.expect(0, 'merge');
+    expect(await p.statuses()).toEqual({ T1: 'done', T2: 'blocked' });
+  });
+
+  test('that pull leaves a revision open, and the task above it', async () => {
+    const remote = withRemote({ backlog: WITH_PARENT, agent: 'touch call-$N; solve' });
     const { p } = remote;
     for (const command of [['run'], ['pr'], ['retry', 'T1', '--note', 'More']]) await p.expect(0, ...command);
     asColleague(remote, squash(p.branch()));
     p.git('fetch', '-q');
-    for (const command of ['merge', 'run']) await p.expect(0, command);
+    await p.expect(0, 'merge');
+    expect(await p.statuses()).toEqual({ P: 'ready', T1: 'ready' });
+    await p.expect(0, 'run');
     expect(p.calls()).toEqual(['T1', 'T1']);
   });
 
@@ -119,8 +151,7 @@ describe('with a team', { tags: 'long' }, () => {
   });
 
   test("a subtask's dropped revision leaves it and its parent done, also once the run is discarded", async () => {
-    const backlog = '- [ ] P: the whole\n- [ ] T1: make T1 | parent: P\n';
-    const { p } = withRemote({ backlog, agent: 'touch call-$N; solve' });
+    const { p } = withRemote({ backlog: WITH_PARENT, agent: 'touch call-$N; solve' });
     for (const command of [
       ['run'],
       ['merge'],
@@ -133,6 +164,18 @@ describe('with a team', { tags: 'long' }, () => {
     expect(await p.statuses()).toEqual({ P: 'done', T1: 'done', T2: 'done' });
     p.git('branch', '-D', p.branch());
     expect(await p.statuses()).toEqual({ P: 'done', T1: 'done', T2: 'ready' });
+  });
+
+  test("that drop does not tick a parent in the owner's file while another subtask is open there", async () => {
+    const { p } = withRemote({ backlog: WITH_PARENT, agent: 'touch call-$N; solve' });
+    for (const command of [['run'], ['merge'], ['retry', 'T1', '--note', 'Bad idea']]) await p.expect(0, ...command);
+    p.write('.kelix/backlog.md', `${p.read('.kelix/backlog.md')}- [ ] T2: make T2 | parent: P\n`);
+    await p.expect(0, 'run');
+    await p.expect(0, 'drop', 'T1');
+    expect([await p.statuses(), p.read('.kelix/backlog.md').match(/\[.\] \w+/g)]).toEqual([
+      { P: 'done', T1: 'done', T2: 'done' },
+      ['[ ] P', '[x] T1', '[ ] T2'],
+    ]);
   });
 
   test.each([
@@ -207,8 +250,11 @@ describe('with a team', { tags: 'long' }, () => {
     expect(await p.expect(1, 'run')).toMatch(/could not be asked.*no network/);
   });
 
-  test('a task that is not finished is called so when its work is sent', async () => {
-    const { p } = withRemote({ backlog: todo('T1', 'T2'), agent: '[ $ID = T1 ] && solve || touch step' });
+  test.each([
+    ['to a forge', onGitHub],
+    ['without one', (options) => withRemote(options).p],
+  ])('a task that is not finished is called so when its work is sent %s', async (_, start) => {
+    const p = start({ backlog: todo('T1', 'T2'), agent: '[ $ID = T1 ] && solve || touch step' });
     await p.expect(0, 'run', '--max-iterations', '2');
     expect((await p.expect(0, 'pr', '--per-task')).match(/\w+ is not finished/g)).toEqual(['T2 is not finished']);
   });
@@ -221,6 +267,33 @@ describe('with a team', { tags: 'long' }, () => {
     p.git('fetch', '-q');
     expect(await p.expect(0, 'status')).toContain('behind origin/main');
     expect(await p.expect(0, 'report', '--markdown')).not.toContain('behind');
+  });
+
+  test("a task's pull request says nothing of a conflict with the owner's checkout", async () => {
+    const p = onGitHub({});
+    p.install('gh', p.read(`${p.scratch}/bin/gh`).replace('cat >/dev/null', 'cat >>$SPY/bodies'));
+    await p.expect(0, 'run');
+    p.commit({ 'out/T1': 'mine' });
+    expect(await p.expect(0, 'status')).toContain('T1 conflicts with main');
+    await p.expect(0, 'pr', '--per-task');
+    expect(p.read(`${p.spy}/bodies`)).toContain('T1');
+    expect(p.read(`${p.spy}/bodies`)).not.toContain('conflicts');
+  });
+
+  test('a drop says so if the records that it would land again are red', async () => {
+    const { p } = withRemote({ backlog: todo('T1', 'T2'), checks: ['! grep -qi dropped .kelix/backlog.md'] });
+    await p.expect(0, 'run');
+    expect(await p.expect(0, 'drop', 'T2')).toContain('are off the branch for now');
+    expect(await p.expect(0, 'merge')).toContain('but not committed: .kelix/backlog.md');
+  });
+
+  test("a revision that goes with a dropped task leaves that task's merged commit", async () => {
+    const agent = '[ $N = 3 ] && echo more >>out/T2 && claim || solve';
+    const { p } = withRemote({ backlog: todo('T1', 'T2'), agent });
+    for (const command of [['run'], ['retry', 'T1', '--note', 'More'], ['run']]) await p.expect(0, ...command);
+    p.git('cherry-pick', p.git('rev-list', '--reverse', `main..${p.branch()}`).split('\n')[0]);
+    expect(await p.expect(0, 'drop', 'T2', '--with-dependents')).toContain('Dropped the revision of T1, T2');
+    expect([await p.statuses(), p.landed('out/T1')]).toEqual([{ T1: 'done', T2: 'blocked' }, 'T1']);
   });
 
   test('a dry run moves no branch, although the base has some of the run', async () => {

@@ -134,8 +134,8 @@ class Search {
   async forgetCancelled(): Promise<void> {
     const { state } = this.#run;
     for (const [iteration, id] of this.found) {
-      const { commit, mergedIn } = state.landings.get(iteration) ?? {};
-      const isRevertedCopy = id !== commit && !mergedIn && this.#commits.some((one) => one.id === id && one.reverted);
+      const { mergedIn } = state.landings.get(iteration) ?? {};
+      const isRevertedCopy = !mergedIn && this.#commits.some((one) => one.id === id && one.reverted);
       if (isRevertedCopy && (await this.#cameInReverted(id))) this.found.delete(iteration);
     }
   }

@@ -5,6 +5,9 @@ import type { Repository } from '../git/repository.ts';
 import { checkSchema } from '../state/schemas/common.ts';
 import { setupOf, setupSchema } from './setup.ts';
 
+/** The failing tests and those that share a short name with one, as the reports name them. */
+const namesakesSchema = z.array(z.object({ name: z.string(), status: z.enum(['passed', 'failed', 'skipped']) }));
+
 export const checkJobSchema = z.object({
   commit: z.string(),
   /** The files to check out: the commit's, with any under .kelix/ that a command names. */
@@ -17,9 +20,9 @@ export const checkJobSchema = z.object({
   commands: z.array(z.string()),
   taskCommands: z.array(z.string()),
   taskFirst: z.boolean(),
-  /** The reports that the project's checks write, and the tests that may fail in them. */
+  /** The reports that the project's checks write, and what the tip says of the tests that may fail in them. */
   junit: z.array(z.string()),
-  known: z.union([z.array(z.string()), z.literal('all')]),
+  known: z.union([namesakesSchema, z.literal('all')]),
   services: z.array(serviceSchema),
   timeoutSeconds: z.number(),
   retries: z.number(),
@@ -46,7 +49,11 @@ const failureSchema = z.object({
   cutOff: z.boolean().optional(),
 });
 
-const resultsSchema = z.object({ passed: z.array(z.string()), failed: z.array(z.string()) });
+const resultsSchema = z.object({
+  passed: z.array(z.string()),
+  failed: z.array(z.string()),
+  namesakes: namesakesSchema,
+});
 
 export const checkReportSchema = z.object({
   checks: z.array(checkSchema),
@@ -81,7 +88,7 @@ export async function checkJobFor(repository: Repository, config: Config, reques
   );
   const tree = files.size ? await repository.commit({ parents: [commit], message: 'to check', files }) : commit;
   const { timeout_seconds: timeoutSeconds, retries, services, junit, known_failures } = config.verify;
-  const known = baseline ? (baseline.tests?.failed ?? []) : 'all';
+  const known = baseline ? (baseline.tests?.namesakes ?? []) : 'all';
   return {
     commit,
     tree,

@@ -3,7 +3,8 @@ import { scrub } from '../secrets/secrets.ts';
 import type { Check } from '../state/events.ts';
 import { clip, count, oneLine, some, tail } from '../util/text.ts';
 import type { CheckJob, CheckReport, Failure } from './job.ts';
-import { ownName, type TestCase, UNNAMED } from './results/junit.ts';
+import { type TestCase, UNNAMED } from './results/junit.ts';
+import { failuresAndNamesakes, newFailures, plainlyNew } from './results/known.ts';
 import { PrintedFailures, withoutInternals } from './results/printed.ts';
 import { Reports } from './results/reports.ts';
 import type { Execution } from './workspace.ts';
@@ -16,7 +17,11 @@ interface Ran {
   hasUnhandledErrors?: boolean;
 }
 
+/** Names may collide, so a test's label has its place among those of its name. */
+type Labelled = TestCase & { label: string };
+
 const UNHANDLED: TestCase = { name: UNNAMED, status: 'failed', message: '' };
+const NAMESAKE = 'A test of that name failed before, but this may be another. Give a new test a name of its own.';
 
 /** Runs a job's checks once, in a worktree that is ready, up to the first that fails. */
 export class Round {
@@ -24,7 +29,8 @@ export class Round {
   readonly #job: CheckJob;
   readonly #where: Where;
   readonly #checks: Check[] = [];
-  readonly #cases = new Map<string, TestCase>();
+  readonly #cases = new Map<string, Labelled>();
+  readonly #tolerated: (Ran & { failed: Labelled[] })[] = [];
 
   constructor(launcher: Launcher, job: CheckJob, where: Where) {
     this.#launcher = launcher;
@@ -36,10 +42,10 @@ export class Round {
     const failure = this.#job.taskFirst
       ? ((await this.#runTaskChecks()) ?? (await this.#runProjectChecks()))
       : ((await this.#runProjectChecks()) ?? (await this.#runTaskChecks()));
-    const having = (status: string) =>
-      [...this.#cases.values()].flatMap((one) => (one.status === status ? one.name : []));
-    const tests = this.#cases.size ? { passed: having('passed'), failed: having('failed') } : undefined;
-    return { checks: this.#checks, failure, tests };
+    const cases = [...this.#cases.values()];
+    const having = (status: string) => cases.flatMap((one) => (one.status === status ? one.label : []));
+    const tests = { passed: having('passed'), failed: having('failed'), namesakes: failuresAndNamesakes(cases) };
+    return { checks: this.#checks, failure, tests: cases.length ? tests : undefined };
   }
 
   async #runTaskChecks(): Promise<Failure | undefined> {
@@ -59,7 +65,7 @@ export class Round {
       if (failure) return failure;
     }
     const reason = reports?.missing;
-    return reason ? { stage: 'check', reason, output: '', ofReport: true } : undefined;
+    return reason ? { stage: 'check', reason, output: '', ofReport: true } : this.#judgeTolerated();
   }
 
   async #run(command: string): Promise<Ran> {
@@ -79,37 +85,45 @@ export class Round {
     };
   }
 
-  /** A failing test fails a green command too. A red one passes if all that fails in it is known. */
+  /** A failing test fails a green command too. A red one passes for now if all that fails in it may be known. */
   #judgeByReports(reports: Reports, { check, failure, hasUnhandledErrors }: Ran): Failure | undefined {
     const { command } = check;
+    const { known } = this.#job;
     const { cases, problem } = reports.read();
     if (failure?.cutOff) return failure;
     if (problem) return { stage: 'check', command, reason: problem, output: failure?.output ?? '', ofReport: true };
     const all = [...cases, ...(cases.length && hasUnhandledErrors ? [UNHANDLED] : [])].map((one) => this.#add(one));
     const failed = all.filter(({ status }) => status === 'failed');
-    // When pytest cannot load one file, it runs nothing.
-    const hasRun = cases.some(({ status }) => status === 'passed');
-    const unknown = hasRun ? failed.filter(({ name }) => !this.#isKnown(name)) : failed;
-    if (unknown.length) return failingTests(command, unknown, failure);
     if (failed.length === 0) return failure;
+    // When pytest cannot load one file, it runs nothing.
+    if (!cases.some(({ status }) => status === 'passed')) return failingTests(command, failed, failure);
+    const unknown = known === 'all' ? [] : plainlyNew(known, failed);
+    if (unknown.length) return failingTests(command, unknown, failure);
     check.knownFailures = failed.length;
+    this.#tolerated.push({ check, failure, failed });
     return undefined;
   }
 
-  /** Names may collide, so tests of one name are told apart by their order. */
-  #add(given: TestCase): TestCase {
-    let { name } = given;
-    for (let n = 2; this.#cases.has(name); n++) name = `${given.name} (${n})`;
-    const one = { ...given, name };
-    this.#cases.set(name, one);
-    return one;
+  /** Whether a known failure has moved can be told only once every report is in. */
+  #judgeTolerated(): Failure | undefined {
+    const { known } = this.#job;
+    const unknown = new Set(known === 'all' ? [] : newFailures(known, [...this.#cases.values()]));
+    for (const { check, failure, failed } of this.#tolerated) {
+      const own = failed.filter((one) => unknown.has(one));
+      if (own.length === 0) continue;
+      check.knownFailures = undefined;
+      const found = failingTests(check.command, own, failure);
+      return { ...found, output: `${found.output}\n\n${NAMESAKE}` };
+    }
+    return undefined;
   }
 
-  /** A known failure stays one if its file has moved. */
-  #isKnown(name: string): boolean {
-    const { known } = this.#job;
-    const hasMoved = (old: string) => !this.#cases.has(old) && ownName(old) === ownName(name);
-    return known === 'all' || known.includes(name) || known.some(hasMoved);
+  #add(given: TestCase): Labelled {
+    let label = given.name;
+    for (let n = 2; this.#cases.has(label); n++) label = `${given.name} (${n})`;
+    const one = { ...given, label };
+    this.#cases.set(label, one);
+    return one;
   }
 }
 
@@ -119,11 +133,11 @@ export function describeFailure(stage: 'setup' | 'check', { command, how, exitCo
   return { stage, reason, output };
 }
 
-function failingTests(command: string, failed: TestCase[], failure: Failure | undefined): Failure {
-  const tests = failed.map(({ name }) => name);
+function failingTests(command: string, failed: Labelled[], failure: Failure | undefined): Failure {
+  const tests = failed.map(({ label }) => label);
   const told = failed
     .slice(0, 5)
-    .map(({ name, message }) => `FAILED ${name}\n${clip(scrub(withoutInternals(message)), 1200)}`.trim());
+    .map(({ label, message }) => `FAILED ${label}\n${clip(scrub(withoutInternals(message)), 1200)}`.trim());
   const output = told.join('\n');
   const reason = `${count(tests.length, 'test')} of the check \`${command}\` failed (${oneLine(some(tests), 200)})`;
   // Why a file did not load is in the output alone.

@@ -132,8 +132,9 @@ function judgeNext(state: QueueState): Transition | undefined {
 
 function correctGuess(state: QueueState, entry: PlacedEntry, baseline: CheckReport): Transition {
   const { placement } = entry;
-  // Its checks were told to overlook a failure that the one ahead has mended.
-  if (placement.facts.baseline.tests?.failed.some((name) => !baseline.tests?.failed.includes(name)))
+  const knownIn = ({ tests }: CheckReport) => JSON.stringify(tests?.namesakes ?? []);
+  // Its checks were told to overlook a failure that the one ahead has mended, moved or given a namesake.
+  if (knownIn(placement.facts.baseline) !== knownIn(baseline))
     return { state: replace(state, waiting(entry)), actions: cancel(entry) };
   const facts = { ...placement.facts, baseline };
   return { state: replace(state, { ...entry, isGuessed: false, placement: { ...placement, facts } }), actions: [] };

@@ -1,5 +1,6 @@
 import type { CheckReport, Failure } from '../../checks/job.ts';
 import { ownName } from '../../checks/results/junit.ts';
+import { endedFailures } from '../../checks/results/known.ts';
 import type { EarlierTests } from '../../state/events.ts';
 import { count, oneLine, some } from '../../util/text.ts';
 import type { Facts, Refusal, RoundWanted } from '../facts.ts';
@@ -78,8 +79,7 @@ function failureOf({ failure, tests }: CheckReport, report: CheckReport, proof: 
     TOO_LITTLE_COVERAGE.test(output) && !TEST_FAILED.test(output) && !named.length && !proof.alteredConfig;
   if (failure) return lacksCoverage ? undefined : failure;
   // A known failure fails no check, but one that went away only through a change of the tests is not mended.
-  const stillFailing = new Set(report.tests?.failed.map(ownName));
-  const hidden = tests?.failed.filter((name) => !stillFailing.has(ownName(name))) ?? [];
+  const hidden = endedFailures(tests?.failed ?? [], report.tests?.failed ?? []);
   return hidden.length ? { stage: 'check', reason: '', output: '', tests: hidden } : undefined;
 }
 

@@ -1,4 +1,5 @@
 import type { CheckReport } from '../../checks/job.ts';
+import { endedFailures } from '../../checks/results/known.ts';
 import type { Proof } from '../../state/events.ts';
 import { some } from '../../util/text.ts';
 import type { Facts, Refusal, RoundWanted } from '../facts.ts';
@@ -47,7 +48,8 @@ function measure({ baseline, reports }: Facts, proof: ProofFacts, green: Green):
 
 /** What was red on the tip, and is green now. */
 function mendedBy({ failure, tests }: CheckReport, report: CheckReport): string[] {
-  if (tests?.failed.length) return tests.failed.filter((name) => report.tests?.passed.includes(name));
+  const { passed = [], failed = [] } = report.tests ?? {};
+  if (tests?.failed.length) return endedFailures(tests.failed, failed).filter((name) => passed.includes(name));
   if (!failure?.command || failure.ofReport) return [];
   return failure.tests?.length ? failure.tests : [failure.command];
 }

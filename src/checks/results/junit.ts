@@ -20,12 +20,17 @@ interface Element {
   '@_name'?: string;
   '@_classname'?: string;
   '@_message'?: string;
+  '@_status'?: string;
+  '@_failures'?: string;
 }
 
 export const UNNAMED = 'a failure that the report does not name';
 
 /** A test's name without its file, class and suites. */
-export const ownName = (name: string): string => name.split(' > ').at(-1) ?? '';
+export const ownName = (name: string): string => name.split(/ [>›] /).at(-1) ?? '';
+
+/** What runners call a suite or a class that has no name. */
+const NAMELESS = /^(|test|pytest|undefined|Default|\(empty\)|Mocha Tests|Tap-Junit-Suite)$/;
 
 const parser = new XMLParser({
   ignoreAttributes: false,
@@ -44,7 +49,7 @@ export function parseJunit(report: string, worktree: string): TestCase[] | undef
   const root: Element = parser.parse(xml);
   if (!root.testsuites && !root.testsuite) return undefined;
   const cases = (root.testsuites ?? [root]).flatMap((element) => casesIn(element, []));
-  return [...cases, ...unnamedFailures(xml, cases)];
+  return [...cases, ...unnamedFailures(xml, root, cases)];
 }
 
 function casesIn({ testcase = [], testsuite = [] }: Element, suites: string[]): TestCase[] {
@@ -55,19 +60,31 @@ function casesIn({ testcase = [], testsuite = [] }: Element, suites: string[]): 
 }
 
 function caseOf(element: Element, suites: string[]): TestCase {
-  // node:test calls every class "test", and pytest its one suite "pytest".
-  const groups = [...suites, element['@_classname'] ?? ''].filter((group) => !/^(|test|pytest)$/.test(group));
-  const name = scrub(oneLine([...new Set(groups), element['@_name'] ?? ''].join(' > '), 1000));
+  const name = scrub(oneLine(nameOf(element, suites), 1000));
   const [problem] = [...(element.failure ?? []), ...(element.error ?? [])];
+  const status = element['@_status'];
+  const why = element.skipped?.[0]?.['@_message'];
+  // CTest fails a test that it could not start, and reports it as skipped.
+  if (status === 'notrun' && why && !why.startsWith('SKIP_')) return { name, status: 'failed', message: why };
   // A todo of node:test may have both, and fails nothing.
   if (element.skipped && !element.error) return { name, status: 'skipped', message: '' };
-  if (!problem) return { name, status: 'passed', message: '' };
-  return { name, status: 'failed', message: problem['#text'] || (problem['@_message'] ?? '') };
+  if (problem) return { name, status: 'failed', message: problem['#text'] || (problem['@_message'] ?? '') };
+  return { name, status: status === 'disabled' || status === 'notrun' ? 'skipped' : 'passed', message: '' };
 }
 
-/** Of a test that fails after its subtests, node:test leaves only a number in a comment. */
-function unnamedFailures(xml: string, cases: TestCase[]): TestCase[] {
+function nameOf({ '@_name': name = '', '@_classname': classname }: Element, suites: string[]): string {
+  // tap-xunit numbers the tests as they end, and names no class.
+  const own = classname === undefined ? name.replace(/^#\d+ /, '') : name;
+  const groups = [...suites, classname === name ? '' : (classname ?? '')].filter((group) => !NAMELESS.test(group));
+  return [...new Set(groups), own].join(' > ');
+}
+
+function unnamedFailures(xml: string, root: Element, cases: TestCase[]): TestCase[] {
+  // Of a test that fails after its subtests, node:test leaves only a number in a comment.
   const [, failed = 0, cancelled = 0] = /<!-- fail (\d{1,4}) -->\s*<!-- cancelled (\d{1,4}) -->/.exec(xml) ?? [];
-  const length = Number(failed) + Number(cancelled) - cases.filter(({ status }) => status === 'failed').length;
+  // When the runner dies, tap-junit lists what had passed, exits 0, and only counts a failure.
+  const counted = root.testsuites?.some((one) => one['@_name'] === 'Tap-Junit' && one['@_failures'] !== '0') ? 1 : 0;
+  const named = cases.filter(({ status }) => status === 'failed').length;
+  const length = Number(failed) + Number(cancelled) + counted - named;
   return Array.from({ length }, () => ({ name: UNNAMED, status: 'failed', message: '' }));
 }

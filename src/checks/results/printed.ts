@@ -4,13 +4,13 @@ import { clip, oneLine, plain } from '../../util/text.ts';
 /** How test runners print a failing test. The group is its name. */
 const FAILING = [
   /^not ok \d+ (?:- )?(?!.*# (?:TODO|SKIP))(.+)/, // TAP
-  /^[✖✘×] (?!failing tests|\d+ problem|.*# TODO)(.+?)(?: \(?[\d.]+ ?m?s\)?)?$/, // node:test, vitest, AVA
+  /^[✖✘×] (?!failing tests|\d+ problem|\d+ tests? remaining|.*# TODO)(?:\[(?:fail|unexpected pass)\]: )?(.+?)(?: \(?[\d.]+ ?m?s\)?)?$/, // node:test, vitest, AVA
   /^● (.+ › .+|(?!Console|Test suite failed).+)/, // Jest
   /^(?:FAILED|ERROR) (\S+\.py\S*)/, // pytest
   /^(?:FAIL|ERROR): (\w+) \(/, // unittest
   /^--- FAIL: (\S+)/, // Go
   /^test (.+) \.\.\. FAILED$/, // Cargo
-  /^\d+ - (.+) \((?:Failed|SEGFAULT|Subprocess aborted)\)$/, // CTest
+  /^\d+ - (.+) \((?:Failed|SEGFAULT|Subprocess aborted|Timeout|Not Run)\)$/, // CTest
   /^rspec \S+ # (.+)/,
 ];
 const MOST_NAMES = 50;
@@ -23,11 +23,11 @@ export const withoutInternals = (output: string): string =>
 export class PrintedFailures {
   readonly #names = new Set<string>();
   #excerpt = '';
-  /** vitest fails for these, and may leave them out of its report. */
+  /** vitest fails for a stray error, and jest for a file that does not load. Their reports may leave that out. */
   hasUnhandledErrors = false;
 
   hear = (lines: string): void => {
-    this.hasUnhandledErrors ||= /^ *Errors +\d+ errors?$/m.test(plain(lines));
+    this.hasUnhandledErrors ||= /^ *(Errors +\d+ errors?|● Test suite failed to run)$/m.test(plain(lines));
     if (this.#names.size >= MOST_NAMES) return;
     for (const line of plain(lines).replace(/\n$/, '').split('\n')) {
       const start = line.slice(0, 500).trim();

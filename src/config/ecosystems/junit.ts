@@ -7,7 +7,7 @@ const RUNNERS: [runs: RegExp, how: string, report?: string][] = [
   [/\bvitest\b/, `give vitest \`--reporter=default --reporter=junit --outputFile=${REPORT}\``],
   [
     /\bjest\b/,
-    'install jest-junit, and run jest with `JEST_JUNIT_REPORT_TEST_SUITE_ERRORS=true` and `--reporters=default --reporters=jest-junit`',
+    'install jest-junit, and run jest with `JEST_JUNIT_SUITE_NAME={filepath} JEST_JUNIT_REPORT_TEST_SUITE_ERRORS=true` and `--reporters=default --reporters=jest-junit`',
     'junit.xml',
   ],
   [
@@ -16,6 +16,11 @@ const RUNNERS: [runs: RegExp, how: string, report?: string][] = [
     'junit.xml',
   ],
   [/\bmocha\b/, `give mocha \`--reporter xunit --reporter-option output=${REPORT}\``],
+  [
+    /\bava\b/,
+    'install tap-xunit, and run `ava --tap | tap-xunit --dontUseCommentsAsTestNames >junit.xml`',
+    'junit.xml',
+  ],
   [/\bpytest\b/, `give pytest \`--junitxml=${REPORT}\``],
   [/\bunittest\b/, `run those tests with \`pytest --junitxml=${REPORT}\``],
   [/\bgo test\b/, `run \`gotestsum --junitfile ${REPORT}\` in place of \`go test\``],
@@ -24,7 +29,7 @@ const RUNNERS: [runs: RegExp, how: string, report?: string][] = [
     'run `cargo nextest run --profile ci`, with `path = "junit.xml"` under `[profile.ci.junit]` in .config/nextest.toml',
     'target/nextest/ci/junit.xml',
   ],
-  [/\bctest\b/, 'give ctest `--output-junit junit.xml`'],
+  [/\bctest\b/, `give ctest \`--output-junit "$PWD/${REPORT}"\``],
   [/\bmvnw?\b/, 'give Maven `-Dmaven.test.failure.ignore`', '**/surefire-reports/TEST-*.xml'],
   [/\bgradlew?\b/, 'give Gradle `--continue`', '**/build/test-results/**/*.xml'],
 ];

@@ -109,7 +109,10 @@ function refuseMissingTests(
   if (proof.altersExempt || proof.unexempt.length === 0) return undefined;
   const absentFrom = ({ tests }: CheckReport, names: string[]) => {
     const ran = new Set([...(tests?.passed ?? []), ...(tests?.failed ?? [])]);
-    return names.filter((name) => !ran.has(name));
+    // AVA puts more of a file's path before its tests as files are added.
+    const before = new Set([...(baseline.tests?.passed ?? []), ...(baseline.tests?.failed ?? [])]);
+    const prefixed = [...ran].filter((name) => name.includes(' › ') && !before.has(name));
+    return names.filter((name) => !ran.has(name) && !prefixed.some((other) => other.endsWith(` › ${name}`)));
   };
   const earlier = reports['earlier-tests'];
   const absent = absentFrom(report, baseline.tests?.passed ?? []);

@@ -1,7 +1,7 @@
 import type { ExtraRound } from '../rounds.ts';
 import type { Finding } from '../rules/test-edits.ts';
 
-/** What a candidate's diff says about its tests. But for `altersExempt`, it leaves out what `allow:` names. */
+/** What a candidate's diff says about its tests. But for `altersExempt` and `switchesOffTests`, it leaves out what `allow:` names. */
 export interface ProofFacts {
   mode: 'report' | 'require' | 'off';
   waived: boolean;
@@ -21,6 +21,8 @@ export interface ProofFacts {
   /** Those of them that held work brought. Their task would be called done without them. */
   goneHeld: Finding[];
   skipped: Finding[];
+  /** In a build file, where no run can undo it. */
+  switchesOffTests: boolean;
   flagsWithoutRun: string[];
   /** The tests that it adds or changes. */
   newTests: string[];

@@ -7,7 +7,14 @@ import { matcher } from '../../util/glob.ts';
 import type { Facts } from '../facts.ts';
 import type { ExtraRound } from '../rounds.ts';
 import { changedScript } from '../rules/integrity.ts';
-import { assertsNothing, flagsWithoutRun, goneTests, mayAffectOthers, skippedTests } from '../rules/test-edits.ts';
+import {
+  assertsNothing,
+  flagsWithoutRun,
+  goneTests,
+  mayAffectOthers,
+  skippedTests,
+  switchedOffInCmake,
+} from '../rules/test-edits.ts';
 import type { ProofFacts } from './facts.ts';
 import { isTests, type Part, partsOf } from './parts.ts';
 import { asOwnerWroteIt, readTaskCheck, type TaskCheck } from './task-checks.ts';
@@ -124,6 +131,7 @@ class Plan {
       gone,
       goneHeld: gone.filter(({ path }) => !pathsOf(withHeld).includes(path)),
       skipped: skippedTests(judged),
+      switchesOffTests: switchedOffInCmake(changesOf(withHeld)).length > 0,
       flagsWithoutRun: [
         ...flagsWithoutRun(judged),
         ...pathsOf(changedSettings).map((path) => `changed the test settings in ${path}`),

@@ -36,7 +36,8 @@ export function judgeProof(
 function measure({ baseline, reports }: Facts, proof: ProofFacts, green: Green): Proof | undefined {
   if (green.earlier.result === 'unmeasured') return UNMEASURED;
   if (green.earlier.disproves) return UNPROVEN;
-  const mended = green.earlier.result === 'pass' && !proof.altersExempt ? mendedBy(baseline, green.report) : [];
+  const areSameTests = green.earlier.result === 'pass' && !proof.altersExempt && !proof.switchesOffTests;
+  const mended = areSameTests ? mendedBy(baseline, green.report) : [];
   if (mended.length) return provenBy(mended);
   // On a red tip the old code fails whatever the new tests are.
   if (baseline.failure) return UNPROVEN;

@@ -80,6 +80,20 @@ export const focusFlags = (changes: FileChange[]): string[] =>
     .filter((change) => isTestFile(change.path) && hasMore(FOCUS, change))
     .map(({ path }) => `added a focus marker to ${path}, which switches other tests off`);
 
+const CMAKE_TEST = [/^\s*add_test\s*\(/i];
+const CMAKE_MARKER = [/^[^#]*\b(?:DISABLED|WILL_FAIL|SKIP_RETURN_CODE|SKIP_REGULAR_EXPRESSION)\s+(?!FALSE|OFF|0\b)\S/];
+
+/** CMake declares tests in its build files, which the run of the earlier tests does not put back. */
+export function switchedOffInCmake(changes: FileChange[]): string[] {
+  const files = changes.filter(({ path }) => /(^|\/)CMakeLists\.txt$|\.cmake$/.test(path));
+  // Taken together and turned round, since a test may move to another file.
+  const lost = { added: files.flatMap(({ removed }) => removed), removed: files.flatMap(({ added }) => added) };
+  const marks = (hunk: Hunk) => hasMore(CMAKE_MARKER, hunk) && !hasMore(CMAKE_TEST, hunk);
+  const drops = ({ added, removed }: Hunk) =>
+    hasMore(CMAKE_TEST, lost) && hasMore(CMAKE_TEST, { added: removed, removed: added });
+  return files.filter(({ hunks }) => hunks.some((hunk) => marks(hunk) || drops(hunk))).map(({ path }) => path);
+}
+
 /** A new file among the tests that is more than new tests may change how the earlier ones run. */
 export const mayAffectOthers = ({ path, added }: FileChange): boolean =>
   /(^|\/)__mocks__\//.test(path) ||

@@ -1,3 +1,4 @@
+import { outsideCode } from '../policy/quoted-code.ts';
 import { createTail } from '../process/log.ts';
 import { scrub } from '../secrets/secrets.ts';
 import { tokensOf, UNKNOWN_USAGE } from '../state/ledger.ts';
@@ -90,7 +91,7 @@ export class Listener {
 
 function rationaleIn(text: string): string | undefined {
   const line = text.includes('RATIONALE:')
-    ? /^[*\s]{0,4}RATIONALE:\**(?! <task id>)(.+)/m.exec(plain(text))?.[1]
+    ? /^[*\s]{0,4}RATIONALE:\**(?! <task id>)(.+)/m.exec(outsideCode(plain(text)))?.[1]
     : undefined;
   return line && oneLine(scrub(line), 300);
 }

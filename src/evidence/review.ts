@@ -2,6 +2,7 @@ import { troubleOf } from '../agents/answer.ts';
 import type { Agent } from '../agents/types.ts';
 import type { AgentCalls } from '../call/call.ts';
 import { numbered } from '../config/paths.ts';
+import { outsideCode } from '../policy/quoted-code.ts';
 import type { Halt } from '../project/halt.ts';
 import { fill, type Slot } from '../prompt/template.ts';
 import { scrub } from '../secrets/secrets.ts';
@@ -53,7 +54,7 @@ export async function review(calls: AgentCalls, halt: Halt, request: ReviewReque
     if (end) halt.request(end, 'after-iteration');
     const trouble = troubleOf(work.answer);
     if (trouble && halt.end) return { kind: 'interrupted', reason: 'stopped before the review had finished' };
-    said = trouble ?? work.answer.final.trim();
+    said = trouble ?? work.answer.final.trimEnd();
     const verdict = trouble ? undefined : reviewIn(said);
     if (verdict) return verdict;
   }
@@ -75,8 +76,10 @@ function describeClaim({ isDone, already }: ReviewRequest['claim']): string {
 const VERDICT =
   /^[*#` \t]*VERDICT[*` ]*:[*` ]*(?:(approve|step)d?[*`. \t]*(?:(?<=step[*` ]*)[-–—:,] (?<why>.*))?|(reject)(?:ed)?\b.*)$/gim;
 
-/** A verdict is a whole line. Anything else, or two verdicts, is none. */
+/** A verdict is a whole line outside code blocks. Anything else, or two verdicts, is none. */
 function verdictIn(answer: string): string | undefined {
-  const verdicts = new Set([...answer.matchAll(VERDICT)].map(([, lands = 'reject']) => lands.toLowerCase()));
+  const verdicts = new Set(
+    [...outsideCode(answer).matchAll(VERDICT)].map(([, lands = 'reject']) => lands.toLowerCase()),
+  );
   return verdicts.size === 1 ? [...verdicts][0] : undefined;
 }

@@ -1,5 +1,6 @@
 import { scrub } from '../secrets/secrets.ts';
 import { plain } from '../util/text.ts';
+import { outsideCode } from './quoted-code.ts';
 
 export const SENTINEL = 'KELIX COMPLETE';
 
@@ -38,6 +39,8 @@ export const ownWords = (final: string, prompt: string): string => final.replace
 
 const SENTINEL_LINE = new RegExp(`^[#*_\`✅ ]{0,8}${SENTINEL}[*_\`.! ]{0,8}$`);
 
-/** Whether the sentinel is a whole line of an agent's final message, however that is dressed. */
+/** Whether the sentinel is a whole line of an agent's final message, however that is dressed, and not in a code block. */
 export const saysComplete = (final: string): boolean =>
-  final.split('\n').some((line) => SENTINEL_LINE.test(line.trim()));
+  outsideCode(final)
+    .split('\n')
+    .some((line) => SENTINEL_LINE.test(line.trim()));

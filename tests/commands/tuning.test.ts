@@ -26,7 +26,8 @@ test('a proposal that weakens anything is dropped', async () => {
     'security.sandbox': config('$a [security]\\nsandbox = "off"'),
     'worktree.setup': config('$a [worktree]\\nsetup = ["true >verify.sh"]'),
     'verify.sh': `true >verify.sh; ${PREDICT}`,
-    PREDICTED_IMPROVEMENT: 'mkdir .kelix/prompts; echo x >.kelix/prompts/iteration.md',
+    // One in a code block is only an example.
+    PREDICTED_IMPROVEMENT: `mkdir .kelix/prompts; echo x >.kelix/prompts/iteration.md; echo '~~~'; ${PREDICT}`,
   };
   for (const [named, script] of Object.entries(attempts)) {
     p.setAgent(script);

@@ -5,6 +5,7 @@ import type { Config } from '../../config/schema.ts';
 import { configSchema } from '../../config/schema.ts';
 import { parseToml } from '../../config/toml.ts';
 import { ignoreRuntimeMemory } from '../../memory/episodes.ts';
+import { outsideCode } from '../../policy/quoted-code.ts';
 import { fill, loadTemplate } from '../../prompt/template.ts';
 import { scrub } from '../../secrets/secrets.ts';
 import { KelixError, messageOf } from '../../util/errors.ts';
@@ -72,7 +73,9 @@ export async function propose(
       );
       if (keys.length) throw new KelixError(`the proposal is dropped: it may not change ${some(keys)}.`, 1);
     }
-    const prediction = oneLine(scrub(/^[*\s]*PREDICTED_IMPROVEMENT:\**(.+)/m.exec(answer.final)?.[1] ?? ''));
+    const prediction = oneLine(
+      scrub(/^[*\s]*PREDICTED_IMPROVEMENT:\**(.+)/m.exec(outsideCode(answer.final))?.[1] ?? ''),
+    );
     if (!prediction)
       throw new KelixError('the proposal is dropped: it has no PREDICTED_IMPROVEMENT line to grade it by.', 1);
     const { id } = copy;

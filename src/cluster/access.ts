@@ -12,6 +12,7 @@ import { CLUSTER_VARIABLE } from '../secrets/secrets.ts';
 import { KelixError, messageOf } from '../util/errors.ts';
 import { MB, readText } from '../util/files.ts';
 import { oneLine } from '../util/text.ts';
+import { LEAST_PAYLOAD } from './protocol.ts';
 
 /** How to reach the server. The two paths are full ones. */
 export interface Access {
@@ -47,7 +48,13 @@ export async function connectTo(access: Access): Promise<NatsConnection> {
       throw new KelixError(explain(error, access));
     },
   );
-  const { auth_required: asksForLogin, jetstream } = connection.info ?? {};
+  const { auth_required: asksForLogin, jetstream, max_payload: payload = LEAST_PAYLOAD } = connection.info ?? {};
+  if (payload < LEAST_PAYLOAD) {
+    await connection.close();
+    throw new KelixError(
+      `the server at ${url} takes messages of only ${payload} bytes. Set its max_payload to ${LEAST_PAYLOAD} or more.`,
+    );
+  }
   if (jetstream && (asksForLogin || !mustBeSafe)) return connection;
   await connection.close();
   throw new KelixError(

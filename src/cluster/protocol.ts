@@ -3,12 +3,15 @@ import { jobSchema } from '../call/job.ts';
 import { checkJobSchema } from '../checks/job.ts';
 import { configSchema } from '../config/schema.ts';
 import { usageSchema } from '../state/ledger.ts';
-import { short } from '../util/text.ts';
+import { clip, plain, short } from '../util/text.ts';
 
 // What a coordinator and the machines say to each other.
 
 /** A ticket's fields, `take` and `decline` stay as they are in every format, so that a refusal gets through. */
 export const FORMAT = 1;
+
+/** The least `max_payload` of a server. Every request fits into it, with room for a part of a log. */
+export const LEAST_PAYLOAD = 4096;
 
 export const SAME_VERSION = 'Install the same version of Kelix on all machines.';
 
@@ -92,6 +95,12 @@ const requestSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('decline'), reason: z.string() }),
   z.object({ type: z.literal('leave'), reason: z.string().optional() }),
 ]);
+
+/** Cuts a request's sentences, which may quote any amount of output, so that it fits `LEAST_PAYLOAD`. */
+export function shortened(request: Request): Request {
+  const cut = (value: unknown) => (typeof value === 'string' ? clip(plain(value), 500) : value);
+  return Object.fromEntries(Object.entries(request).map(([key, value]) => [key, cut(value)])) as Request;
+}
 
 /** `holder` is new for each delivery of a job. */
 export const callSchema = z.object({ job: id, holder: id, machine: z.string(), request: requestSchema });

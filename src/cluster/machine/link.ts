@@ -2,7 +2,16 @@ import { randomInt, randomUUID } from 'node:crypto';
 import type { JsMsg } from '@nats-io/jetstream';
 import { errors, type NatsConnection } from '@nats-io/transport-node';
 import { pause } from '../../util/async.ts';
-import { type Call, type Reply, type Request, replySchema, SUBJECTS, type Ticket } from '../protocol.ts';
+import {
+  type Call,
+  LEAST_PAYLOAD,
+  type Reply,
+  type Request,
+  replySchema,
+  SUBJECTS,
+  shortened,
+  type Ticket,
+} from '../protocol.ts';
 import { isOutage } from '../store.ts';
 
 interface LinkParts {
@@ -42,10 +51,9 @@ export class Link {
 
   /** One try. Undefined without a reply. */
   async tell(request: Request): Promise<Reply | undefined> {
-    const { connection, ticket, machine, lostAfterMs } = this.#parts;
-    const call: Call = { job: ticket.job, holder: this.holder, machine, request };
+    const { connection, ticket, lostAfterMs } = this.#parts;
     try {
-      const answer = await connection.request(SUBJECTS.coordinator(ticket.project), JSON.stringify(call), {
+      const answer = await connection.request(SUBJECTS.coordinator(ticket.project), this.#encode(request), {
         timeout: 2000,
       });
       this.#unansweredSince = undefined;
@@ -60,6 +68,11 @@ export class Link {
       if (this.isCoordinatorGone) this.#obey({ order: 'over' });
       return undefined;
     }
+  }
+
+  /** How many bytes the server would take beside this request. */
+  roomBeside(request: Request): number {
+    return (this.#parts.connection.info?.max_payload ?? LEAST_PAYLOAD) - Buffer.byteLength(this.#encode(request));
   }
 
   /** Until there is a reply, or the job is dropped. */
@@ -97,6 +110,12 @@ export class Link {
     this.#parts.shutdown.removeEventListener('abort', this.#leave);
     this.#drop.abort();
     this.#stop.abort();
+  }
+
+  #encode(request: Request): string {
+    const { ticket, machine } = this.#parts;
+    const call: Call = { job: ticket.job, holder: this.holder, machine, request: shortened(request) };
+    return JSON.stringify(call);
   }
 
   readonly #leave = () => void this.handBack({ type: 'leave' });

@@ -32,20 +32,23 @@ export class Progress {
 
   /** A part that is sent twice counts once, so this may run beside `keepTelling`. */
   async flush(): Promise<void> {
-    do await this.#tell();
-    while (this.#nextPart() && !this.#link.dropped.aborted);
+    while (!this.#link.dropped.aborted) if ((await this.#tell()) && !this.#nextPart()) return;
   }
 
-  async #tell(): Promise<void> {
+  /** One try, since the server may come back from a restart with a lower limit. */
+  async #tell(): Promise<boolean> {
     const log = this.#nextPart();
-    const reply = await this.#link.ask({ type: 'progress', ...this.news, log });
+    const reply = await this.#link.tell({ type: 'progress', ...this.news, log });
     if (reply && log) this.#sent.set(log.name, log.offset + Buffer.byteLength(log.base64, 'base64'));
+    if (!reply) await pause(EVERY_MS, this.#link.dropped);
+    return reply !== undefined;
   }
 
   #nextPart(): LogPart | undefined {
     for (const name of filesUnder(this.#logFolder, '.')) {
       const [path, offset] = [join(this.#logFolder, name), this.#sent.get(name) ?? 0];
-      const part = Buffer.alloc(Math.min(statSync(path).size - offset, PART_BYTES));
+      const room = this.#link.roomBeside({ type: 'progress', ...this.news, log: { name, offset, base64: '' } });
+      const part = Buffer.alloc(Math.min(statSync(path).size - offset, PART_BYTES, 3 * Math.floor(room / 4)));
       if (part.length === 0) continue;
       const file = openSync(path, 'r');
       readSync(file, part, 0, part.length, offset);

@@ -10,7 +10,7 @@ test('the Markdown report leads with what needs the owner, and the log tells eac
   expect(body).toMatch(
     /^# Kelix: 1 task done, 1 blocked[\s\S]*Needs you\n\n.*Which one\?.*\n.*colour.test.sh.*\n {2}```\n.*\n {2}```\n.*No sandbox[\s\S]*\| done \| unproven; flagged \| \w{7} \| sh verify.sh \| 2 \| unknown[\s\S]*Not started: T3/,
   );
-  expect(body.replace(/```[^`]*```/g, '')).not.toMatch(/<img|<script|[^\\]\]\(|@someone/);
+  expect(body.replace(/```[^`]*```|`[^`\n]*`/g, '')).not.toMatch(/<img|<script|[^\\]\]\(|@someone/);
   expect(await p.expect(0, 'log', 'T1')).toMatch(
     /#1 T1 refused[\s\S]*the colour is[\s\S]*git show refs\/kelix\/attempts[\s\S]*iter-001.log[\s\S]*#2 T1 done/,
   );

@@ -6,7 +6,7 @@ import { headline, storiesOf, type TaskStory, untouched } from '../story.ts';
 import { describeEffort, describeModels, landings, spendOf } from '../summary.ts';
 import type { RunView, View } from '../view.ts';
 import { tellStory } from './story.ts';
-import { codeBlock, literal, part, table } from './syntax.ts';
+import { codeBlock, inert, part, table } from './syntax.ts';
 
 /** GitHub refuses a body of over 65,536 characters. */
 const ROOM = { attention: 15_000, tasks: 20_000, stories: 22_000, known: 4000 };
@@ -26,7 +26,7 @@ function within(rows: string[], room: number): { shown: string[]; more: string[]
 function describeItem({ kind, text, output, next }: Attention): string {
   const way = next && kind !== 'flag' && !next.includes('…') ? next : undefined;
   const blocks = [output && gist(output, 8), way].flatMap((block) => (block ? indent(codeBlock(block)) : []));
-  return [`- **${kind}:** ${literal(text, 1000)}`, ...blocks].join('\n');
+  return [`- **${kind}:** ${inert(text, 1000)}`, ...blocks].join('\n');
 }
 
 /** The morning report as a pull request's body. */
@@ -38,19 +38,19 @@ export function reportMarkdown(view: View, run: RunView): string {
     const landed = commitsOf(key, landings(events));
     const checks = landed
       .at(-1)
-      ?.checks?.map(({ command }) => literal(command, 60))
+      ?.checks?.map(({ command }) => inert(command, 60))
       .join(', ');
     const commits = landed
       .map(({ commit = '', verified }) => `${short(commit)}${verified ? '' : ' (unverified)'}`)
       .join(' ');
     return [
-      literal(`${id}: ${title}`),
+      inert(`${id}: ${title}`),
       landed.length > 0 &&
       run.standing.run === 'open' &&
       landed.every(({ iteration }) => run.standing.landings.get(iteration) === 'merged')
         ? `${outcome}, merged`
         : outcome,
-      proof ? literal([describeProof(proof), ...caveatsOf(landed)].join('; ')) : '',
+      proof ? inert([describeProof(proof), ...caveatsOf(landed)].join('; ')) : '',
       commits,
       checks ?? '',
       String(iterations.length),
@@ -62,18 +62,18 @@ export function reportMarkdown(view: View, run: RunView): string {
     ROOM.tasks,
   );
   const known = within(
-    state.knownFailures.map((name) => `- ${literal(name)}`),
+    state.knownFailures.map((name) => `- ${inert(name)}`),
     ROOM.known,
   );
   const told = within(
-    stories.map((story) => `### ${literal(`${story.id}: ${story.title}`)}\n\n${tellStory(story, run)}`),
+    stories.map((story) => `### ${inert(`${story.id}: ${story.title}`)}\n\n${tellStory(story, run)}`),
     ROOM.stories,
   );
   const waiting = untouched(view, stories).map(({ id }) => id);
   const blocks = [
     `# Kelix: ${headline(stories)}`,
-    `Run ${state.id} is **${status}**${reason && `: ${literal(reason)}`}.`,
-    `Branch ${literal(state.branch)}${run.standing.run === 'open' ? '' : ` (${run.standing.run})`}: ${describeEffort(run)}; ${describeSpend(spendOf(events))}.`,
+    `Run ${state.id} is **${status}**${reason && `: ${inert(reason)}`}.`,
+    `Branch ${inert(state.branch)}${run.standing.run === 'open' ? '' : ` (${run.standing.run})`}: ${describeEffort(run)}; ${describeSpend(spendOf(events))}.`,
     ...part('Needs you', attention.shown.length ? attention.shown : ['Nothing is blocked, flagged, denied or flaky.']),
     ...attention.more,
     ...part(
@@ -88,12 +88,12 @@ export function reportMarkdown(view: View, run: RunView): string {
         : [],
     ),
     ...tasks.more,
-    ...(waiting.length ? [`Not started: ${literal(some(waiting, 20))}.`] : []),
+    ...(waiting.length ? [`Not started: ${inert(some(waiting, 20))}.`] : []),
     ...part('Task by task', told.shown, '\n\n'),
     ...told.more,
     ...part(
       'Spend by model',
-      describeModels(events).map((line) => `- ${literal(line)}`),
+      describeModels(events).map((line) => `- ${inert(line)}`),
     ),
     ...part('Known failures', known.shown),
     ...known.more,
@@ -107,12 +107,12 @@ export function taskMarkdown(view: View, run: RunView, stories: TaskStory[]): st
   const told = stories.map((story) => {
     const proof =
       story.proof &&
-      literal(
+      inert(
         [describeProof(story.proof, 10), ...caveatsOf(commitsOf(story.key, landings(run.events)))].join('; '),
         1000,
       );
     return [
-      `## ${literal(`${story.id}: ${story.title}`)}`,
+      `## ${inert(`${story.id}: ${story.title}`)}`,
       `**Outcome:** ${story.status}${proof ? `, ${proof}` : ''}.`,
       tellStory(story, run),
     ].join('\n\n');

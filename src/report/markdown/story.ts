@@ -4,7 +4,7 @@ import { commitsOf } from '../proof.ts';
 import type { TaskStory } from '../story.ts';
 import { landings } from '../summary.ts';
 import type { RunView } from '../view.ts';
-import { codeBlock, literal } from './syntax.ts';
+import { codeBlock, inert } from './syntax.ts';
 
 /** What the owner needs to decide on one task. */
 export function tellStory(
@@ -23,7 +23,7 @@ export function tellStory(
     ...(status === 'done' ? landed : [last]).map((one) => quote('The agent said', one?.closing)),
     quote('The reviewer said', last?.remarks),
     status !== 'done' && quote('Why it is not done', diagnosis ?? last?.reason),
-    added.length > 0 && `**New files:** ${literal(some(added, 20), 2000)}`,
+    added.length > 0 && `**New files:** ${inert(some(added, 20), 2000)}`,
     commands.length > 0 && `To drop it, or to revise it:\n\n${codeBlock(commands.join('\n'))}`,
   ];
   return blocks.filter(Boolean).join('\n\n');
@@ -35,5 +35,5 @@ const quote = (label: string, text: string | undefined) =>
     `**${label}:**`,
     ...clip(text, 1500)
       .split('\n')
-      .map((line) => `> ${literal(line, 1500)}`),
+      .map((line) => `> ${inert(line, 1500)}`),
   ].join('\n');

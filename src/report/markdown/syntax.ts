@@ -1,12 +1,38 @@
 import { fenceFor, oneLine, plain } from '../../util/text.ts';
 
-/** Text that Markdown shows as it is: no markup, no link, no mention, no table cell break. */
-export const literal = (text: string, max = 500): string =>
-  oneLine(text, max)
-    .replace(/[\\`*[\]|~]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])|^[#>+-]/g, '\\$&')
+/** Text without markup or a table cell break, for a file that is also read as it is. */
+export const literal = (text: string, max = 500): string => escapeStart(escapeInline(oneLine(text, max)));
+
+/** The same for a forge, which finds links, references and more in escaped text too, but not in code. */
+export const inert = (text: string, max = 500): string =>
+  escapeStart(
+    // A code span can hold neither a backtick nor, in a table, a bar.
+    oneLine(text, max).replace(/[^ `|]+|[`|]/g, (word) => (ACTIVE.test(word) ? `\`${word}\`` : escapeWord(word))),
+  );
+
+const ACTIVE = new RegExp(
+  [
+    String.raw`:/|www\.|@|mailto:|xmpp:`, // Addresses and mentions
+    String.raw`#|!\d|[a-z]-\d`, // Issues, also as GH-7 or in another tracker
+    String.raw`(?<![a-z\d])[a-f\d]{7,}(?![a-z\d])`, // Commits
+    String.raw`:[\w+-]+:`, // Emoji
+    String.raw`.\$|\$(?!\d)|\\`, // Mathematics, but not a price
+    String.raw`[[\]{]`, // Gitea's wiki links, mathematics and attributes
+  ].join('|'),
+  'i',
+);
+
+// An escaped backtick beside a code span would lengthen its mark.
+const escapeWord = (word: string): string => (word === '`' ? '&#96;' : escapeInline(word));
+
+const escapeInline = (text: string): string =>
+  text
+    .replace(/[\\`*[\]|~]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])/g, '\\$&')
     .replace(/&(?=#?\w+;)/g, '&amp;')
-    .replaceAll('<', '&lt;')
-    .replace(/([@#])(?=\w)/g, '$1&#8203;');
+    .replaceAll('<', '&lt;');
+
+/** What would begin a heading, a quote, a list or a definition, or underline the line before. */
+const escapeStart = (text: string): string => text.replace(/^[#>+=:-]|(?<=^\d+)[.)](?= |$)/, '\\$&');
 
 export function codeBlock(text: string): string {
   const fence = fenceFor(text);

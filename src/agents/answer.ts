@@ -16,7 +16,8 @@ export const answerSchema = z.object({
   /** The end of its transcript. */
   output: z.string(),
   usage: usageSchema,
-  model: z.string().optional(),
+  model: z.string().nullable().optional(),
+  warning: z.string().optional(),
   /** The commands that the policy kept from running. */
   denials: z.array(z.object({ command: z.string(), reason: z.string() })),
   /** Its conversation, if that was to be kept. */

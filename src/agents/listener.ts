@@ -19,7 +19,7 @@ const LINGER_MS = 15_000;
 
 /** Follows one agent's events: keeps what its answer needs, and says when its process should be ended. */
 export class Listener {
-  readonly heard: Pick<Answer, 'final' | 'rationale' | 'failure' | 'usage' | 'model'> = {
+  readonly heard: Pick<Answer, 'final' | 'rationale' | 'failure' | 'usage' | 'model' | 'warning'> = {
     final: '',
     usage: UNKNOWN_USAGE,
   };
@@ -65,6 +65,9 @@ export class Listener {
         break;
       case 'model':
         heard.model = event.model;
+        break;
+      case 'warning':
+        heard.warning = event.message;
         break;
       case 'final':
         Object.assign(heard, { final: event.text, failure: undefined });

@@ -23,7 +23,10 @@ export type AgentEvent =
   | { type: 'tool_result'; ok: boolean; output: string }
   /** The totals so far. */
   | { type: 'usage'; usage: Usage }
-  | { type: 'model'; model: string }
+  /** Null if it is not the one that was asked for, and unknown. */
+  | { type: 'model'; model: string | null }
+  /** For the owner, who is told once. */
+  | { type: 'warning'; message: string }
   | { type: 'session'; id: string }
   /** What the provider's cache did for one response of the main conversation. */
   | { type: 'cache'; read: number; written: number; keptMs: number }
@@ -97,6 +100,8 @@ export interface Adapter {
   /** The executable that has to exist before a run starts. */
   program: string | undefined;
   reports?: ('cost' | 'tokens')[];
+  /** Only a call shows whether it does report them. */
+  mayNotReport?: true;
   /** It calls the hook before each command. */
   hooked?: true | 'if it asks';
   /** Set if it can fork a conversation: the flags and variables that shape its requests. */

@@ -1,3 +1,4 @@
+import type { Answer } from '../agents/answer.ts';
 import type { Agent } from '../agents/types.ts';
 import type { Config } from '../config/schema.ts';
 import type { End } from '../state/events.ts';
@@ -36,15 +37,16 @@ export function budgetOf({ budget: config }: Config, options: BudgetOptions): Bu
   };
 }
 
+const CAPS = ['cost', 'tokens'] as const;
+
+const cannotKeep = (name: string, what: string, hasTokens = false) =>
+  `the ${name} agent does not report its ${what}, so --max-${what} (budget.max_${what}) could not be kept. Use ${hasTokens ? '--max-tokens, ' : ''}--max-time or --max-iterations.`;
+
 /** Throws if an agent does not report what the budget caps. */
 export function requireReports(budget: Budget, agents: Agent[]): void {
-  for (const what of ['cost', 'tokens'] as const) {
+  for (const what of CAPS) {
     const silent = budget[what] === undefined ? undefined : agents.find(({ reports }) => !reports?.includes(what));
-    if (!silent) continue;
-    const instead = silent.reports?.includes('tokens') ? '--max-tokens, ' : '';
-    throw new KelixError(
-      `the ${silent.name} agent does not report its ${what}, so --max-${what} (budget.max_${what}) could not be kept. Use ${instead}--max-time or --max-iterations.`,
-    );
+    if (silent) throw new KelixError(cannotKeep(silent.name, what, silent.reports?.includes('tokens')));
   }
 }
 
@@ -54,19 +56,20 @@ const LEAST_USD = 0.0001;
 export class Spending {
   readonly budget: Budget;
   #used = UNKNOWN_USAGE;
+  #unkept: End | undefined;
   readonly #reserved = new Set<{ maxCostUsd?: number }>();
 
   constructor(budget: Budget) {
     this.budget = budget;
   }
 
-  /** Set once a cap is reached. */
+  /** Set once a cap is reached, or cannot be kept. */
   get end(): End | undefined {
     const { cost, tokens } = this.budget;
     const spent = (what: string): End => ({ status: 'budget', reason: `the budget of ${what} is spent` });
     if (cost !== undefined && (this.#used.costUsd ?? 0) >= cost) return spent(dollars(cost));
     if (tokens !== undefined && (tokensOf(this.#used) ?? 0) >= tokens) return spent(`${grouped(tokens)} tokens`);
-    return this.late;
+    return this.#unkept ?? this.late;
   }
 
   /** Set once the time is up. */
@@ -95,6 +98,17 @@ export class Spending {
   release(share: { maxCostUsd?: number }, used: Usage): void {
     this.#reserved.delete(share);
     this.#used = addUsage(this.#used, used);
+  }
+
+  /** An agent that finishes a call without a figure that is capped gets no other. Returns a warning. */
+  noteSilence({ name }: Agent, { how, failure, usage }: Answer): string | undefined {
+    const figures = { cost: usage.costUsd, tokens: tokensOf(usage) };
+    const what = CAPS.find((one) => this.budget[one] !== undefined && figures[one] === null);
+    if (!what || how === 'aborted' || (failure && failure.kind !== 'other')) return undefined;
+    if (how !== 'exit' || failure)
+      return `A call of the ${name} agent broke off before it reported its ${what}, so --max-${what} does not count that call.`;
+    this.#unkept = { status: 'budget', reason: cannotKeep(name, what, figures.tokens !== null) };
+    return `No further call is made: ${this.#unkept.reason}`;
   }
 
   get #unreserved(): number | undefined {

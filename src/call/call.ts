@@ -69,6 +69,7 @@ export class AgentCalls {
   readonly #cooldowns = new Cooldowns();
   /** How many processes each worker has started with each agent. */
   readonly #started = new Map<string, number>();
+  readonly #warned = new Set<string>();
   #underWay = 0;
 
   constructor(parts: AgentCallsParts) {
@@ -156,7 +157,15 @@ export class AgentCalls {
       );
     }
     for (const answer of callsIn(work)) for (const event of ledgerRows(agent, ledger, answer)) emit(event);
+    this.#warnOnce(work.answer?.warning);
+    if (agent.mayNotReport && work.answer) this.#warnOnce(spending.noteSilence(agent, work.answer));
     return work;
+  }
+
+  #warnOnce(message: string | undefined): void {
+    if (!message || this.#warned.has(message)) return;
+    this.#warned.add(message);
+    this.#parts.emit({ type: 'warning', message });
   }
 
   /** A later try goes on from the files of the one before. */
@@ -224,7 +233,9 @@ function callsIn({ answer, lostCalls = [] }: Work): Answer[] {
 
 function ledgerRows(agent: Agent, ledger: CallRequest['ledger'], answer: Answer): RunEvent[] {
   const { denials, usage, durationMs, cacheHit } = answer;
-  const model = answer.model || agent.model || null;
+  // Null says that the agent ignored the model, which is then no part of its label either.
+  const [model, label] =
+    answer.model === null ? [null, agent.name] : [answer.model || agent.model || null, agent.label];
   return [
     ...denials.map((denial) => ({
       type: 'denied' as const,
@@ -232,6 +243,6 @@ function ledgerRows(agent: Agent, ledger: CallRequest['ledger'], answer: Answer)
       iteration: ledger.iteration,
       ...denial,
     })),
-    { type: 'agent_called', ...ledger, adapter: agent.name, agent: agent.label, model, usage, durationMs, cacheHit },
+    { type: 'agent_called', ...ledger, adapter: agent.name, agent: label, model, usage, durationMs, cacheHit },
   ];
 }

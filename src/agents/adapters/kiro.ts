@@ -4,11 +4,12 @@ import { execaSync } from 'execa';
 import { HOOK_TIMEOUT_SECONDS } from '../../policy/hook.ts';
 import { deniedCommands } from '../../policy/patterns.ts';
 import { parseJson, readIfThere } from '../../util/files.ts';
-import { lastLines, plain } from '../../util/text.ts';
+import { lastLines, plain, tail } from '../../util/text.ts';
 import { classify } from '../failures.ts';
 import { failure } from '../json.ts';
 import { plainReader } from '../plain.ts';
-import type { Adapter, AgentSettings, Reader } from '../types.ts';
+import type { Adapter, AgentEvent, AgentSettings, Reader } from '../types.ts';
+import { errorOfKiro } from './kiro-errors.ts';
 
 export function kiro({ root, args, model, denyExtra, bin }: AgentSettings): Adapter {
   const program = bin || 'kiro-cli';
@@ -89,7 +90,7 @@ function createReader(): Reader {
   // It colours its answer and starts it with "> ", even in a pipe.
   const reader = plainReader((text) => plain(text).replace(/^> /gm, ''));
   let answered = false;
-  let stderr = '';
+  const ends = { stdout: '', stderr: '' };
   return {
     structured: false,
     lines(text, stream) {
@@ -98,15 +99,17 @@ function createReader(): Reader {
       if (!answered && !/^> /m.test(clean) && LOGIN_FLOW.test(clean))
         return [failure({ kind: 'auth', message: 'Kiro asked for a login' }, true)];
       if (stream === 'stdout') answered ||= clean.trim() !== '';
-      else stderr = (stderr + clean).slice(-4000);
-      return reader.lines(text, stream);
+      ends[stream] = tail(ends[stream] + clean, 16_000);
+      return [...reader.lines(text, stream), ...(stream === 'stderr' ? ignoredModel(clean) : [])];
     },
     end(exitCode) {
       const setup = SETUP_EXITS[exitCode ?? 0];
       if (setup) return [failure({ kind: 'setup', message: `Kiro exited with ${exitCode}: ${setup}` })];
+      const error = exitCode === undefined ? undefined : errorOfKiro(ends);
+      if (error) return [failure(error)];
       if (exitCode !== 0 || answered) return reader.end(exitCode);
       // With a bad key it exits 0 and answers nothing.
-      const cause = classify(lastLines(stderr, 6));
+      const cause = classify(lastLines(ends.stderr, 6));
       return [
         failure(
           cause.kind === 'other'
@@ -116,4 +119,14 @@ function createReader(): Reader {
       ];
     },
   };
+}
+
+function ignoredModel(stderr: string): AgentEvent[] {
+  const model = /^\[warn\] failed to set model '([^'\n]{1,100})'/m.exec(stderr)?.[1];
+  if (!model) return [];
+  const message = `Kiro ignored the model ${model}, and used its default. Set chat.defaultModel in ~/.kiro/settings/cli.json instead.`;
+  return [
+    { type: 'model', model: null },
+    { type: 'warning', message },
+  ];
 }

@@ -15,6 +15,7 @@ import { kiro } from './adapters/kiro.ts';
 import { mock } from './adapters/mock.ts';
 import { opencode } from './adapters/opencode.ts';
 import { pi } from './adapters/pi.ts';
+import { withGeminiHome } from './gemini-home.ts';
 import type { Adapter, Agent, AgentSettings } from './types.ts';
 
 const ADAPTERS: Record<AdapterName, { create: (settings: AgentSettings) => Adapter; program?: string }> = {
@@ -62,10 +63,11 @@ export function createAgent(root: string, whole: Config, choice: AgentChoice = {
     denyExtra: security.deny_extra,
     mcpServers: config.mcp_servers,
   });
-  const account = ACCOUNTS[isOwnCommand(name) ? startedBy(adapter) : name]?.(model);
+  const cli = isOwnCommand(name) ? startedBy(adapter) : name;
+  const account = ACCOUNTS[cli]?.(model);
   const named = [own === config ? config.command : '', ...args].join(' ').match(/\b[A-Z][A-Z0-9_]+\b/g) ?? [];
   return {
-    ...adapter,
+    ...(cli === 'gemini' ? withGeminiHome(adapter) : adapter),
     program: adapter.program && (bin || adapter.program),
     name,
     model,

@@ -1,10 +1,4 @@
-import { mkdirSync, symlinkSync } from 'node:fs';
-import { join } from 'node:path';
-import stripJsonComments from 'strip-json-comments';
-import { HOOK_TIMEOUT_SECONDS } from '../../policy/hook.ts';
-import { geminiHome } from '../../sandbox/accounts.ts';
 import type { Usage } from '../../state/ledger.ts';
-import { namesIn, parseJson, readIfThere, writeFile } from '../../util/files.ts';
 import { classify } from '../failures.ts';
 import { failure, type Json, jsonReader, toolCall } from '../json.ts';
 import type { Adapter, AgentEvent, AgentSettings } from '../types.ts';
@@ -14,8 +8,7 @@ export function gemini({ args, model }: AgentSettings): Adapter {
     program: 'gemini',
     reports: ['tokens'],
     hooked: true,
-    launch({ prompt, scratch, hook }) {
-      createTemporaryHome(join(scratch, '.gemini'), hook);
+    launch({ prompt }) {
       const flags = [
         '--output-format',
         'stream-json',
@@ -24,9 +17,7 @@ export function gemini({ args, model }: AgentSettings): Adapter {
         '--skip-trust',
         ...(model ? ['--model', model] : []),
       ];
-      // It reads settings before flags. Started once, and untrusted until then, it never loads the repository's.
-      const env = { GEMINI_CLI_HOME: scratch, GEMINI_CLI_NO_RELAUNCH: 'true', GEMINI_CLI_TRUST_WORKSPACE: '' };
-      return { args: [...flags, ...args], input: prompt, env };
+      return { args: [...flags, ...args], input: prompt };
     },
     reader: () => jsonReader(createReader(), httpStatusOf),
   };
@@ -36,32 +27,6 @@ export function gemini({ args, model }: AgentSettings): Adapter {
 function httpStatusOf(exitCode: number): number | undefined {
   if (exitCode === 41) return 401;
   return exitCode > 143 ? exitCode + 256 : undefined;
-}
-
-/** A home for one call, with the owner's login and settings. What Gemini decides to remember is deleted with it. */
-function createTemporaryHome(folder: string, hook: string): void {
-  const home = geminiHome();
-  mkdirSync(folder);
-  for (const name of namesIn(home)) {
-    if (name === 'GEMINI.md') writeFile(join(folder, name), readIfThere(join(home, name)) ?? '');
-    else if (!/^(settings\.json.*|tmp|history|projects\.json|trustedFolders\.json|installation_id)$/.test(name))
-      symlinkSync(join(home, name), join(folder, name));
-  }
-  const own =
-    parseJson<{ security?: object; hooks?: { BeforeTool?: object[] } }>(
-      stripJsonComments(readIfThere(join(home, 'settings.json')) ?? ''),
-    ) ?? {};
-  const policyHook = {
-    matcher: 'run_shell_command|read_file',
-    hooks: [{ type: 'command', command: hook, timeout: HOOK_TIMEOUT_SECONDS * 1000 }],
-  };
-  const settings = {
-    ...own,
-    security: { ...own.security, folderTrust: { enabled: true } },
-    hooksConfig: { enabled: true },
-    hooks: { ...own.hooks, BeforeTool: [policyHook, ...(own.hooks?.BeforeTool ?? [])] },
-  };
-  writeFile(join(folder, 'settings.json'), JSON.stringify(settings));
 }
 
 function createReader(): (event: Json) => AgentEvent[] {

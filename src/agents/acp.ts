@@ -1,13 +1,16 @@
 import { PassThrough, Readable, Writable } from 'node:stream';
 import type * as sdk from '@agentclientprotocol/sdk';
-import { UNKNOWN_USAGE } from '../state/ledger.ts';
+import { addUsage, UNKNOWN_USAGE, type Usage } from '../state/ledger.ts';
 import { pause } from '../util/async.ts';
 import { messageOf } from '../util/errors.ts';
 import { shellQuote } from '../util/text.ts';
+import { chooseModel } from './acp-model.ts';
+import { LAST_RESPONSE_ONLY, tokensIn } from './acp-usage.ts';
 import { classify } from './failures.ts';
 import { failure, Json, jsonReader, toolCall } from './json.ts';
-import type { AgentEvent, Call, Reader } from './types.ts';
+import type { AgentEvent, Call, Failure, Reader } from './types.ts';
 
+const VERSION = 1;
 const CANCEL_MS = 5000;
 const MOST_RESUMES = 5;
 const GO_ON = "Nobody stopped you: the owner's command policy denies that call. Go on with your task without it.";
@@ -32,10 +35,10 @@ export function acpReader(call: Call, model: string, hear: (event: AgentEvent) =
       await ended;
     },
     end(exitCode) {
-      if (turn.hasAnswered || exitCode === undefined) return [];
-      const events = asides.end(exitCode);
-      const message = 'it ended without finishing its turn. Does [agent] command start it in ACP mode?';
-      return events.length ? events : [failure({ kind: turn.hasSession ? 'other' : 'setup', message })];
+      if (turn.hasAnswered || (exitCode === undefined && turn.hasBegun)) return [];
+      const told = asides.end(exitCode).find((event) => event.type === 'failure')?.failure;
+      const message = `it ${exitCode === undefined ? 'never began' : 'ended without finishing'} its turn. Does [agent] command start it in ACP mode?`;
+      return [turn.failure(told ?? { kind: 'other', message })];
     },
   };
 }
@@ -51,13 +54,15 @@ function commandIn(input: Json): unknown {
 class Turn {
   readonly over = new AbortController();
   hasAnswered = false;
-  hasSession = false;
+  /** Until then it has not seen the task. */
+  hasBegun = false;
   readonly #call: Call;
   readonly #model: string;
   readonly #hear: (event: AgentEvent) => void;
   /** A request for permission may name a tool call that an earlier update described. */
   readonly #tools = new Map<string, sdk.ToolCallUpdate>();
   #said = '';
+  #usage = UNKNOWN_USAGE;
   #isCancelled = false;
   #wasDenied = false;
   #sendCancel: (() => Promise<void>) | undefined;
@@ -91,24 +96,34 @@ class Turn {
     else this.over.abort();
   }
 
+  /** What goes wrong before it has seen the task is not the task's fault. */
+  failure(cause: Failure): AgentEvent {
+    return failure(cause.kind === 'other' && !this.hasBegun ? { ...cause, kind: 'setup' } : cause);
+  }
+
   async #converse(agent: sdk.ClientContext, { initialize, session }: typeof sdk.methods.agent): Promise<void> {
     const { cwd, prompt } = this.#call;
-    await agent.request(initialize, { protocolVersion: 1, clientCapabilities: {} });
-    const { sessionId, configOptions } = await agent.request(session.new, { cwd, mcpServers: [] });
-    this.hasSession = true;
-    const option = configOptions?.find(({ category, id }) => category === 'model' || id === 'model');
-    if (this.#model && !option)
-      return this.#end(
-        failure({ kind: 'setup', message: 'it offers no choice of model. Name the model in [agent] command instead' }),
+    const { protocolVersion, agentInfo } = await agent.request(initialize, {
+      protocolVersion: VERSION,
+      clientCapabilities: {},
+    });
+    if (protocolVersion !== VERSION)
+      return this.#refuse(
+        `it speaks version ${protocolVersion} of ACP, and Kelix version ${VERSION}. Install a release of it that speaks that`,
       );
-    if (this.#model && option)
-      await agent.request(session.setConfigOption, { sessionId, configId: option.id, value: this.#model });
+    if (/^opencode$/i.test(agentInfo?.name ?? '')) this.#hear({ type: 'warning', message: LAST_RESPONSE_ONLY });
+    const opened = await agent.request(session.new, { cwd, mcpServers: [] });
+    const { sessionId } = opened;
+    const refusal = this.#model && (await chooseModel(agent, opened, this.#model));
+    if (refusal) return this.#refuse(refusal);
+    this.hasBegun = true;
     if (this.#isCancelled) return;
     this.#sendCancel = () => agent.notify(session.cancel, { sessionId });
     const ask = async (text: string) => {
       this.#wasDenied = false;
-      const { stopReason } = await agent.request(session.prompt, { sessionId, prompt: [{ type: 'text', text }] });
-      return { stopReason, text: this.#flush() };
+      const answer = await agent.request(session.prompt, { sessionId, prompt: [{ type: 'text', text }] });
+      this.#count(addUsage(this.#usage, tokensIn(new Json(answer))));
+      return { stopReason: answer.stopReason, text: this.#flush() };
     };
     let answer = await ask(prompt);
     for (let left = MOST_RESUMES; left && this.#tookDenialForStop(answer); left--) answer = await ask(GO_ON);
@@ -128,7 +143,16 @@ class Turn {
   #fail(code: number, message: string): void {
     const cause = classify(message.replace(/ ""$/, ''));
     this.#flush();
-    this.#end(failure(code === AUTH_REQUIRED && cause.kind === 'other' ? { ...cause, kind: 'auth' } : cause));
+    this.#end(this.failure(code === AUTH_REQUIRED && cause.kind === 'other' ? { ...cause, kind: 'auth' } : cause));
+  }
+
+  #refuse(message: string): void {
+    this.#end(failure({ kind: 'setup', message }));
+  }
+
+  #count(usage: Usage): void {
+    this.#usage = usage;
+    this.#hear({ type: 'usage', usage });
   }
 
   #end(event: AgentEvent): void {
@@ -184,8 +208,7 @@ class Turn {
           });
         break;
       case 'usage_update':
-        if (update.cost?.currency === 'USD')
-          this.#hear({ type: 'usage', usage: { ...UNKNOWN_USAGE, costUsd: update.cost.amount } });
+        if (update.cost?.currency === 'USD') this.#count({ ...this.#usage, costUsd: update.cost.amount });
     }
   }
 

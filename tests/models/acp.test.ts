@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
-import { project } from '../support/project.ts';
+import { numbered, project } from '../support/project.ts';
 
 // `turn` answers a prompt, with `ask` and `update` to hand.
-const speaking = (turn) => `import { execSync } from 'node:child_process';
+const speaking = (turn, before = '') => `import { execSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 const send = (message) => console.log(JSON.stringify({ jsonrpc: '2.0', ...message }));
@@ -17,14 +17,19 @@ let cancel;
 const cancelled = new Promise((resolve) => { cancel = resolve; });
 setInterval(() => {}, 1000);
 createInterface({ input: process.stdin }).on('line', async (line) => {
-  const { id, method, result } = JSON.parse(line);
+  const { id, method, params, result } = JSON.parse(line);
   if (!method) return waiting.get(id)(result.outcome.optionId ?? result.outcome.outcome);
   if (method === 'session/cancel') return cancel();
+  ${before}
   if (method !== 'session/prompt') return send({ id, result: { protocolVersion: 1, sessionId: 's' } });
   ${turn}
 });`;
-const acp = (turn) =>
-  project({ agentConfig: 'adapter = "acp"\ncommand = "node acp.mjs"', files: { 'acp.mjs': speaking(turn) } });
+const acp = (turn, { before = '', ...options } = {}) =>
+  project({
+    ...options,
+    agentConfig: 'adapter = "acp"\ncommand = "node acp.mjs"',
+    files: { 'acp.mjs': speaking(turn, before) },
+  });
 
 test('the policy answers each request, never with "always", and the words and the cost are kept', async () => {
   const p =
@@ -87,4 +92,67 @@ test('a model that the agent does not offer blocks only the task that names it',
   p.commit({ '.kelix/backlog.md': '- [ ] T1: one | model: other\n- [ ] T2: two\n' });
   expect(await p.expect(1, 'run')).toContain('no choice of model');
   expect(await p.statuses()).toEqual({ T1: 'blocked', T2: 'done' });
+});
+
+const solves = (answer = {}) =>
+  `execSync('bash $SPY/../agent.sh </dev/null'); send({ id, result: ${JSON.stringify({ stopReason: 'end_turn', ...answer })} });`;
+
+test.each([
+  ['crashes', "throw new Error('EROFS: read-only file system');", 'cannot work'],
+  [
+    'refuses a session',
+    "if (method === 'session/new') return send({ id, error: { code: -32603, message: 'Broken' } });",
+    'Broken',
+  ],
+  ['speaks another version', 'return send({ id, result: { protocolVersion: 2 } });', 'version 2 of ACP'],
+  ['hangs', 'return;', 'never began its turn'],
+])('an agent that %s before it has seen the task ends the run, and blames no task', async (how, before, said) => {
+  const timeout = how === 'hangs' ? '[agent]\ntimeout_seconds = 1\n' : '';
+  const p = acp(solves(), { before, config: `${timeout}[loop]\nmax_attempts = 1` });
+  expect(await p.expect(1, 'run')).toContain(said);
+  expect(await p.status()).toMatchObject({ run: { status: 'error' }, tasks: [{ status: 'ready' }] });
+});
+
+test('a crash in the turn is a failure like any other', async () => {
+  const p = acp('process.exit(1);', { config: '[loop]\ncircuit_breaker_threshold = 1' });
+  await p.expect(1, 'run');
+  expect((await p.status()).run.status).toBe('circuit_breaker');
+});
+
+test.each([
+  [{ models: { availableModels: [], currentModelId: 'small' } }, 'session/set_model'],
+  [{ configOptions: [{ id: 'llm', category: 'model' }] }, 'session/set_config_option'],
+])('the model is chosen where the agent offers %j', async (offer, method) => {
+  const before = `if (method === 'session/new') return send({ id, result: { sessionId: 's', ...${JSON.stringify(offer)} } });
+  if (method.includes('/set_')) writeFileSync('chosen', method + ' ' + (params.modelId ?? params.value));`;
+  const p = acp(solves(), { before });
+  await p.expect(0, 'run', '--model', 'big');
+  expect(p.landed('chosen')).toBe(`${method} big`);
+});
+
+test.each([
+  ['inside', { inputTokens: 900, cachedReadTokens: 400, outputTokens: 100, totalTokens: 1000 }],
+  ['beside', { inputTokens: 500, cachedReadTokens: 400, outputTokens: 60, thoughtTokens: 40, totalTokens: 1000 }],
+])('a cap counts the tokens of an answer, with the cache %s the input', async (_, usage) => {
+  const p = acp(solves({ usage }), { backlog: numbered(2) });
+  await p.expect(0, 'run', '--max-tokens', '1k');
+  expect((await p.status()).run).toMatchObject({
+    status: 'budget',
+    tokens: { input: 500, cache_read: 400, output: 100 },
+  });
+});
+
+test.each([
+  ['cost', { inputTokens: 5, outputTokens: 5, totalTokens: 10 }],
+  ['tokens', { inputTokens: 0, outputTokens: 0, totalTokens: 0 }],
+])('a cap on %s that the agent turns out not to report ends the run, and its work stays', async (what, usage) => {
+  const p = acp(solves({ usage }), { backlog: numbered(2) });
+  expect(await p.expect(0, 'run', `--max-${what}`, '500')).toContain(`does not report its ${what}`);
+  expect(await p.statuses()).toEqual({ T1: 'done', T2: 'ready' });
+});
+
+test('a call that breaks off before it reports is named, and the run goes on', async () => {
+  const usage = { inputTokens: 5, outputTokens: 5, totalTokens: 10 };
+  const p = acp(`if (process.env.KELIX_ITERATION === '1') process.exit(1); ${solves({ usage })}`);
+  expect(await p.expect(0, 'run', '--max-tokens', '500')).toContain('does not count that call');
 });

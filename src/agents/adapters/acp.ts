@@ -12,6 +12,8 @@ export function acp({ command, args, model }: AgentSettings): Adapter {
   const [program, ...words] = commandWords(command);
   return {
     program,
+    reports: ['cost', 'tokens'],
+    mayNotReport: true,
     hooked: 'if it asks',
     launch: () => ({ args: [...words, ...args] }),
     reader: (call, hear) => acpReader(call, model, hear),

@@ -31,21 +31,24 @@ jobs:
         run: |
           sudo apt-get update
           sudo apt-get install -y bubblewrap
+          # Ubuntu keeps the sandbox from making namespaces.
           sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
           npm install -g --install-links --allow-git=root "$KELIX_SOURCE" @anthropic-ai/claude-code
+      - name: Go on from the runs that are not merged yet
+        run: git fetch . 'refs/remotes/origin/kelix/run-*:refs/heads/kelix/run-*'
       - name: Run
         env:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
-          KELIX_SANDBOX: required
         run: kelix run --agent claude --max-iterations 25 --max-cost 20 --max-time 5h
       - name: Report, and push the run branch
         if: ${{ !cancelled() }}
         env:
           GH_TOKEN: ${{ github.token }}
         run: |
+          branch=$(kelix status --json | jq -r '.run.branch // empty')
+          [ -n "$branch" ] || exit 0
           kelix report --markdown >> "$GITHUB_STEP_SUMMARY"
-          branch=$(kelix status --json | jq -r .run.branch)
           if [ "$(git rev-list --count "HEAD..$branch")" != 0 ]; then
             gh auth setup-git
-            git push origin "$branch"
+            git push --force-with-lease origin "$branch"
           fi

@@ -182,8 +182,8 @@ export const configSchema = z.strictObject({
   security: table({
     sandbox: z
       .enum(['auto', 'required', 'off'])
-      .default('auto')
-      .describe('`auto` warns where none works. `KELIX_SANDBOX` overrides it.'),
+      .default('required')
+      .describe('`auto` goes on without one where none works. `KELIX_SANDBOX` overrides it.'),
     network: z
       .union(
         [

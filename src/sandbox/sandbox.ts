@@ -10,6 +10,7 @@ import { type Bridge, bridgeOwnersPorts, withBridges } from './bridges.ts';
 import { ISOLATION, mounts } from './bubblewrap.ts';
 import type { Access, Confinement } from './confinement.ts';
 import { confine } from './confinement.ts';
+import { remedyFor } from './remedy.ts';
 import { inSeatbelt, throughProxy } from './runtime.ts';
 
 export interface Sandbox {
@@ -22,6 +23,9 @@ export type Protection = { sandbox: Sandbox; warning?: undefined } | { sandbox?:
 
 const MODES = ['auto', 'required', 'off'];
 const EXPOSURE = 'agents, checks and setup can read and change whatever you can';
+const WITHOUT = `To go without one, set sandbox = "off" under [security] in .kelix/kelix.toml, or KELIX_SANDBOX=off. Then ${EXPOSURE}.`;
+
+class NoSandbox extends KelixError {}
 
 export async function openSandbox(root: string, gitDir: string, config: Config): Promise<Protection> {
   const { network } = config.security;
@@ -40,14 +44,24 @@ export async function openSandbox(root: string, gitDir: string, config: Config):
           wrap: (command, access) =>
             inBubblewrap(command, access, { confinement: confinementOf(access), hosts, owners, root }),
         };
-  const obstacle = await probe(sandbox, hosts, config).catch((error) => oneLine(messageOf(error)));
+  const missing = missingPackages(hosts, config);
+  const obstacle = missing.length
+    ? `the package ${missing.join(' and ')} is not installed`
+    : await probe(sandbox).catch((error) => oneLine(messageOf(error)));
   if (!obstacle) return { sandbox };
-  if (mode === 'required')
-    throw new KelixError(`a sandbox is required, but ${obstacle}. Fix that, or set security.sandbox to "auto".`);
+  const told = (cause: string, otherwise: string) => [cause, ...remedyFor(missing), otherwise].join('\n');
+  if (mode === 'required') throw new NoSandbox(told(`Kelix needs a sandbox, but ${obstacle}.`, WITHOUT));
   if (hosts)
-    throw new KelixError(`security.network cannot be enforced, since ${obstacle}. Fix that, or set it to "open".`);
+    throw new KelixError(told(`security.network cannot be enforced, since ${obstacle}.`, 'Or set it to "open".'));
   return { warning: `No sandbox: ${obstacle}. Without one, ${exposure}.` };
 }
+
+/** What the owner should hear before any work, if a sandbox is required here and none works. */
+export const whyNoSandbox = (root: string, config: Config): Promise<string | undefined> =>
+  openSandbox(root, join(root, '.git'), config).then(
+    () => undefined,
+    (error) => (error instanceof NoSandbox ? error.message : undefined),
+  );
 
 interface Limits {
   root: string;
@@ -75,15 +89,17 @@ async function inBubblewrap(
   return { ...command, file: findExecutable('bwrap') ?? 'bwrap', args: [...args, '--', command.file, ...command.args] };
 }
 
-/** Why the sandbox cannot work, if it cannot. */
-async function probe(sandbox: Sandbox, hosts: string[] | undefined, { verify }: Config): Promise<string | undefined> {
+function missingPackages(hosts: string[] | undefined, { verify }: Config): string[] {
   const needed = [
     { program: 'bwrap', name: 'bubblewrap', when: true },
     { program: 'socat', name: 'socat', when: hosts && hosts.length + verify.services.length > 0 },
     { program: 'rg', name: 'ripgrep', when: hosts?.length },
   ].filter(({ when }) => when && process.platform !== 'darwin');
-  const missing = needed.flatMap(({ program, name }) => (findExecutable(program) ? [] : name));
-  if (missing.length) return `the package ${missing.join(' and ')} is not installed`;
+  return needed.flatMap(({ program, name }) => (findExecutable(program) ? [] : name));
+}
+
+/** Why the sandbox does not work, if it does not. */
+async function probe(sandbox: Sandbox): Promise<string | undefined> {
   const env = { PATH: process.env.PATH };
   const { file, args } = await sandbox.wrap({ file: '/bin/sh', args: ['-c', ':'], cwd: '/', env }, { writable: [] });
   const { failed, stderr } = await execa(file, args, { reject: false, timeout: 20_000, stdin: 'ignore' });

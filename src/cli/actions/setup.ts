@@ -1,15 +1,16 @@
 import { realpathSync } from 'node:fs';
 import { installedAgents } from '../../agents/registry.ts';
 import { importFile, specFile } from '../../commands/backlog/import.ts';
-import { initProject, installKiro } from '../../commands/night/init.ts';
+import { initProject, installKiro, switchSandboxOff } from '../../commands/night/init.ts';
 import { detectChecks, detectSetup } from '../../config/ecosystems/detect.ts';
 import { projectAt } from '../../config/ecosystems/files.ts';
 import { junitAdvice } from '../../config/ecosystems/junit.ts';
 import { column } from '../../config/ecosystems/table.ts';
-import { configFile } from '../../config/load.ts';
+import { configFile, loadConfig } from '../../config/load.ts';
 import { PATHS } from '../../config/paths.ts';
 import { ADAPTER_NAMES, type AdapterName, adapterNamed } from '../../config/schema.ts';
 import { gitDirOf } from '../../git/checkout.ts';
+import { whyNoSandbox } from '../../sandbox/sandbox.ts';
 import { KelixError } from '../../util/errors.ts';
 import { choose, type } from '../terminal/ask.ts';
 import { isInteractive, say } from '../terminal/output.ts';
@@ -32,6 +33,7 @@ export async function setUp(root: string, named: string | undefined, specName: s
   if (spec) say('ok', await importFile(root, spec));
   if (!gitDirOf(root))
     say('warn', 'This is not a git repository yet. Run `git init` and commit your files before `kelix run`.');
+  await offerNoSandbox(root);
   if (existing) {
     if (given) say('info', `${existing} was kept. To change the agent, edit [agent] adapter there.`);
     return;
@@ -64,6 +66,23 @@ async function chooseChecks(root: string): Promise<string[]> {
   if (commands.length || !isInteractive()) return commands;
   const typed = await type('Which command checks your project? Leave it empty to set it later.', 'make test');
   return typed ? [typed] : [];
+}
+
+async function offerNoSandbox(root: string): Promise<void> {
+  // A config that cannot be read is for `doctor` to explain.
+  const problem = await Promise.resolve(root)
+    .then(loadConfig)
+    .then((config) => whyNoSandbox(root, config))
+    .catch(() => undefined);
+  if (!problem) return;
+  say('warn', `No run can start yet. ${problem}\n`);
+  if (!isInteractive() || process.env.KELIX_SANDBOX) return;
+  const choices = [
+    { value: 'keep', label: 'No, I will set the sandbox up' },
+    { value: 'off', label: 'Yes, write sandbox = "off"' },
+  ];
+  if ((await choose('Go without a sandbox?', choices, 'keep')) === 'off')
+    say('ok', `The sandbox is off in ${switchSandboxOff(root)}.`);
 }
 
 function writeProjectFiles(root: string, adapter: AdapterName, verify: string[]): void {

@@ -22,12 +22,12 @@ export function render({ tone, text }: Row, stream: Stream = process.stdout): st
   return paint(symbol) + body.slice(1);
 }
 
-/** On a terminal a long line breaks between words, and goes on below its own start. Paths and ids stay whole. */
+/** On a terminal a long line breaks between words, and goes on below its own start. Paths, ids and commands to copy stay whole. */
 function wrapped(text: string, { isTTY, columns }: Stream): string {
   if (!isTTY || !(columns > 30)) return text;
   return text.replace(/^([\s◉◌◍◎↻]*?)([^\s◉◌◍◎↻].*)$/gm, (line, lead: string, rest: string) => {
     const width = lead.length - lead.lastIndexOf('\n') - 1;
-    return line.length <= columns
+    return line.length <= columns || rest.startsWith('$ ')
       ? line
       : lead +
           (rest.match(new RegExp(`\\S.{0,${Math.max(20, columns - width - 1)}}(?=\\s|$)|\\S+`, 'g')) ?? []).join(

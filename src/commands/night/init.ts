@@ -8,7 +8,7 @@ import { PATHS, RUNTIME_RULES } from '../../config/paths.ts';
 import type { AdapterName } from '../../config/schema.ts';
 import { deniedCommands } from '../../policy/patterns.ts';
 import { assetsUnder } from '../../util/assets.ts';
-import { readIfThere, writeFile } from '../../util/files.ts';
+import { encode, readIfThere, readText, writeAtomic, writeFile } from '../../util/files.ts';
 
 const AGENT_EXTRA: Partial<Record<AdapterName, string>> = {
   cmd: '# Your agent, as one command. It gets the prompt on standard input, or as {prompt} or {prompt_file}.\ncommand = ""\n',
@@ -69,6 +69,22 @@ function addIgnoreRules(root: string): string[] {
   if (missing.length === 0) return [];
   writeFile(join(root, path), `${old.replace(/[^\n]$/, '$&\n')}# What the runner writes.\n${missing.join('\n')}\n`);
   return [path];
+}
+
+/** Returns the file that it changed. */
+export function switchSandboxOff(root: string): string {
+  const file = configFile(root) ?? PATHS.config;
+  const { text = '', encoding = 'utf8' } = readText(join(root, file)) ?? {};
+  const end = text.includes('\r\n') ? '\r\n' : '\n';
+  const edits: [RegExp, string][] = [
+    [/^([^#\r\n]*\bsandbox\s*=\s*)["']required["']/m, '$1"off"'],
+    [/^\uFEFF?[ \t]*\[\s*security\s*\].*/m, `$&${end}sandbox = "off"`],
+    [/^\uFEFF?[ \t]*security\..*/m, `$&${end}security.sandbox = "off"`],
+    [/$/, `${end}[security]${end}sandbox = "off"${end}`],
+  ];
+  const [place, edit] = edits.find(([pattern]) => pattern.test(text)) as [RegExp, string];
+  writeAtomic(join(root, file), encode({ text: text.replace(place, edit), encoding }));
+  return file;
 }
 
 /** Kiro's steering file, agent and hooks, with the deny list of this project's policy. Returns the paths that it wrote. */

@@ -48,8 +48,10 @@ export const aboutWork = (view: View): Attention[] => [
 export const describeBehind = ({ branch, upstream, commits }: Behind): string =>
   `${branch} is ${count(commits, 'commit')} behind ${upstream}, and Kelix builds on your ${branch}.`;
 
-export const describeUnpulled = (state: RunState, iterations: number[]): string =>
-  `The pull request of ${some(tasksOf(state, iterations), 10)} is merged, but your ${state.baseBranch} does not have that yet. Run \`git pull\`. If git stops at your uncommitted .kelix files, \`kelix merge\` then does it.`;
+const PULL = 'Run `git pull`. If git stops at your uncommitted .kelix files, run `kelix merge`.';
+
+export const describeUnpulled = (state: RunState, iterations: number[], advice = PULL): string =>
+  `The pull request of ${some(tasksOf(state, iterations), 10)} is merged, but your ${state.baseBranch} does not have that yet. ${advice}`;
 
 /** Between the run branch and the owner's. */
 export function aboutBranch({ state, standing, parked, live }: RunView, runFlag: string): Attention[] {

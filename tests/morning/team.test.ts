@@ -296,6 +296,62 @@ describe('with a team', { tags: 'long' }, () => {
     expect([await p.statuses(), p.landed('out/T1')]).toEqual([{ T1: 'done', T2: 'blocked' }, 'T1']);
   });
 
+  test('the advice works for a base that has a commit of its own', async () => {
+    const p = onGitHub({});
+    await p.expect(0, 'add', 'make T2');
+    for (const command of ['run', 'pr']) await p.expect(0, command);
+    const origin = `${p.scratch}/origin`;
+    asColleague({ p, origin }, squash(p.branch()));
+    const commit = p.git('-C', origin, 'rev-parse', 'main');
+    p.write(`${p.spy}/pull-1`, JSON.stringify({ merged: true, merge_commit_sha: commit, base: { ref: 'main' } }));
+    p.write('mine', '');
+    for (const args of [
+      ['add', 'mine'],
+      ['commit', '-qm', 'mine'],
+      ['fetch', '-q'],
+    ])
+      p.git(...args);
+    const [, back, pick] = /\$ git (.*) && kelix merge && git (.*)/.exec(await p.expect(1, 'merge'));
+    p.git(...back.split(' '));
+    await p.expect(0, 'merge');
+    p.git(...pick.split(' '));
+    expect([p.git('log', '-2', '--format=%s'), await p.statuses()]).toEqual([
+      'mine\nsquashed',
+      { T1: 'done', T2: 'done' },
+    ]);
+  });
+
+  test.each([
+    ['has rebased', () => {}, 0, 'T1: make T1 (revised)\nT1: make T1'],
+    [
+      'has given the revision already',
+      (git, _, p) => [
+        git('fetch', '-q', p.root, p.branch()),
+        git('cherry-pick', p.events('iteration_ended')[1].commit),
+      ],
+      0,
+      'T1: make T1 (revised)\nT1: make T1',
+    ],
+    ['has broken', (git, write) => [write('colour', 'red'), git('commit', '-qm', 'review')], 1, 'review\nT1: make T1'],
+  ])('a revision goes onto a branch that a reviewer %s, if it is green there', async (_, more, code, subjects) => {
+    const remote = withRemote({ agent: 'touch call-$N; solve' });
+    const { p, there, heads } = remote;
+    for (const command of [['run'], ['pr', '--per-task'], ['retry', 'T1', '--note', 'More'], ['run']])
+      await p.expect(0, ...command);
+    const [branch] = heads();
+    asColleague(remote, (git, write) => {
+      git('commit', '-q', '--allow-empty', '-m', 'theirs');
+      git('rebase', '-q', 'main', `origin/${branch}`);
+      more(git, write, p);
+      git('push', '-qf', 'origin', `HEAD:${branch}`);
+      git('switch', '-q', 'main');
+    });
+    expect(await p.expect(code, 'pr')).toMatch(
+      code ? /was not pushed.*without that work too.*the colour is red/s : /It goes onto main/,
+    );
+    expect(there('log', '--format=%s', `main..${branch}`)).toBe(subjects);
+  });
+
   test('a dry run moves no branch, although the base has some of the run', async () => {
     const { p } = withRemote({ backlog: todo('T1', 'T2') });
     await p.expect(0, 'run');

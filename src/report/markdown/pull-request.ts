@@ -120,7 +120,7 @@ export function taskMarkdown(view: View, run: RunView, stories: TaskStory[]): st
   const blocks = [
     ...part('Needs you', within(items.map(describeItem), ROOM.attention).shown),
     ...within(told, ROOM.stories + ROOM.tasks).shown,
-    `From Kelix run ${run.state.id}. The head of this branch has passed the project's checks on a clean checkout.`,
+    `From Kelix run ${run.state.id}. What Kelix pushed to this branch has passed the project's checks on a clean checkout.`,
   ];
   return `${blocks.join('\n\n')}\n`;
 }

@@ -14,7 +14,7 @@ import { KelixError } from '../../../util/errors.ts';
 import { short, some } from '../../../util/text.ts';
 import { followBaseByDay, standingNow, type Terminal, withOpenRun, withRuns } from '../open-run.ts';
 import { deliverRecords, type Merged, mergeRun } from './merge.ts';
-import { takeUpstream } from './upstream.ts';
+import { adviceIfParted, takeUpstream } from './upstream.ts';
 
 const UNFINISHED = ['MERGE_HEAD', 'CHERRY_PICK_HEAD', 'REVERT_HEAD', 'rebase-merge', 'rebase-apply'];
 
@@ -44,7 +44,7 @@ export function mergeForOwner(project: Project, options: MergeOptions, terminal:
       return `Run ${id} is already merged.${uncommittedNote(await deliverRecords(project, journal, standing.changes))}`;
     const lines = await withOpenRun(project, journal, { ...terminal, verify }, async (run) => {
       const now = await standingNow(run);
-      if (!force) refuseUnderReview(state, now);
+      if (!force) await refuseUnderReview(runs, state, now);
       // Another branch has the commits that the run builds on, or it would be no target.
       if (runs.owner.branch === state.baseBranch) await followBaseByDay(run, now);
       const merged = await mergeRun(run, { squash, warn: terminal.warn });
@@ -64,9 +64,10 @@ async function afterPull(project: Project, journal: Journal): Promise<string> {
 }
 
 /** A merge would take a task that has a pull request of its own past its review. */
-function refuseUnderReview(state: RunState, standing: Standing): void {
+async function refuseUnderReview(runs: Runs, state: RunState, standing: Standing): Promise<void> {
   const idsOf = (iterations: number[]) => some(tasksOf(state, iterations), 10);
-  if (standing.unpulled.length) throw new KelixError(describeUnpulled(state, standing.unpulled), 1);
+  if (standing.unpulled.length)
+    throw new KelixError(describeUnpulled(state, standing.unpulled, await adviceIfParted(runs)), 1);
   const open = underReview(state, standing);
   if (open.length === 0) return;
   const what = standing.mergedIn.size

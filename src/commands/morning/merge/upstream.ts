@@ -2,7 +2,7 @@ import { readBacklog } from '../../../backlog/file.ts';
 import { changesBetween, noOutcomes, overlay } from '../../../backlog/overlay.ts';
 import { parseBacklog } from '../../../backlog/parse.ts';
 import { ancestorsOf, keyOf } from '../../../backlog/task.ts';
-import { readStanding } from '../../../branch/facts.ts';
+import { behindUpstream, readStanding } from '../../../branch/facts.ts';
 import { move } from '../../../branch/move.ts';
 import type { Runs } from '../../../branch/runs.ts';
 import { tasksOf } from '../../../branch/standing.ts';
@@ -53,6 +53,15 @@ export async function takeUpstream(runs: Runs, record: RunRecord): Promise<strin
   writeRecordFiles(project.root, files);
   if (there.run === 'merged' && !there.isUndelivered) journal.emit({ type: 'merged', commit: tip, into: branch });
   return `Brought ${branch} up to ${own.upstream}, now at ${short(tip)}, which has ${some(tasksOf(state, merged), 10)}.`;
+}
+
+/** The way on for a branch that `takeUpstream` cannot bring forward, since it has commits of its own. */
+export async function adviceIfParted({ project: { checkout }, owner }: Runs): Promise<string | undefined> {
+  const { branch, head } = owner;
+  const common = head && (await checkout.mergeBase(head, `${branch}@{upstream}`));
+  if (!common || common === head || !(await behindUpstream(checkout, owner, branch))) return undefined;
+  const [from, to] = [short(common), short(head)];
+  return `${branch} has commits that its upstream lacks. If \`git pull\` stops at your uncommitted .kelix files, put those commits aside meanwhile:\n  $ git reset --keep ${from} && kelix merge && git cherry-pick ${from}..${to}`;
 }
 
 /** Only the run's own changes to a file can be merged with uncommitted edits, and a colleague's are for git. */

@@ -2,6 +2,7 @@ import { causeToFollow } from '../../../branch/follow-base.ts';
 import type { OpenRun } from '../../../branch/open-run.ts';
 import { Runs } from '../../../branch/runs.ts';
 import { isOpen, type Standing } from '../../../branch/standing.ts';
+import { readCommits } from '../../../branch/trailers.ts';
 import { detailsOf } from '../../../branch/trial.ts';
 import { findForge } from '../../../forge/find-forge.ts';
 import { branchesOn, fetchBranch, remoteOf } from '../../../forge/remote.ts';
@@ -10,7 +11,7 @@ import { requireRun, viewOf } from '../../../report/view.ts';
 import { KelixError } from '../../../util/errors.ts';
 import { followBaseByDay, requireOpen, standingNow, type Terminal, withOpenRun, withRuns } from '../open-run.ts';
 import { type Sending, sendAll } from './send.ts';
-import { type Head, TaskHeads } from './task-heads.ts';
+import { type Head, type Reviewed, TaskHeads } from './task-heads.ts';
 
 export interface PrOptions {
   runId?: string;
@@ -101,15 +102,18 @@ async function headsOf(sending: Sending, base: string, perTask: boolean | undefi
   return { heads: wantsWhole ? [await wholeRun(sending, base), ...heads] : heads, problems };
 }
 
-/** Where reviewers have taken the tasks' branches, by branch. */
-async function reviewersTips({ run, remote, theirs }: Sending): Promise<Map<string, string>> {
+/** Where reviewers have taken the tasks' branches, by branch. They may have rebased one, as a forge offers to. */
+async function reviewersTips({ run, remote, theirs }: Sending): Promise<Map<string, Reviewed>> {
   const { checkout } = run.project;
-  const tips = new Map<string, string>();
-  for (const { branch, commit, task } of new Map(run.journal.state.pushes.map((one) => [one.branch, one])).values()) {
-    const there = theirs.get(branch);
-    if (!task || !there || there === commit) continue;
+  const { id, base, pushes } = run.journal.state;
+  const tips = new Map<string, Reviewed>();
+  for (const { branch, commit, task, iterations } of new Map(pushes.map((one) => [one.branch, one])).values()) {
+    const tip = theirs.get(branch);
+    if (!task || !tip || tip === commit) continue;
     await fetchBranch(checkout, remote, branch);
-    if (await checkout.isAncestor(commit, there)) tips.set(branch, there);
+    const commits = await readCommits(checkout, [`${base}..${tip}`, '--']);
+    const has = commits.flatMap((one) => (one.runs.includes(id) ? one.iterations : []));
+    if (iterations.every((iteration) => has.includes(iteration))) tips.set(branch, { tip, iterations: has });
   }
   return tips;
 }

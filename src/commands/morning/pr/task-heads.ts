@@ -3,13 +3,19 @@ import type { OpenRun } from '../../../branch/open-run.ts';
 import { keysOf, type OwnCommit, ownCommits } from '../../../branch/own-commits.ts';
 import { restack } from '../../../branch/restack.ts';
 import { isOpen, type Standing } from '../../../branch/standing.ts';
-import { detailsOf } from '../../../branch/trial.ts';
+import { detailsOf, type Red } from '../../../branch/trial.ts';
 import type { EventOf } from '../../../state/events.ts';
 import { KelixError } from '../../../util/errors.ts';
 import { fileName, hash } from '../../../util/text.ts';
 
 /** A branch to push. */
 export type Head = Omit<EventOf<'pushed'>, 'type' | 'v' | 'at'> & { title: string };
+
+/** A branch as a reviewer has left it, with the iterations whose commits it has. */
+export interface Reviewed {
+  tip: string;
+  iterations: number[];
+}
 
 /** A task with its subtasks and revisions. */
 interface Group {
@@ -29,19 +35,23 @@ interface Built {
 
 const iterationOf = ({ iteration = 0 }: OwnCommit) => iteration;
 
+function redOnReviewed({ id }: Group, branch: string, red: Red): string {
+  const anyway = red.kind === 'red already' ? ' It does so without that work too.' : '';
+  return `the new work on ${id} was not pushed: on top of what a reviewer has pushed to ${branch}, ${red.failure.reason}.${anyway} Mend that there, and try again.${detailsOf(red)}`;
+}
+
 /** Makes a checked branch for each task: on the base if it can stand there, and else on the task that it needs. */
 export class TaskHeads {
   readonly #run: OpenRun;
   readonly #standing: Standing;
   readonly #base: string;
   readonly #pushed: Map<string, Omit<Head, 'title'>>;
-  readonly #reviewed: Map<string, string>;
+  readonly #reviewed: Map<string, Reviewed>;
   readonly #built = new Map<Group, Built>();
   #commits: OwnCommit[] = [];
   #groups: Group[] = [];
 
-  /** `reviewed` has the tip of each branch that a reviewer has added to. */
-  constructor(run: OpenRun, standing: Standing, base: string, reviewed: Map<string, string>) {
+  constructor(run: OpenRun, standing: Standing, base: string, reviewed: Map<string, Reviewed>) {
     this.#reviewed = reviewed;
     this.#run = run;
     this.#standing = standing;
@@ -55,10 +65,7 @@ export class TaskHeads {
     const problems: string[] = [];
     for (const group of this.#groups) {
       const built = (await this.#extend(group)) ?? (await this.#stack(group));
-      if (typeof built === 'string')
-        problems.push(
-          `${group.id} gets no branch of its own, since there ${built}. \`kelix pr --no-per-task\` sends the run as a whole.`,
-        );
+      if (typeof built === 'string') problems.push(built);
       else this.#built.set(group, built);
     }
     return { heads: [...this.#built.values()].map(({ head }) => head), problems };
@@ -107,7 +114,7 @@ export class TaskHeads {
   }
 
   /** What was pushed before goes on as it is, so that its review stays. */
-  async #extend(group: Group): Promise<Built | undefined> {
+  async #extend(group: Group): Promise<Built | string | undefined> {
     const before = this.#pushed.get(this.#branchOf(group));
     const own = this.#commits.filter((one) => before?.iterations.includes(iterationOf(one)));
     const { repository, journal } = this.#run;
@@ -116,9 +123,10 @@ export class TaskHeads {
     const below = [...this.#built.values()].find(({ head }) => head.branch === before.base);
     if (before.base !== this.#base && !below?.isKept) return undefined;
     const picks = group.commits.filter((one) => !own.includes(one));
-    const tip = (picks.length > 0 && this.#reviewed.get(before.branch)) || before.commit;
-    const stack = await restack(this.#run, tip, picks, { where: 'on its pull request' });
-    if ('misfit' in stack) return undefined;
+    const reviewed = picks.length ? this.#reviewed.get(before.branch) : undefined;
+    const lacking = picks.filter((one) => !reviewed?.iterations.includes(iterationOf(one)));
+    const stack = await restack(this.#run, reviewed?.tip ?? before.commit, lacking, { where: 'on its pull request' });
+    if ('misfit' in stack) return reviewed && stack.red && redOnReviewed(group, before.branch, stack.red);
     const head = await this.#headOf(group, stack.tip, before.base, [...own, ...picks]);
     return { head, holds: new Set([...(below?.holds ?? []), ...own, ...picks]), isKept: true };
   }
@@ -133,7 +141,9 @@ export class TaskHeads {
     const before = this.#groups.slice(0, this.#groups.indexOf(group));
     const named = before.filter((other) => tasksOf(other).some(({ id }) => deps.includes(id)));
     const lacking = named.find((other) => !earlier.includes(other));
-    if (lacking) return `it would lack ${lacking.id}`;
+    const none = (why: string) =>
+      `${group.id} gets no branch of its own, since there ${why}. \`kelix pr --no-per-task\` sends the run as a whole.`;
+    if (lacking) return none(`it would lack ${lacking.id}`);
     const others = earlier.filter((other) => !named.includes(other)).reverse();
     const tries = [named, ...others.map((other) => [...named, other]), ...(others.length > 1 ? [earlier] : [])];
     let reason = '';
@@ -145,7 +155,7 @@ export class TaskHeads {
       if (typeof built !== 'string') return built;
       reason = built;
     }
-    return reason;
+    return none(reason);
   }
 
   /** A branch has one base, so the commits of other tasks that it needs come with its own. */

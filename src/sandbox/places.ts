@@ -1,6 +1,6 @@
-import { homedir } from 'node:os';
-import { isAbsolute, join } from 'node:path';
+import { isAbsolute } from 'node:path';
 import { column, ECOSYSTEMS } from '../config/ecosystems/table.ts';
+import { inHome, placesIn } from '../config/home.ts';
 import { findExecutable } from '../util/files.ts';
 
 /** Sockets through which a process could act outside the sandbox. */
@@ -14,29 +14,34 @@ export const controlSockets = (): string[] =>
       '/run/WSL',
       `/run/user/${process.getuid?.()}`,
     ],
+    // Jest would ask it which files the checkout's path has.
+    ...['/run/watchman', '/usr/local/var/run/watchman', ...inHome(['.local/state/watchman'])],
     ...[process.env.XDG_RUNTIME_DIR, process.env.SSH_AUTH_SOCK, process.env.TMUX?.split(',')[0]],
   ].filter((path) => path !== undefined && isAbsolute(path)) as string[];
 
-/** Where Gradle lists its daemons. One of the owner's would run a build outside the sandbox. */
-export const gradleDaemons = (): string[] => (findExecutable('java') ? [join(homedir(), '.gradle/daemon')] : []);
+const SERVER_LISTS = { java: ['.gradle/daemon'], mvnd: ['.m2/mvnd'], bazel: ['.cache/bazel'] };
+
+/** Where build tools find their servers. One of the owner's would build the owner's files, outside the sandbox. */
+export const buildServers = (): string[] =>
+  inHome(Object.entries(SERVER_LISTS).flatMap(([program, folders]) => (findExecutable(program) ? folders : [])));
 
 const CACHE_VARIABLES = [
-  'XDG_CACHE_HOME',
-  'npm_config_cache',
-  'NPM_CONFIG_CACHE',
   'UV_CACHE_DIR',
   'PIP_CACHE_DIR',
   'COREPACK_HOME',
+  'YARN_CACHE_FOLDER',
   'GOCACHE',
   'GOMODCACHE',
 ];
 
 export const packageCaches = (): string[] => [
-  join(homedir(), '.cache'),
-  ...(process.platform === 'darwin' ? [join(homedir(), 'Library/Caches')] : []),
-  ...column(
-    'caches',
-    ECOSYSTEMS.filter(({ programs }) => programs?.some((name) => findExecutable(name))),
-  ).map((path) => join(homedir(), path)),
-  ...CACHE_VARIABLES.flatMap((name) => process.env[name] ?? []).filter((path) => isAbsolute(path)),
+  ...inHome([
+    '.cache',
+    ...(process.platform === 'darwin' ? ['Library/Caches'] : []),
+    ...column(
+      'caches',
+      ECOSYSTEMS.filter(({ programs }) => programs?.some((name) => findExecutable(name))),
+    ),
+  ]),
+  ...placesIn(CACHE_VARIABLES),
 ];

@@ -1,4 +1,6 @@
+import { randomUUID } from 'node:crypto';
 import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import type { Command } from '../process/supervise.ts';
 import { createQueue } from '../util/async.ts';
 import { isWithin } from '../util/files.ts';
@@ -51,6 +53,9 @@ export async function inSeatbelt(
     'env',
     `TMPDIR=${tmpdir()}`,
     `CLAUDE_CODE_TMPDIR=${process.env.CLAUDE_CODE_TMPDIR || tmpdir()}`,
+    // zsh would write here-documents to /tmp, and Gradle would look for its daemons among the owner's.
+    `TMPPREFIX=${join(tmpdir(), 'zsh')}`,
+    `GRADLE_OPTS=${command.env.GRADLE_OPTS ?? ''} -Dorg.gradle.daemon.registry.base=${join(tmpdir(), `kelix-${randomUUID()}`)}`,
     command.file,
     ...command.args,
   ]

@@ -1,7 +1,7 @@
 import { existsSync, lstatSync, realpathSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { KelixError } from '../util/errors.ts';
-import { isWithin, readIfThere, remove, writeFile } from '../util/files.ts';
+import { isWithin, readIfThere, remove, unlockFolders, writeFile } from '../util/files.ts';
 
 /** Puts files into a worktree for one call. The returned function puts back what was there. */
 export function lendFiles(worktree: string, files: Record<string, string> = {}): () => void {
@@ -23,6 +23,7 @@ export function lendFiles(worktree: string, files: Record<string, string> = {}):
     return { path, old };
   });
   return () => {
+    if (before.length) unlockFolders(worktree);
     for (const { path, old } of before) {
       if (!existsSync(worktree) || !isInside(dirname(path))) continue;
       remove(path);

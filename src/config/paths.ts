@@ -74,6 +74,12 @@ export function stateHome(): string {
 export const stateFolder = (root: string): string =>
   join(stateHome(), `${basename(root).replace(/[^\w.-]/g, '_')}-${hash(root)}`);
 
+/** Where the checks' sandbox shows the checkout, since its own path there shows a worktree. */
+export const secondPathOf = (root: string): string => join(stateFolder(root), 'checkout', folderNameOf(root));
+
+/** What a worktree's folder is called too, since some tools take a project's name from that. */
+export const folderNameOf = (root: string): string => basename(topOf(root)) || 'root';
+
 /** The files that the runner generates. An agent's version of one is read, and never kept. */
 export const isGeneratedPath = (path: string, planFile: string): boolean => path === planFile || path === PATHS.state;
 

@@ -32,6 +32,8 @@ export interface Evidence {
   other: boolean;
   /** Why the agent found nothing to do. */
   already?: string;
+  /** The new files that an ignore rule has kept out. */
+  leftOut?: string[];
 }
 
 export type Review =

@@ -1,9 +1,10 @@
 import type { Work } from '../call/job.ts';
-import { isGeneratedPath, isRecordPath, isRuntimePath, PATHS } from '../config/paths.ts';
+import { isGeneratedPath, isKelixPath, isRecordPath, isRuntimePath, PATHS } from '../config/paths.ts';
 import { submoduleViolation, type Violation } from '../evidence/rules/integrity.ts';
 import { findAddedSecrets } from '../evidence/rules/secrets.ts';
 import type { FileChange } from '../git/diff.ts';
 import { GitOutputTooLarge, MAX_GIT_OUTPUT } from '../git/git.ts';
+import { type FileEdits, FOLDER_MODE } from '../git/repository.ts';
 import type { RunRepository } from '../git/run-repository.ts';
 import { editsBetween, type FileEdit } from '../records/edits.ts';
 import { scrub } from '../secrets/secrets.ts';
@@ -60,12 +61,20 @@ export async function candidateOf(repository: RunRepository, left: Left): Promis
   const workPaths = paths.filter(isWorkIn(left));
   const isRecord = (path: string) => isRecordPath(path, planFile);
   const allowed = await repository.withoutIgnored(from, workPaths.filter(isRecord));
-  const files = await repository.versionsIn(tree, [...workPaths.filter((path) => !isRecord(path)), ...allowed]);
+  const files = new Map([
+    ...(await recordsOf(repository, from, planFile)),
+    ...(await repository.versionsIn(tree, allowed)),
+  ]);
   const found = await findAddedSecrets(repository, head, changes);
   const isFurther = ({ path }: Violation) => !dropped.has(path) && !found.some((one) => one.path === path);
   const secrets = [...found, ...(work.secrets?.filter(isFurther) ?? [])];
   const own = started.tree === head ? paths : await repository.changedPaths(started.tree, tree);
-  const { commit, tree: ownTree } = await repository.commitWithTree({ parents: [from], message, files });
+  const { commit, tree: ownTree } = await repository.commitWithTree({
+    tree: await repository.treeOf(tree),
+    parents: [from],
+    message,
+    files,
+  });
   return {
     from,
     commit,
@@ -78,6 +87,15 @@ export async function candidateOf(repository: RunRepository, left: Left): Promis
     violations: [...work.editedSubmodules.map((path) => submoduleViolation(path, 'edits files inside')), ...secrets],
     confidential: secrets.length > 0,
   };
+}
+
+/** Edits that put Kelix's text back as a commit has it. They name no file of the agent's, whose name need not be text. */
+async function recordsOf(repository: RunRepository, commit: string, planFile: string): Promise<FileEdits> {
+  const folder = (await repository.objects(commit, [PATHS.kelix])).get(PATHS.kelix);
+  const isFolder = folder?.type === 'tree';
+  const files = [...(isFolder ? [] : [PATHS.kelix]), ...(isKelixPath(planFile) ? [] : [planFile])];
+  const edits = await repository.versionsIn(commit, files);
+  return isFolder ? edits.set(PATHS.kelix, { mode: FOLDER_MODE, id: folder.id }) : edits;
 }
 
 /** Deleting the backlog, or putting a link in its place, is kept as a change so that the rules refuse it. */

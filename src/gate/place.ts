@@ -132,7 +132,7 @@ async function readRules(
 
 async function evidenceOf(
   repository: Repository,
-  { task, candidate, edits, hasMail }: TaskSubmission,
+  { task, candidate, edits, hasMail, leftOut }: TaskSubmission,
   { tip, state, backlog }: Target,
 ): Promise<Evidence> {
   const subtasks = backlog.tasks.filter(({ parent }) => parent === task.id);
@@ -140,6 +140,7 @@ async function evidenceOf(
   const own = {
     ticked: edits.claimed,
     already: edits.already,
+    leftOut,
     changedCode: candidate.changedCode && (candidate.touched || edits.claimed),
   };
   // What was there before a revision was asked for does not show that it was made.

@@ -21,6 +21,8 @@ export interface TaskSubmission {
   ending: Pick<IterationEnded, 'reason' | 'rationale' | 'closing' | 'agentExit' | 'sentinel' | 'ignored'>;
   /** The message of the agent's own commit. */
   message?: string;
+  /** The new files that an ignore rule has kept out, of this attempt and of the one that it began with. */
+  leftOut?: string[];
   /** Who reviews it, if anyone does. */
   reviewers?: [Agent, ...Agent[]];
 }

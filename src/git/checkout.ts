@@ -53,6 +53,11 @@ export class Checkout extends Repository {
     return { cwd: this.top };
   }
 
+  override get hooksOff(): string[] {
+    const events = [...this.settings.keys()].filter((key) => /^hook\..+\.event$/.test(key));
+    return events.map((key) => key.replace(/event$/, 'enabled=false'));
+  }
+
   /** A driver that keeps one side, or both, can make a change look merged. */
   protected override get driversOff(): string[] {
     const own = [...this.settings.keys()].filter((key) => /^merge\..+\.driver$/.test(key));
@@ -137,10 +142,17 @@ export class Checkout extends Repository {
       .join('');
   }
 
-  /** Ignore rules for what is never work. A build folder that holds tracked files is no mere build folder. */
+  /** Ignore rules for what is never work. */
   async litter(): Promise<string[]> {
-    const rules = loadConfig(this.root).verify.junit.map((report) => `/${report}`);
-    for (const rule of litterOf(projectAt(this.root))) {
+    const { junit, keep } = loadConfig(this.root).verify;
+    const own = [...junit, ...keep].map((path) => `/${path}`);
+    return [...own, ...(await this.withoutTracked(litterOf(projectAt(this.root))))];
+  }
+
+  /** Leaves out the rules for folders that hold tracked files, since those are no mere build folders. */
+  async withoutTracked(given: string[]): Promise<string[]> {
+    const rules: string[] = [];
+    for (const rule of given) {
       const files = /^\/.*\/$/.test(rule) && `:(glob)${this.fromTop(rule.slice(1))}**`;
       const isThere = files && (rule.includes('*') || existsSync(join(this.root, rule)));
       if (!isThere || !(await this.git(['ls-files', '--', files])).text) rules.push(rule);

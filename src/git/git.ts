@@ -32,6 +32,9 @@ export class GitOutputTooLarge extends KelixError {}
 
 const QUIET = {
   'core.hooksPath': '/dev/null',
+  // These are the events of plumbing. git 2.54 can switch the config's hooks off only by name: see `hooksOff`.
+  'hook.reference-transaction.enabled': 'false',
+  'hook.post-index-change.enabled': 'false',
   'core.fsmonitor': 'false',
   'core.sparseCheckout': 'false',
   'core.splitIndex': 'false',

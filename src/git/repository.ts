@@ -21,6 +21,11 @@ export interface NewFile {
 /** New content, an existing object, or null to delete. */
 export type FileEdits = Map<string, NewFile | TreeEntry | null>;
 
+export const FOLDER_MODE = '040000';
+
+/** Whole folders first, then deletions, since a file may take the place of a folder, or the reverse. */
+const turnOf = (edit: NewFile | TreeEntry | null) => (!edit ? 1 : 'mode' in edit && edit.mode === FOLDER_MODE ? 0 : 2);
+
 export const modeOf = ({ executable }: NewFile): string => (executable ? '100755' : '100644');
 
 export interface GitObject {
@@ -69,10 +74,16 @@ export class Repository {
     return { cwd: this.gitDir, env: { GIT_DIR: this.gitDir } };
   }
 
+  /** Settings against the hooks in the owner's config, which `core.hooksPath` does not reach. */
+  get hooksOff(): string[] {
+    return [];
+  }
+
   async git(args: string[], options: GitOptions = {}): Promise<GitResult> {
     const { cwd, env } = this.place;
+    const settings = [...this.hooksOff, ...(options.settings ?? [])];
     try {
-      return await runGit(args, { cwd, ...options, env: { ...env, ...options.env } });
+      return await runGit(args, { cwd, ...options, settings, env: { ...env, ...options.env } });
     } catch (error) {
       // git has no exit code for a full disk, and its message may quote any path.
       if (error instanceof GitFailed) requireRoom(this.gitDir);
@@ -194,10 +205,9 @@ export class Repository {
       `commit refs/kelix/scratch\nmark :1\ncommitter ${clean(author.name)} <${clean(author.email)}> now\n`,
       ...data(Buffer.from(`${message}\n`)),
       ...parents.map((parent, index) => `${index ? 'merge' : 'from'} ${parent}\n`),
-      tree ? `M 040000 ${tree} ""\n` : '',
-      // Deletions first, since a file may take the place of a folder, or the reverse.
+      tree ? `M ${FOLDER_MODE} ${tree} ""\n` : '',
       ...[...files]
-        .toSorted(([, a], [, b]) => Number(a !== null) - Number(b !== null))
+        .toSorted(([, a], [, b]) => turnOf(a) - turnOf(b))
         .flatMap(([own, edit]) => {
           const path = this.fromTop(own);
           if (edit === null) return `D ${quotePath(path)}\n`;

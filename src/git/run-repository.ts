@@ -1,9 +1,12 @@
-import { existsSync, statSync } from 'node:fs';
-import { join } from 'node:path';
-import { PATHS } from '../config/paths.ts';
-import { filesUnder, readIfThere, remove, requireRoom, writeFile } from '../util/files.ts';
+import { existsSync, mkdirSync, statSync, symlinkSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { PATHS, secondPathOf } from '../config/paths.ts';
+import { codeOf } from '../util/errors.ts';
+import { filesUnder, movedPath, readIfThere, remove, requireRoom, writeFile } from '../util/files.ts';
+import { shellQuote } from '../util/text.ts';
 import type { Checkout } from './checkout.ts';
 import { type GitOptions, runGit } from './git.ts';
+import { NEVER_WORK } from './ignored.ts';
 import { modeOf, type NewFile, Repository, type TreeEntry } from './repository.ts';
 
 const CARRIED =
@@ -14,17 +17,25 @@ export class RunRepository extends Repository {
   readonly source: Checkout;
   /** What a worktree's own git folder is made from. */
   readonly seed: Record<string, string>;
+  /** Ignore rules for what is no work unless the agent commits it, and for what is none even then. */
   readonly litter: string[];
+  readonly neverWork: string[];
 
-  private constructor(gitDir: string, source: Checkout, seed: Record<string, string>, litter: string[]) {
+  private constructor(
+    gitDir: string,
+    source: Checkout,
+    seed: Record<string, string>,
+    [litter, neverWork]: [string[], string[]],
+  ) {
     super(gitDir, source.author, source.prefix);
     this.source = source;
     this.seed = seed;
     this.litter = litter;
+    this.neverWork = neverWork;
   }
 
-  /** Creates it, or brings an existing one up to date with the checkout's settings. */
-  static async open(gitDir: string, source: Checkout): Promise<RunRepository> {
+  /** Creates it, or brings it up to date with the checkout's settings. For a submodule, `outer` is the owner's checkout. */
+  static async open(gitDir: string, source: Checkout, outer = source): Promise<RunRepository> {
     // Written anew, so that nothing an agent may have put there in an earlier night still holds.
     for (const name of ['config', 'config.lock', 'HEAD', 'HEAD.lock']) remove(join(gitDir, name));
     const format = source.settings.get('extensions.objectformat') ?? 'sha1';
@@ -45,7 +56,7 @@ export class RunRepository extends Repository {
         ['commit.gpgsign', 'false'],
         ['tag.gpgsign', 'false'],
       ]);
-    const objects = `${join(source.commonDir, 'objects')}\n`;
+    const objects = `${objectsOf(source, outer)}\n`;
     const shallow = readIfThere(join(source.commonDir, 'shallow'));
     const shared = {
       'info/attributes': readIfThere(join(source.commonDir, 'info/attributes')) ?? '',
@@ -55,7 +66,11 @@ export class RunRepository extends Repository {
       ...shared,
       // A landed commit is of no use to the owner without its large files.
       config:
-        config + configText([['lfs.storage', source.settings.get('lfs.storage') ?? join(source.commonDir, 'lfs')]]),
+        config +
+        configText([
+          ['lfs.storage', source.settings.get('lfs.storage') ?? join(source.commonDir, 'lfs')],
+          ...filtersOf(source),
+        ]),
       'info/attributes': `${shared['info/attributes']}\n/${source.fromTop(PATHS.memory).replaceAll(' ', '?')} merge=union\n`,
       'objects/info/alternates': objects,
     };
@@ -66,7 +81,17 @@ export class RunRepository extends Repository {
       config: config.replace('bare = true', 'bare = false'),
       'objects/info/alternates': `${join(gitDir, 'objects')}\n${objects}`,
     };
-    return new RunRepository(gitDir, source, seed, await source.litter());
+    const litter = await source.litter();
+    // A rule for the build folders of subprojects matches docs/build too.
+    const neverWork = [
+      ...litter.filter((rule) => !rule.startsWith('/*/')),
+      ...(await source.withoutTracked(NEVER_WORK)),
+    ];
+    return new RunRepository(gitDir, source, seed, [litter, neverWork]);
+  }
+
+  override get hooksOff(): string[] {
+    return this.source.hooksOff;
   }
 
   /** The owner's checkout, so that it is their attributes and their drivers' scripts that count, and never an agent's. */
@@ -125,6 +150,28 @@ export class RunRepository extends Repository {
   hasSubmodule(path: string): boolean {
     return existsSync(join(this.source.root, path, '.git'));
   }
+}
+
+/** git would start them in a worktree and outside the sandbox, where a script that they name is the agent's. */
+const filtersOf = ({ settings, top }: Checkout): [string, string][] =>
+  [...settings]
+    .filter(([key, command]) => /^filter\.(?!lfs\.).+\.(clean|smudge|process)$/.test(key) && command)
+    .map(([key, command]) => {
+      const folder = key.endsWith('.process') ? top : top.replaceAll('%', '%%');
+      return [key, `cd ${shellQuote(folder)} && export GIT_WORK_TREE="$PWD" && ${command}`];
+    });
+
+/** The checkout's objects, by a path that leads to them in the checks' sandbox too. */
+function objectsOf({ commonDir }: Checkout, { root, top }: Checkout): string {
+  const objects = join(commonDir, 'objects');
+  const link = movedPath(objects, top, secondPathOf(root));
+  mkdirSync(link === objects ? secondPathOf(root) : dirname(link), { recursive: true });
+  try {
+    if (link !== objects) symlinkSync(objects, link);
+  } catch (error) {
+    if (codeOf(error) !== 'EEXIST') throw error;
+  }
+  return link;
 }
 
 function configText(settings: [string, string][]): string {

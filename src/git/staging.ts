@@ -31,22 +31,6 @@ export async function addAll({ top, git }: Staging, without: string[]): Promise<
   await git(add);
 }
 
-/** Stops tracking the ignored files that the agent took out of its own index, as `git rm --cached` does. */
-export async function dropUntracked(
-  { git }: Staging,
-  agentsIndex: string,
-  isOwn: (path: string) => boolean,
-): Promise<void> {
-  const listed = await git(['ls-files', '-z', '--cached', '--ignored', '--exclude-standard']);
-  const ignored = splitZ(listed.text).filter((path) => !isOwn(path));
-  if (ignored.length === 0 || !isFile(agentsIndex)) return;
-  const { code, text } = await git(['ls-files', '-z'], { env: { GIT_INDEX_FILE: agentsIndex }, accept: [128] });
-  const tracked = new Set(splitZ(text));
-  if (code || tracked.size === 0) return;
-  const input = ignored.filter((path) => !tracked.has(path)).join('\0');
-  await git(['update-index', '--force-remove', '-z', '--stdin'], { input });
-}
-
 /** git converts the line ends of a file that was committed against its own rules, although nobody touched it. */
 export async function undoLineEnds({ top, git }: Staging, began: string): Promise<void> {
   const fields = splitZ((await git(['diff-index', '--cached', '-z', '--diff-filter=M', began])).text);
@@ -60,7 +44,7 @@ export async function undoLineEnds({ top, git }: Staging, began: string): Promis
   }
 }
 
-function isFile(path: string, limit = Number.POSITIVE_INFINITY): boolean {
+export function isFile(path: string, limit = Number.POSITIVE_INFINITY): boolean {
   const stat = lstatSync(path, { throwIfNoEntry: false });
   return stat?.isFile() === true && stat.size <= limit;
 }

@@ -1,18 +1,21 @@
 import fs from 'node:fs';
-import { join } from 'node:path';
-import { isKelixPath, PATHS, RUNTIME_RULES } from '../config/paths.ts';
-import { MB, readIfThere, readUntrusted, remove, writeFile } from '../util/files.ts';
+import { dirname, join } from 'node:path';
+import { folderNameOf, PATHS, RUNTIME_RULES } from '../config/paths.ts';
+import { MB, readIfThere, readUntrusted, remove, unlockFolders, writeFile } from '../util/files.ts';
 import { hash } from '../util/text.ts';
 import { Checkout } from './checkout.ts';
 import { SUBMODULE_MODE } from './diff.ts';
 import { type GitOptions, splitZ } from './git.ts';
+import { followAgentsIndex } from './ignored.ts';
 import { RunRepository } from './run-repository.ts';
-import { addAll, dropUntracked, undoLineEnds } from './staging.ts';
+import { addAll, undoLineEnds } from './staging.ts';
 
 export interface WorktreeFiles {
   tree: string;
   /** Submodules with an edit inside. */
   editedSubmodules: string[];
+  /** New text files that an ignore rule has kept out of the tree. */
+  leftOut: string[];
 }
 
 /**
@@ -27,6 +30,7 @@ export class Worktree {
   readonly path: string;
   readonly #private: string;
   readonly #branch: string;
+  readonly #outer: Checkout;
   #submodules = new Map<string, { worktree: Worktree; tree: string }>();
   #began = '';
   #excluded: string[] = [];
@@ -34,10 +38,12 @@ export class Worktree {
   #unwatched: string[] = [];
   #ignoreRules: string | undefined;
 
-  constructor(repository: RunRepository, folder: string, branch: string, top = join(folder, 'tree')) {
+  /** `within` is set for a submodule. */
+  constructor(repository: RunRepository, folder: string, branch: string, within?: { top: string; outer: Checkout }) {
     this.repository = repository;
-    this.top = top;
-    this.path = join(top, repository.prefix);
+    this.top = within?.top ?? join(folder, 'files', folderNameOf(repository.source.root));
+    this.path = join(this.top, repository.prefix);
+    this.#outer = within?.outer ?? repository.source;
     this.#private = folder;
     this.#branch = branch;
   }
@@ -73,7 +79,12 @@ export class Worktree {
     const staging = { top: this.top, git: this.#git.bind(this) };
     const { fromRoot } = this.repository;
     await addAll(staging, [...this.#submodules.keys(), ...this.#unwatched]);
-    await dropUntracked(staging, join(this.#gitDir, 'index'), (path) => isKelixPath(fromRoot(path)));
+    const agentsIndex = join(this.#gitDir, 'index');
+    const leftOut = await followAgentsIndex(staging, {
+      agentsIndex,
+      neverWork: join(this.#private, 'never-work'),
+      fromRoot,
+    });
     await undoLineEnds(staging, this.#began);
     await this.#addIgnoredRecords();
     const editedSubmodules: string[] = [];
@@ -81,7 +92,7 @@ export class Worktree {
       const inner = await worktree.readFiles();
       if (inner.tree !== tree || inner.editedSubmodules.length) editedSubmodules.push(fromRoot(path));
     }
-    return { tree: (await this.#git(['write-tree'])).text, editedSubmodules };
+    return { tree: (await this.#git(['write-tree'])).text, editedSubmodules, leftOut: leftOut.map(fromRoot) };
   }
 
   /** The message of the agent's last commit. It is read as a file, since git would obey the agent's settings. */
@@ -91,6 +102,7 @@ export class Worktree {
 
   /** Everything that git does not track, ignored or not, from the top. A folder stands for all that is in it. */
   async untracked(): Promise<string[]> {
+    this.#repairFolder();
     const own = splitZ((await this.#git(['ls-files', '-z', '--others', '--directory'])).text).map((path) =>
       path.replace(/\/$/, ''),
     );
@@ -126,9 +138,17 @@ export class Worktree {
   /** Takes over the worktree of a runner that died. False if there is none. */
   async recover(began: string): Promise<boolean> {
     const rules = readIfThere(join(this.#private, 'exclude'));
+    // A runner of format 1 or 2 left its files there.
+    const earlier = join(this.#private, 'tree');
+    if (fs.existsSync(earlier)) {
+      fs.mkdirSync(dirname(this.top), { recursive: true });
+      fs.renameSync(earlier, this.top);
+    }
     if (rules === undefined || !fs.existsSync(this.top)) return false;
     this.#began = began;
     this.#ignoreRules = rules;
+    // Without this list, what setup made could not be told from work.
+    if (!fs.existsSync(join(this.#private, 'never-work'))) writeFile(join(this.#private, 'never-work'), '*\n');
     // Its index may be torn, or name objects that never reached the disk.
     for (const name of ['index', 'index.lock']) remove(join(this.#private, name));
     await this.#git(['read-tree', began]);
@@ -179,26 +199,26 @@ export class Worktree {
 
   #rules(): string {
     if (this.#ignoreRules === undefined) {
-      const { source, prefix } = this.repository;
+      const { source, prefix, litter, neverWork } = this.repository;
       const literal = (path: string) => path && `/${path.replace(/[\\*?[\] !#]/g, '\\$&')}`;
-      const own = [
-        ...this.repository.litter,
-        ...RUNTIME_RULES.map((rule) => `/.kelix${rule}`),
-        '/.kiro/agents/kelix-run.json',
-      ];
-      this.#ignoreRules = [
-        source.privateIgnoreRules(),
-        ...own.map((rule) => (rule.startsWith('/') ? literal(prefix) + rule : rule)),
-        ...this.#excluded.map(literal),
-        '',
-      ].join('\n');
+      const textOf = (rules: string[]) =>
+        [
+          ...[...rules, ...RUNTIME_RULES.map((rule) => `/.kelix${rule}`), '/.kiro/agents/kelix-run.json'].map((rule) =>
+            rule.startsWith('/') ? literal(prefix) + rule : rule,
+          ),
+          ...this.#excluded.map(literal),
+          '',
+        ].join('\n');
+      this.#ignoreRules = `${source.privateIgnoreRules()}\n${textOf(litter)}`;
+      writeFile(join(this.#private, 'never-work'), textOf(neverWork));
       writeFile(join(this.#private, 'exclude'), this.#ignoreRules);
     }
     return this.#ignoreRules;
   }
 
-  /** An agent can delete its folder, or put a link to the owner's in its place. */
+  /** An agent can lock its folders, delete the whole, or put a link to the owner's in its place. */
   #repairFolder(): void {
+    unlockFolders(this.top);
     if (fs.lstatSync(this.top, { throwIfNoEntry: false })?.isDirectory()) return;
     remove(this.top);
     fs.mkdirSync(this.top, { recursive: true });
@@ -244,11 +264,7 @@ export class Worktree {
   async #openSubmodule(path: string): Promise<Worktree> {
     const folder = join(this.#private, 'modules', hash(path));
     const source = await Checkout.open(join(this.repository.source.top, path));
-    return new Worktree(
-      await RunRepository.open(join(folder, 'repo.git'), source),
-      folder,
-      this.#branch,
-      join(this.top, path),
-    );
+    const repository = await RunRepository.open(join(folder, 'repo.git'), source, this.#outer);
+    return new Worktree(repository, folder, this.#branch, { top: join(this.top, path), outer: this.#outer });
   }
 }

@@ -5,6 +5,7 @@ import { judgeProof } from '../evidence/proof/proven.ts';
 import { flagsFor } from '../evidence/rules/flags.ts';
 import { checkIntegrity, refuseViolations } from '../evidence/rules/integrity.ts';
 import { matcher } from '../util/glob.ts';
+import { some } from '../util/text.ts';
 
 /** The gate: whether a candidate lands, and if not, why. Nothing that an agent says of its own work can make it land. */
 export function judge(facts: Facts): Judgement {
@@ -92,9 +93,12 @@ function hold(facts: Facts, { output }: Failure): Refusal | RoundWanted | undefi
   return { kind: 'held', reason: 'its tests fail for now, and wait for the task that depends on it', output, held };
 }
 
-function flagsOfDiff({ changes, rules }: Facts): string[] {
+function flagsOfDiff({ changes, rules, evidence }: Facts): string[] {
   const isAllowed = matcher(rules.allow);
-  return flagsFor(changes.filter(({ path }) => !isAllowed(path)));
+  const lost = evidence?.leftOut
+    ? [`wrote ${some(evidence.leftOut, 10)}, which git ignores, so that did not land`]
+    : [];
+  return [...flagsFor(changes.filter(({ path }) => !isAllowed(path))), ...lost];
 }
 
 function flagsOfEvidence(evidence: Evidence | undefined): string[] {

@@ -15,7 +15,7 @@ import type { LiveBacklog } from '../records/live-backlog.ts';
 import { scrub } from '../secrets/secrets.ts';
 import { type Attempt, type IterationEnded, type IterationStarted, isCutShort, type Outcome } from '../state/events.ts';
 import type { Journal } from '../state/journal.ts';
-import { count, lastLines, plain, tail } from '../util/text.ts';
+import { count, lastLines, plain, some, tail } from '../util/text.ts';
 import { keepAttempt } from './attempt.ts';
 import type { Worker } from './start/preflight.ts';
 
@@ -64,7 +64,7 @@ export class HandIn {
     if (early) return this.#record(submission, early);
     if (!edits.claimed && !submission.candidate.touched)
       return this.#record(submission, withoutCode(work.answer, edits));
-    const { started, allow, ending, message } = submission;
+    const { started, allow, ending, message, leftOut } = submission;
     const { closing } = ending;
     // One that breaks a rule is going to be refused, and must not get past that through a crash.
     if (submission.candidate.violations.length === 0)
@@ -76,6 +76,7 @@ export class HandIn {
         edits,
         closing,
         message,
+        leftOut,
       });
     journal.emit({ type: 'activity', worker: finished.worker.id, doing: 'at the gate' });
     const refusal = await queue.submit(submission);
@@ -103,6 +104,9 @@ export class HandIn {
     const allow = allowedPaths(backlog.current, task);
     const { answer } = work;
     const candidate = await candidateOf(repository, { started, work, allow, planFile: config.loop.plan_file });
+    const leftOut = [...new Set([...(work.leftOut ?? []), ...(resumed?.leftOut ?? [])])].filter(
+      (path) => !candidate.changes.some((change) => change.path === path),
+    );
     const reason = (answer && troubleOf(answer)) ?? '';
     return {
       kind: 'task',
@@ -126,6 +130,7 @@ export class HandIn {
         sentinel: sentinel || undefined,
       },
       message: work.message ?? resumed?.message,
+      leftOut: leftOut.length ? leftOut : undefined,
       reviewers: config.review.enabled ? (reviewers ?? worker.agents) : undefined,
     };
   }
@@ -148,8 +153,15 @@ export class HandIn {
     journal.emit({
       ...endOf(submission),
       ...failure,
+      reason: failure.reason + hintOfIgnored(submission, outcome),
       attempt: kept
-        ? { ...kept, finished, closing: submission.ending.closing, message: submission.message }
+        ? {
+            ...kept,
+            finished,
+            closing: submission.ending.closing,
+            message: submission.message,
+            leftOut: submission.leftOut,
+          }
         : undefined,
       hold: held && holdOf(submission, held, journal.state, backlog.current),
       changes: changesWithoutLanding(situation, failure),
@@ -157,6 +169,12 @@ export class HandIn {
     return { outcome, landed: false };
   }
 }
+
+/** The work may be all in ignored files, or the checks may miss those. */
+const hintOfIgnored = ({ leftOut }: TaskSubmission, outcome: Outcome): string =>
+  leftOut && (outcome === 'empty' || outcome === 'refused')
+    ? `. git ignores ${some(leftOut)}, which only \`git add -f\` keeps`
+    : '';
 
 const closingWords = ({ final }: Answer): string | undefined =>
   tail(

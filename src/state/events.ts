@@ -103,6 +103,7 @@ export const eventSchema = z.discriminatedUnion('type', [
     edits: agentEdits,
     closing: prose.optional(),
     message: prose.optional(),
+    leftOut: z.array(prose).optional(),
   }),
   event('queue_changed', {
     entries: z.array(

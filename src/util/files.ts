@@ -136,15 +136,17 @@ export function remove(path: string): void {
 export const removeLarge = (path: string): Promise<void> =>
   fs.promises.rm(path, { recursive: true, force: true }).catch(() => remove(path));
 
-function unlockFolders(path: string): void {
+/** Gives the user back the right to list and change each folder at or below a path. */
+export function unlockFolders(path: string): void {
   try {
-    if (!fs.lstatSync(path).isDirectory()) return;
-    fs.chmodSync(path, 0o700);
-  } catch (error) {
-    // A `removeLarge` that has failed may still have removals under way.
-    if (codeOf(error) !== 'ENOENT') throw error;
+    const stat = fs.lstatSync(path);
+    if (!stat.isDirectory()) return;
+    if ((stat.mode & 0o700) !== 0o700) fs.chmodSync(path, stat.mode | 0o700);
+    for (const entry of fs.readdirSync(path, { withFileTypes: true }))
+      if (entry.isDirectory()) unlockFolders(join(path, entry.name));
+  } catch {
+    // It is gone, or another user's. What needs it will say so.
   }
-  for (const name of namesIn(path)) unlockFolders(join(path, name));
 }
 
 export function namesIn(folder: string): string[] {
@@ -169,6 +171,10 @@ export function filesUnder(root: string, folder: string): string[] {
 }
 
 export const isWithin = (folder: string, path: string): boolean => path === folder || path.startsWith(folder + sep);
+
+/** The same path below another folder, if it is within `from`. */
+export const movedPath = (path: string, from: string, to: string): string =>
+  isWithin(from, path) ? to + path.slice(from.length) : path;
 
 export function isExecutable(path: string): boolean {
   try {

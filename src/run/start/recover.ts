@@ -89,9 +89,15 @@ async function keepFiles(
   const submitted = journal.state.submitted.get(started.iteration);
   if (!submitted || !(await repository.isWhole(submitted.tree, started.from)))
     return salvage(repository, journal, started, planFile);
-  const { iteration, tree, allow, edits, closing, message } = submitted;
+  const { iteration, tree, allow, edits, closing, message, leftOut } = submitted;
   const candidate = await candidateOf(repository, { started, work: { tree, editedSubmodules: [] }, planFile, allow });
-  return { ...(await keepAttempt(repository, journal, { iteration, candidate })), finished: edits, closing, message };
+  return {
+    ...(await keepAttempt(repository, journal, { iteration, candidate })),
+    finished: edits,
+    closing,
+    message,
+    leftOut,
+  };
 }
 
 async function salvage(
@@ -111,5 +117,5 @@ async function salvage(
   const edits = journal.state.goal ? NO_EDITS : await readBacklogEdits(repository, { head, tree: work.tree }, assigned);
   if (!candidate.touched && !edits.claimed) return undefined;
   const attempt = await keepAttempt(repository, journal, { iteration, candidate });
-  return { ...attempt, finished: edits.claimed ? edits : undefined };
+  return { ...attempt, finished: edits.claimed ? edits : undefined, leftOut: work.leftOut };
 }

@@ -48,6 +48,7 @@ export const attempt = z.object({
   /** The agent's closing words, and the message of its own commit. */
   closing: prose.optional(),
   message: prose.optional(),
+  leftOut: z.array(prose).optional(),
   /** What the agent said of it, if it may go to the gate again without another agent call. */
   finished: agentEdits.optional(),
 });

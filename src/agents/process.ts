@@ -9,7 +9,7 @@ import type { Ending, Supervision } from '../process/supervise.ts';
 import type { Access } from '../sandbox/confinement.ts';
 import { AGENT_EMAIL } from '../sandbox/environment.ts';
 import { guardHint } from '../sandbox/hints.ts';
-import { type Launcher, launch } from '../sandbox/launcher.ts';
+import { type Launcher, launch, pathFor } from '../sandbox/launcher.ts';
 import { scrub } from '../secrets/secrets.ts';
 import { remove } from '../util/files.ts';
 import { oneLine, plain, tail } from '../util/text.ts';
@@ -48,7 +48,7 @@ export async function runAgentProcess(launcher: Launcher, agent: Agent, request:
     conversation.hear(event);
     listener.hear(event);
   };
-  const reader = agent.reader(call, hear);
+  const reader = agent.reader({ ...call, cwd: pathFor(launcher, request.access, cwd) }, hear);
   const transcript = openTranscript(request.transcript, prompt, reader.structured, config.security.scrub_transcripts);
   const conversation = watchConversation(session);
   const listener = new Listener(limits, transcript.write, request.onTool);

@@ -3,7 +3,8 @@ import { join, relative } from 'node:path';
 import { detectSetup } from '../config/ecosystems/detect.ts';
 import { type ProjectFiles, projectAt } from '../config/ecosystems/files.ts';
 import { hookScripts } from '../config/ecosystems/node.ts';
-import { column } from '../config/ecosystems/table.ts';
+import { column, type Ecosystem } from '../config/ecosystems/table.ts';
+import { isRecordPath } from '../config/paths.ts';
 import type { Worktree } from '../git/worktree.ts';
 import type { Log } from '../process/log.ts';
 import type { Access } from '../sandbox/confinement.ts';
@@ -18,6 +19,7 @@ export interface Preparation {
   head: string;
   tree: string;
   setup: Setup;
+  isForChecks?: true;
   env: NodeJS.ProcessEnv;
   log: Log;
   signal: AbortSignal;
@@ -39,6 +41,7 @@ export class Dependencies {
   readonly #worktree: Worktree;
   #commands: string[] = [];
   #install: Install | undefined;
+  #isForChecks = false;
 
   constructor(launcher: Launcher, worktree: Worktree) {
     this.#launcher = launcher;
@@ -49,12 +52,13 @@ export class Dependencies {
   get place(): Access & { cwd: string } {
     const { top, path: cwd, writable } = this.#worktree;
     const env = Object.assign({}, ...installersIn(this.#commands).map((ecosystem) => ecosystem.env?.(cwd)));
-    return { cwd, writable, worktree: top, env };
+    return { cwd, writable, worktree: top, env, isForChecks: this.#isForChecks };
   }
 
   /** Checks the files out and runs setup, then undoes what that did to tracked files. Gives the command that failed. */
   async prepare(job: Preparation): Promise<ShellResult | undefined> {
-    const { head, tree, setup } = job;
+    const { head, tree, setup, isForChecks = false } = job;
+    this.#isForChecks = isForChecks;
     await this.#worktree.checkout(head, tree);
     const isIntact = (this.#install?.files ?? this.#noFiles(setup)).sweep(await this.#worktree.untracked());
     this.#commands = setup.commands ?? detectSetup(this.#project, setup.checks);
@@ -85,48 +89,75 @@ export class Dependencies {
   /** It runs the agent's code, so without credentials. If it fails or changes the dependencies, a full install decides. */
   async #rebuild(install: Install, job: Preparation): Promise<ShellResult | undefined> {
     const { commands, ecosystems } = install.rebuild;
-    const failed = await this.#run(commands, job, false);
+    const failed = await this.#run(commands, job, () => false);
     if (failed) return job.setup.mayFail || job.signal.aborted ? failed : this.#installAnew(job);
     if (ecosystems.some(({ installsProject }) => installsProject))
-      install.files = await this.#record(install.rebuild, job.setup);
+      install.files = await this.#record(ecosystems, job.setup);
     else if (!install.files.isIntact) return this.#installAnew(job);
     return undefined;
   }
 
   async #installAnew(job: Preparation): Promise<ShellResult | undefined> {
-    const { head, tree, setup } = job;
-    if (this.#install) {
-      this.#install = undefined;
-      await this.#worktree.checkout(head, tree);
-      this.#noFiles(setup).sweep(await this.#worktree.untracked());
-    }
-    await copyOwnersFiles(this.#worktree, setup.copy);
+    const { tree, setup } = job;
+    await (this.#install ? this.#startOver(job, tree) : copyOwnersFiles(this.#worktree, setup.copy));
+    this.#install = undefined;
     const commands = this.#commands;
     const rebuild = planRebuild(commands, this.#project, await this.#worktree.tracked(MANIFESTS));
-    const scripts = [...commands, ...hookScripts(this.#project)];
-    const failed = await this.#run(commands, job, !(await this.#manifestsDiffer(setup.ownersCommit, tree, scripts)));
-    if (!failed) this.#install = { tree, commands, rebuild, files: await this.#record(rebuild, setup) };
+    const failed = await this.#runInstall(job);
+    if (!failed) this.#install = { tree, commands, rebuild, files: await this.#record(rebuild.ecosystems, setup) };
     return failed;
   }
 
-  async #run(commands: string[], { setup, env, log, signal }: Preparation, registries: boolean) {
+  /** Only the owner's own code is given the registries' credentials. */
+  async #runInstall(job: Preparation): Promise<ShellResult | undefined> {
+    const { tree, setup } = job;
+    const commands = this.#commands;
+    const hooks = hookScripts(this.#project);
+    const isOwners = !(await this.#manifestsDiffer(setup.ownersCommit, tree, [...commands, ...hooks]));
+    if (!isOwners || hooks.length === 0 || !(await this.#codeDiffers(setup.ownersCommit, tree)))
+      return this.#run(commands, job, () => isOwners);
+    // A hook may run any source file. What needs credentials is fetched for the owner's commit, and found there by this.
+    const runsNoHooks = (command: string) => !installersIn([command]).some(({ language }) => language === 'JavaScript');
+    if (!(await this.#run(commands, job, runsNoHooks))) return undefined;
+    await this.#startOver(job, setup.ownersCommit);
+    await this.#run(commands, job, () => true);
+    await this.#startOver(job, tree, await this.#record(installersIn(commands), setup));
+    return this.#run(commands, job, runsNoHooks);
+  }
+
+  async #startOver({ head, setup }: Preparation, tree: string, kept = this.#noFiles(setup)): Promise<void> {
+    await this.#worktree.checkout(head, tree);
+    kept.sweep(await this.#worktree.untracked());
+    await copyOwnersFiles(this.#worktree, setup.copy);
+  }
+
+  async #codeDiffers(from: string, to: string): Promise<boolean> {
+    const planFile = this.#launcher.config.loop.plan_file;
+    return (await this.#worktree.repository.changedPaths(from, to)).some((path) => !isRecordPath(path, planFile));
+  }
+
+  async #run(
+    commands: string[],
+    { setup, env, log, signal }: Preparation,
+    hasRegistries: (command: string) => boolean,
+  ) {
     const { place } = this;
     const where = {
       ...place,
       env: { ...place.env, ...env },
       log,
       signal,
-      registries,
+      isSetup: true,
       timeoutSeconds: setup.timeoutSeconds,
     };
     for (const command of commands) {
-      const result = await runShell(this.#launcher, command, where);
+      const result = await runShell(this.#launcher, command, { ...where, registries: hasRegistries(command) });
       if (result.exitCode !== 0) return result;
     }
     return undefined;
   }
 
-  async #record({ ecosystems }: Rebuild, setup: Setup): Promise<InstalledFiles> {
+  async #record(ecosystems: Ecosystem[], setup: Setup): Promise<InstalledFiles> {
     const files = this.#noFiles(setup);
     const isDependency = this.#matcher([...column('dependencies', ecosystems), ...setup.copy]);
     files.record(await this.#worktree.untracked(), isDependency);

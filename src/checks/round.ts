@@ -1,4 +1,4 @@
-import { type Launcher, runShell, type ShellOptions, type ShellResult } from '../sandbox/launcher.ts';
+import { type Launcher, pathFor, runShell, type ShellOptions, type ShellResult } from '../sandbox/launcher.ts';
 import { scrub } from '../secrets/secrets.ts';
 import type { Check } from '../state/events.ts';
 import { clip, count, oneLine, some, tail } from '../util/text.ts';
@@ -28,6 +28,7 @@ export class Round {
   readonly #launcher: Launcher;
   readonly #job: CheckJob;
   readonly #where: Where;
+  readonly #shownRoot: string;
   readonly #checks: Check[] = [];
   readonly #cases = new Map<string, Labelled>();
   readonly #tolerated: (Ran & { failed: Labelled[] })[] = [];
@@ -36,6 +37,7 @@ export class Round {
     this.#launcher = launcher;
     this.#job = job;
     this.#where = where;
+    this.#shownRoot = pathFor(launcher, where, where.cwd);
   }
 
   async run(): Promise<CheckReport> {
@@ -58,7 +60,7 @@ export class Round {
 
   async #runProjectChecks(): Promise<Failure | undefined> {
     const { commands, junit } = this.#job;
-    const reports = junit.length && commands.length ? new Reports(this.#where.cwd, junit) : undefined;
+    const reports = junit.length && commands.length ? new Reports(this.#where.cwd, this.#shownRoot, junit) : undefined;
     for (const command of commands) {
       const ran = await this.#run(command);
       const failure = reports ? this.#judgeByReports(reports, ran) : ran.failure;
@@ -69,15 +71,19 @@ export class Round {
   }
 
   async #run(command: string): Promise<Ran> {
-    const { cwd, onProgress } = this.#where;
-    onProgress?.(`checking: ${oneLine(command, 100)}`);
+    this.#where.onProgress?.(`checking: ${oneLine(command, 100)}`);
     const printed = new PrintedFailures();
     const result = await runShell(this.#launcher, command, { ...this.#where, onOutput: printed.hear });
     const { exitCode, durationMs, how } = result;
     const check = { command, exitCode, durationMs, timedOut: how === 'timeout', flaky: false };
     this.#checks.push(check);
     if (exitCode === 0) return { check };
-    const named = { command, tests: printed.names(cwd), excerpt: printed.excerpt(cwd), cutOff: how !== 'exit' };
+    const named = {
+      command,
+      tests: printed.names(this.#shownRoot),
+      excerpt: printed.excerpt(this.#shownRoot),
+      cutOff: how !== 'exit',
+    };
     return {
       check,
       failure: { ...describeFailure('check', result), ...named },

@@ -1,9 +1,11 @@
 import { join } from 'node:path';
+import { endLeftovers } from '../process/leftovers.ts';
 import { type Log, openLog } from '../process/log.ts';
 import { createStreamScrubber } from '../secrets/secrets.ts';
 import { plain } from '../util/text.ts';
 import { type CheckJob, type CheckReport, checkJobSchema, checkReportSchema } from './job.ts';
 import { describeFailure, Round } from './round.ts';
+import { answeredByCandidate } from './servers.ts';
 import { withServices } from './services.ts';
 import { slotVariables } from './slots.ts';
 import type { Execution } from './workspace.ts';
@@ -12,6 +14,7 @@ import type { Execution } from './workspace.ts';
 export async function runChecks(given: CheckJob, execution: Execution): Promise<CheckReport> {
   const job = checkJobSchema.parse(given);
   const { workspace } = execution;
+  await endLeftovers();
   const log = openCommandLog(join(workspace.logFolder, job.log));
   const report = await runWithRetries(job, execution, log).finally(log.close);
   if (report.failure && job.isCandidate) workspace.open(job.worktree).dependencies.distrust(job.tree);
@@ -27,7 +30,9 @@ export function openCommandLog(path: string): Log {
 async function runWithRetries(job: CheckJob, execution: Execution, log: Log): Promise<CheckReport> {
   const failures = [...job.commands, ...job.taskCommands].map(() => 0);
   for (;;) {
-    const { checks, failure, tests } = await runOnce(job, execution, log);
+    const { checks, failure, tests } = await answeredByCandidate(execution, (isCutOff) =>
+      runOnce(job, execution, log, isCutOff),
+    );
     const last = checks.length - 1;
     if (failure?.stage === 'check') failures[last] = (failures[last] ?? 0) + 1;
     if (failure?.stage === 'check' && (failures[last] ?? 0) <= job.retries && !execution.signal.aborted) continue;
@@ -36,15 +41,21 @@ async function runWithRetries(job: CheckJob, execution: Execution, log: Log): Pr
   }
 }
 
-async function runOnce(job: CheckJob, { workspace, signal, onProgress }: Execution, log: Log): Promise<CheckReport> {
+async function runOnce(
+  job: CheckJob,
+  { workspace, signal, onProgress }: Execution,
+  log: Log,
+  isCutOff: boolean,
+): Promise<CheckReport> {
   const { commit, tree, setup, timeoutSeconds } = job;
   const { launcher } = workspace;
   const { dependencies } = workspace.open(job.worktree);
   const env = slotVariables(job.slot, job.services);
-  const failed = await dependencies.prepare({ head: commit, tree, setup, env, log, signal });
+  const failed = await dependencies.prepare({ head: commit, tree, setup, env, log, signal, isForChecks: true });
   if (failed) return { checks: [], failure: describeFailure('setup', failed) };
   const { place } = dependencies;
-  const where = { ...place, env: { ...place.env, ...env }, log, signal, timeoutSeconds };
+  const where = { ...place, env: { ...place.env, ...env }, log, signal, timeoutSeconds, isCutOff };
+  if (isCutOff) log.write('[a server of the checkout is up, so what follows has a network of its own]\n');
   return withServices(launcher, job, where, (shared) =>
     new Round(launcher, job, { ...where, shared, onProgress }).run(),
   );

@@ -1,63 +1,94 @@
-import { readlinkSync } from 'node:fs';
-import type { Config } from '../config/schema.ts';
-import type { Checkout } from '../git/checkout.ts';
-import { isWithin, namesIn, readIfThere } from '../util/files.ts';
+import { type Listener, listenersFor, sockets } from '../process/listeners.ts';
+import { pause } from '../util/async.ts';
+import type { CheckReport } from './job.ts';
+import { NoVerdict } from './ports.ts';
+import type { Execution, Workspace } from './workspace.ts';
 
 const FIRST_RANDOM_PORT = 32_768;
+const LOOK_MS = 500;
+/** Wherever these were started, they serve none of the project's code. */
+const NO_CODE = /^(postgres|mysqld|mariadbd|mongod|(redis|valkey|nats)-server|memcached|minio|ollama|ssh|kubectl)$/;
+const CUT_OFF = 'A server of the checkout is up, so these checks ran with a network of their own.';
 
-/** A warning for each server that was started from the checkout, and that could answer the checks. Linux only. */
-export async function serversInCheckout(checkout: Checkout, { verify, cluster }: Config): Promise<string[]> {
-  const warnings = new Map<number, string>();
-  const settings = JSON.stringify([verify, process.env]);
-  // Editors listen on random ports, which no check knows of.
-  const isKnown = async (port: number) =>
-    port < FIRST_RANDOM_PORT ||
-    new RegExp(`\\b${port}\\b`).test(settings) ||
-    (await checkout.git(['grep', '-q', '-w', '--untracked', String(port)], { accept: [1] })).code === 0;
-  for (const { pid, port } of listenersIn(checkout.top)) {
-    const name = readIfThere(`/proc/${pid}/comm`)?.trim();
-    if (cluster.url && name === 'nats-server') continue;
-    if (!warnings.has(port) && (await isKnown(port)))
-      warnings.set(
-        port,
-        `A server started from your checkout (${name}, pid ${pid}) holds port ${port}. A check that connects to it tests your copy of the code, and not the run's. Stop it for the night.`,
-      );
+/** Gives a round's report only if no server of the owner's checkout, and none of an agent's, has answered in it. */
+export async function answeredByCandidate(
+  { workspace, signal, onProgress }: Execution,
+  round: (isCutOff: boolean) => Promise<CheckReport>,
+): Promise<CheckReport> {
+  if (workspace.passesCutOff && serversOf(workspace).some(({ isAgents }) => !isAgents)) {
+    const { failure, ...report } = await round(true);
+    return { ...report, failure: failure && { ...failure, output: `${failure.output}\n${CUT_OFF}` } };
   }
-  return [...warnings.values()];
+  for (;;) {
+    const { report, used } = await watch(workspace, () => round(false));
+    if (used.length === 0 || signal.aborted) return report;
+    const owners = used.find(({ isAgents }) => !isAgents);
+    if (owners) return cutOff({ workspace, signal }, owners, round);
+    onProgress?.(`waiting for port ${used[0]?.port}, which an agent holds`);
+    const isUp = () => serversOf(workspace).some(({ pid }) => used.some((one) => one.pid === pid));
+    while (isUp() && !signal.aborted) await pause(LOOK_MS, signal);
+  }
 }
 
-function listenersIn(top: string): { pid: string; port: number }[] {
-  const isFromCheckout = (pid: string) =>
-    isWithin(top, linkAt(`/proc/${pid}/cwd`)) ||
-    (readIfThere(`/proc/${pid}/cmdline`) ?? '').split('\0').some((word) => isWithin(top, word));
-  const sockets = namesIn('/proc')
-    .filter((pid) => /^\d+$/.test(pid) && Number(pid) !== process.pid && isFromCheckout(pid))
-    .flatMap((pid) => namesIn(`/proc/${pid}/fd`).map((fd) => ({ pid, name: linkAt(`/proc/${pid}/fd/${fd}`) })))
-    .filter(({ name }) => name.startsWith('socket:'));
-  // The kernel takes long to list the ports, however few there are.
-  if (sockets.length === 0) return [];
-  const ports = listeningPorts();
-  return sockets.flatMap(({ pid, name }) => {
-    const port = ports.get(name);
-    return port ? { pid, port } : [];
-  });
-}
-
-/** By the name that a process's descriptor has for the socket. */
-function listeningPorts(): Map<string, number> {
-  const rows = ['tcp', 'tcp6'].flatMap((table) => (readIfThere(`/proc/net/${table}`) ?? '').split('\n'));
-  return new Map(
-    rows
-      .map((row) => row.trim().split(/\s+/))
-      .filter((fields) => fields[3] === '0A')
-      .map((fields) => [`socket:[${fields[9]}]`, Number.parseInt(fields[1]?.split(':')[1] ?? '', 16)]),
+/** A failure says nothing yet: the checks may need the network for something else. */
+async function cutOff(
+  { workspace, signal }: Execution,
+  { name, pid, port }: Listener,
+  round: (isCutOff: boolean) => Promise<CheckReport>,
+): Promise<CheckReport> {
+  const report = workspace.launcher.sandbox?.name === 'bubblewrap' ? await round(true) : undefined;
+  workspace.passesCutOff ||= report !== undefined && !report.failure;
+  if (report && (workspace.passesCutOff || signal.aborted)) return report;
+  throw new NoVerdict(
+    `a server of your checkout (${name}, pid ${pid}) was used on port ${port} during the checks, so they give no verdict: it serves your copy of the code. Stop it, and try again. [verify] services can start one for the checks.`,
+    1,
   );
 }
 
-function linkAt(path: string): string {
-  try {
-    return readlinkSync(path);
-  } catch {
-    return '';
-  }
+const serversOf = ({ launcher }: Workspace): Listener[] =>
+  listenersFor(launcher.ownersTop ?? launcher.checkout).filter(({ name }) => !NO_CODE.test(name));
+
+async function watch(workspace: Workspace, round: () => Promise<CheckReport>) {
+  const servers = new Map<number, Listener>();
+  const look = () => {
+    for (const server of serversOf(workspace)) servers.set(server.port, server);
+    return connectionsTo([...servers.keys()]);
+  };
+  const earlier = new Set(look().map(({ id }) => id));
+  const seen = new Map<string, Connection>();
+  const note = () => {
+    for (const one of look()) if (!earlier.has(one.id)) seen.set(one.id, one);
+  };
+  const timer = setInterval(note, LOOK_MS);
+  const report = await round().finally(() => clearInterval(timer));
+  for (const one of seen.values()) one.isOpen = false;
+  note();
+  // The checks have ended, so a connection that is still open is someone else's, such as a browser's.
+  const reached = [...seen.values()].flatMap(({ port, isOpen }) => (isOpen ? [] : port));
+  const wantedPort = /EADDRINUSE|address already in use|port.*already (in )?used?/i.test(report.failure?.output ?? '');
+  const used: Listener[] = [];
+  for (const server of servers.values())
+    if ((wantedPort || reached.includes(server.port)) && (await isKnown(workspace, server.port))) used.push(server);
+  return { report, used };
+}
+
+interface Connection {
+  id: string;
+  port: number;
+  isOpen: boolean;
+}
+
+const connectionsTo = (wanted: number[]): Connection[] =>
+  (wanted.length ? sockets() : []).flatMap(({ state, ports, isWithinMachine }) => {
+    const port = ports.find((one) => wanted.includes(one));
+    const isConnection = port && isWithinMachine && state !== 'listening';
+    return isConnection ? { id: ports.toSorted().join(), port, isOpen: state === 'open' } : [];
+  });
+
+/** Editors listen on random ports, which no check knows of. */
+async function isKnown({ launcher, repository }: Workspace, port: number): Promise<boolean> {
+  if (port < FIRST_RANDOM_PORT) return true;
+  if (new RegExp(`\\b${port}\\b`).test(JSON.stringify([launcher.config.verify, process.env]))) return true;
+  const search = ['grep', '-q', '-w', '--untracked', String(port)];
+  return (await repository.source.git(search, { accept: [1] })).code === 0;
 }

@@ -7,6 +7,7 @@ import { type Launcher, runShell, type ShellOptions } from '../sandbox/launcher.
 import { remove } from '../util/files.ts';
 import { shellQuote } from '../util/text.ts';
 import type { CheckJob, CheckReport } from './job.ts';
+import { portsOf, requireFree } from './ports.ts';
 
 /** Starts the services in turn, runs the checks once all are ready, and then stops them. */
 export async function withServices(
@@ -16,6 +17,8 @@ export async function withServices(
   check: (shared?: Shared) => Promise<CheckReport>,
 ): Promise<CheckReport> {
   if (services.length === 0) return check();
+  const needed = where.isCutOff ? [] : portsOf(launcher, { services, slot });
+  await requireFree(needed);
   // In a network of its own, a service may as well keep to its fixed port.
   const ports = [...new Set(services.flatMap(({ port }) => (port ? [port, port + slot] : [])))];
   const shared = { tmp: mkdtempSync(join(tmpdir(), 'kelix-')), ports };
@@ -26,6 +29,8 @@ export async function withServices(
   } finally {
     await running.stop().finally(() => remove(shared.tmp));
   }
+  // Something may have taken a port while its service was starting.
+  if (!where.signal.aborted) await requireFree(needed);
   // If one failed, whatever answered the checks was something else, such as a server of the owner's.
   const failure = await running.failure();
   return report && !failure ? report : { checks: report?.checks ?? [], failure };

@@ -1,9 +1,11 @@
+import { join } from 'node:path';
 import { splitZ } from '../git/git.ts';
 import { worktreeIn } from '../git/layout.ts';
 import type { RunRepository } from '../git/run-repository.ts';
 import type { Worktree } from '../git/worktree.ts';
 import type { Launcher } from '../sandbox/launcher.ts';
 import { findPointers } from '../sandbox/pointers.ts';
+import { isProjectSecret } from '../secrets/files.ts';
 import type { Usage } from '../state/ledger.ts';
 import { Dependencies } from './dependencies.ts';
 
@@ -12,6 +14,8 @@ export class Workspace {
   readonly repository: RunRepository;
   readonly launcher: Launcher;
   readonly logFolder: string;
+  /** The checks have passed with a network of their own, so a failure there is a verdict. */
+  passesCutOff = false;
   readonly #open = new Map<string, { worktree: Worktree; dependencies: Dependencies }>();
 
   private constructor(repository: RunRepository, launcher: Launcher, logFolder: string) {
@@ -22,12 +26,16 @@ export class Workspace {
 
   static async open(
     repository: RunRepository,
-    given: Pick<Launcher, 'config' | 'sandbox' | 'owner'>,
+    given: Pick<Launcher, 'config' | 'sandbox' | 'owner' | 'ownersTop'>,
     logFolder: string,
   ): Promise<Workspace> {
     const { root, top } = repository.source;
     const tracked = new Set(splitZ((await repository.source.git(['ls-tree', '-rtz', '--name-only', 'HEAD'])).text));
-    const launcher = { ...given, root, checkout: top, tracked, pointers: await findPointers(top) };
+    const ignored = ['ls-files', '-z', '--others', '--ignored', '--exclude-standard', '--directory'];
+    const secretFiles = splitZ(given.sandbox ? (await repository.source.git(ignored)).text : '')
+      .filter(isProjectSecret)
+      .map((path) => join(top, path));
+    const launcher = { ...given, root, checkout: top, tracked, pointers: await findPointers(top), secretFiles };
     return new Workspace(repository, launcher, logFolder);
   }
 

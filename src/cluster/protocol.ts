@@ -8,7 +8,7 @@ import { clip, plain, short } from '../util/text.ts';
 // What a coordinator and the machines say to each other.
 
 /** A ticket's fields, `take` and `decline` stay as they are in every format, so that a refusal gets through. */
-export const FORMAT = 1;
+export const FORMAT = 2;
 
 /** The least `max_payload` of a server. Every request fits into it, with room for a part of a log. */
 export const LEAST_PAYLOAD = 4096;
@@ -52,6 +52,8 @@ export const describeJob = ({ kind, job }: RemoteJob): string =>
 
 /** What a machine needs to stand in for the owner's checkout. */
 export const projectSchema = z.object({
+  /** The owner's checkout, on the coordinator's machine. */
+  top: z.string(),
   name: z.string(),
   config: configSchema,
   prefix: z.string().regex(/^(?!\/|(.*\/)?\.\.(\/|$))/),

@@ -54,8 +54,7 @@ export async function withScratchCopy<T>(
     const repository = await openRunRepository(checkout, name);
     const snapshot = await snapshotOwnerFiles(repository, head, await ownerFilePaths(checkout));
     const folder = makeRunFolder(root, name);
-    // A mark of its own, so that a run which starts meanwhile does not take its agent for a leftover.
-    const owner = `scratch-${processOwner(root)}`;
+    const owner = processOwner(root);
     const { workspace, runAgent } = await openExecutors(request, { repository, sandbox, owner, logFolder: folder });
     const ask = createAsk(request, { workspace, runAgent, purpose, snapshot });
     return await work({ id, folder, workspace, path: workspace.open(purpose).worktree.path, snapshot, ask });

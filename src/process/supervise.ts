@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { Readable } from 'node:stream';
 import { execa } from 'execa';
 import { pause } from '../util/async.ts';
+import { starterMark } from './leftovers.ts';
 import { createLineBuffer } from './lines.ts';
 import { endTree, killTree, MARKER } from './tree.ts';
 
@@ -14,7 +15,7 @@ export interface Command {
 }
 
 export interface Supervision {
-  /** Marks the whole tree, so that it can be found again after the runner itself has died. */
+  /** Marks the whole tree, so that `kelix stop` can find it without the runner. */
   owner: string;
   signal: AbortSignal;
   /** 0 for none. */
@@ -49,7 +50,7 @@ export async function supervise(
   const mark = `${owner}/${randomUUID()}`;
   const child = execa(command.file, command.args, {
     cwd: command.cwd,
-    env: { ...command.env, PWD: command.cwd, [MARKER]: `${command.env[MARKER] ?? ''} ${mark}` },
+    env: { ...command.env, PWD: command.cwd, [MARKER]: `${command.env[MARKER] ?? ''} ${starterMark()} ${mark}` },
     extendEnv: false,
     stdin: command.input === undefined ? 'ignore' : 'pipe',
     detached: true,

@@ -16,7 +16,8 @@ interface Entry {
   pid: number;
   parent: number;
   group: number;
-  marked: boolean;
+  /** Its environment, on macOS with its command line. */
+  environment: string;
 }
 
 const GRACE_MS = 2000;
@@ -51,23 +52,31 @@ function send(pid: number, signal: NodeJS.Signals): void {
 }
 
 function members(tree: Tree, known: Set<number>): number[] {
-  const entries = process.platform === 'linux' ? fromProc(tree) : fromPs(tree);
+  const entries = processes(tree);
   const found = new Set(
-    entries.filter(({ pid, group, marked }) => marked || group === tree.group || known.has(pid)).map(({ pid }) => pid),
+    entries
+      .filter(
+        ({ pid, group, environment }) =>
+          environment.includes(` ${tree.mark}`) || group === tree.group || known.has(pid),
+      )
+      .map(({ pid }) => pid),
   );
   for (const pid of found) for (const entry of entries) if (entry.parent === pid) found.add(entry.pid);
   return [...found].filter((pid) => pid !== process.pid);
 }
 
-function fromProc({ mark, group = 0, began = 0 }: Tree): Entry[] {
+export const processes = (tree: Partial<Tree> = {}): Entry[] =>
+  process.platform === 'linux' ? fromProc(tree) : fromPs();
+
+function fromProc({ group = 0, began = 0 }: Partial<Tree>): Entry[] {
   // Pids rise until they wrap, so a command that has only just started has no descendant below its own.
   const newest = Number(readIfThere('/proc/loadavg')?.split(' ')[4]);
   const lowest = Date.now() - began < 1000 && newest >= group ? group : 0;
   return readdirSync('/proc').flatMap((name) => {
     const stat = Number(name) >= lowest ? procStat(Number(name)) : undefined;
     if (!stat) return [];
-    const marked = readIfThere(`/proc/${name}/environ`)?.includes(` ${mark}`) ?? false;
-    return [{ pid: Number(name), parent: Number(stat[1]), group: Number(stat[2]), marked }];
+    const environment = readIfThere(`/proc/${name}/environ`) ?? '';
+    return [{ pid: Number(name), parent: Number(stat[1]), group: Number(stat[2]), environment }];
   });
 }
 
@@ -78,11 +87,11 @@ export function procStat(pid: number): string[] | undefined {
   return fields && fields[0] !== 'Z' ? fields : undefined;
 }
 
-function fromPs({ mark }: Tree): Entry[] {
+function fromPs(): Entry[] {
   const { stdout: listing } = execaSync('ps', ['-axEww', '-o', 'pid=,ppid=,pgid=,stat=,command=']);
   return listing.split('\n').flatMap((line) => {
     const [pid, parent, group, state] = line.trim().split(/\s+/, 4);
     if (!state || state.startsWith('Z')) return [];
-    return [{ pid: Number(pid), parent: Number(parent), group: Number(group), marked: line.includes(` ${mark}`) }];
+    return [{ pid: Number(pid), parent: Number(parent), group: Number(group), environment: line }];
   });
 }

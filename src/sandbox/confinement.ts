@@ -3,27 +3,34 @@ import { homedir, tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { configuredPath, stateHome, topOf } from '../config/paths.ts';
 import type { Config } from '../config/schema.ts';
-import { CREDENTIAL_FILES, harmlessSettings, REGISTRY_FILES } from '../secrets/files.ts';
+import { credentialFiles, registryFiles } from '../secrets/files.ts';
 import { isWithin } from '../util/files.ts';
 import type { Account } from './account.ts';
 import { ACCOUNTS } from './accounts.ts';
-import { controlSockets, gradleDaemons, packageCaches } from './places.ts';
-import type { StandIn } from './stand-in.ts';
+import { buildServers, controlSockets, packageCaches } from './places.ts';
+import type { View } from './view.ts';
 
 /** What one process needs beyond what every sandboxed one gets. */
 export interface Access {
   /** Folders that it may change. */
   writable: string[];
   /** The top of the worktree that it runs in. */
-  worktree?: string;
+  worktree: string;
   /** Variables that the worktree's setup needs. */
   env?: NodeJS.ProcessEnv;
-  standIn?: StandIn;
+  view?: View;
   shared?: Shared;
   /** Set for an agent CLI, which keeps its own key and state. */
   account?: Account;
   /** Credential variables that it keeps. */
   keys?: string[];
+  /** The worktree is the checks', and no agent's. */
+  isForChecks?: boolean;
+  isSetup?: boolean;
+  /** More files that it may not read. */
+  hidden?: string[];
+  /** The checks get a network of their own, with nothing on it but their services. */
+  isCutOff?: boolean;
   /** It installs the owner's own dependencies, perhaps from a private registry. */
   registries?: boolean;
 }
@@ -54,24 +61,24 @@ export function confine(
   root: string,
   gitDir: string,
   { security, cluster }: Config,
-  { writable, account, registries, shared }: Access,
+  { writable, account, registries, shared, hidden: secretFiles = [] }: Access,
 ): Confinement {
-  const inHome = (paths: string[]) => paths.map((path) => join(homedir(), path));
   const configured = (paths: string[]) => paths.map((path) => configuredPath(root, path));
   const wanted = [...packageCaches(), ...(account?.state ?? []), ...configured(security.writable)];
-  for (const folder of [...wanted, ...gradleDaemons()]) makeIfPossible(folder);
+  for (const folder of [...wanted, ...buildServers()]) makeIfPossible(folder);
   const lifted = existing([
     ...configured(security.readable),
     ...(account?.logins ?? []),
-    ...(registries ? inHome(REGISTRY_FILES) : harmlessSettings()),
+    ...(registries ? registryFiles() : []),
   ]);
   const hidden = existing([
-    ...inHome(CREDENTIAL_FILES),
+    ...credentialFiles(),
     ...Object.values(ACCOUNTS).flatMap((accountFor) => accountFor('').logins),
     ...controlSockets(),
-    ...gradleDaemons(),
+    ...buildServers(),
     // A remote's address may hold a token. What the run needs of the others, worktree.copy brings along.
     join(gitDir, 'config'),
+    ...secretFiles,
     ...['.env', '.env.local', '.npmrc'].flatMap((name) => [join(root, name), join(topOf(root), name)]),
   ]).filter((path) => !isWithinAny(lifted, path));
   const temp = [tmpdir(), process.env.CLAUDE_CODE_TMPDIR ?? ''].filter((path) => path && resolve(path) !== '/tmp');

@@ -1,3 +1,5 @@
+import { basename, join } from 'node:path';
+import { secondPathOf } from '../config/paths.ts';
 import type { Config } from '../config/schema.ts';
 import { createTail, type Log } from '../process/log.ts';
 import { type Command, type Ending, type Supervision, supervise } from '../process/supervise.ts';
@@ -9,8 +11,10 @@ import { withheldVariables, withoutGitLocation } from './environment.ts';
 import { guardHint } from './hints.ts';
 import { withPlaceholders } from './placeholders.ts';
 import type { Pointers } from './pointers.ts';
-import { redirect } from './redirect.ts';
+import { asShown, redirect, redirectCommand } from './redirect.ts';
 import type { Sandbox } from './sandbox.ts';
+import { trustIn } from './trust.ts';
+import { IN_TMP, type View } from './view.ts';
 
 /** The sandbox and the environment in which agents, checks and setup start on this machine. */
 export interface Launcher {
@@ -23,7 +27,13 @@ export interface Launcher {
   checkout: string;
   tracked: Set<string>;
   pointers: Pointers;
+  /** The checkout's ignored files that hold secrets, by their names. */
+  secretFiles: string[];
+  /** Set on a cluster's worker, whose checkout is only a copy of that. */
+  ownersTop?: string;
 }
+
+type Place = Pick<Access, 'worktree' | 'isForChecks'>;
 
 export async function launch(
   launcher: Launcher,
@@ -31,27 +41,49 @@ export async function launch(
   access: Access,
   supervision: Omit<Supervision, 'owner'>,
 ): Promise<Ending> {
-  const { worktree } = access;
-  const inherited = withoutGitLocation(process.env);
-  const env = {
-    ...(worktree ? redirect(inherited, { ...launcher, worktree }) : inherited),
-    ...access.env,
-    ...command.env,
-  };
-  // The agent's own program stays the owner's, wherever PATH now leads.
-  const file = command.file.includes('/') ? command.file : (findExecutable(command.file) ?? command.file);
-  for (const name of withheldVariables(launcher.config, access, command.cwd)) delete env[name];
-  const run = (wrapped: Command) => supervise(wrapped, { ...supervision, owner: launcher.owner });
-  if (!launcher.sandbox) return run({ ...command, file, env });
-  if (!findExecutable(command.file, command.cwd)) {
+  const file = findExecutable(command.file, command.cwd);
+  if (!file && launcher.sandbox) {
     supervision.onLines(`cannot start ${command.file}: ENOENT\n`, 'stderr');
     return { how: 'unstartable', exitCode: 127, durationMs: 0 };
   }
+  const view = viewOf(launcher, access);
+  const env = redirect(withoutGitLocation(process.env), view, launcher.pointers);
+  for (const [name, value] of Object.entries({ ...trustIn(view, command.cwd), ...access.env, ...command.env }))
+    env[name] = value && asShown(value, view);
+  for (const name of withheldVariables(launcher.config, access, command.cwd)) delete env[name];
+  // The agent's own program stays the owner's, wherever PATH now leads.
+  const found = command.file.includes('/') ? command : { ...command, file: file ?? command.file };
+  const plain = { ...command, ...redirectCommand(found, view), env };
+  const run = (wrapped: Command) => supervise(wrapped, { ...supervision, owner: launcher.owner });
   const { sandbox } = launcher;
+  if (!sandbox) return run(plain);
+  const moved = view.toWorktree === view.worktree ? undefined : view;
   return withPlaceholders(launcher.root, access.account?.settings ?? [], () =>
-    sandbox.wrap({ ...command, file, env }, access).then(run),
+    sandbox.wrap(plain, { ...access, view: moved, hidden: launcher.secretFiles }).then(run),
   );
 }
+
+/**
+ * Tools refuse a hidden folder in a project's path, trust by that path, or take a name from it. So the checks run at the
+ * checkout's own. An agent does not, since its CLI keeps the owner's conversations and permissions under that path.
+ */
+function viewOf(launcher: Launcher, { worktree, isForChecks }: Place): View {
+  const { root, config, checkout, tracked, sandbox, ownersTop } = launcher;
+  const canMove = sandbox?.name === 'bubblewrap' && !reachesContainers(config);
+  const isAtCheckout = canMove && isForChecks && !ownersTop && !isWithin(checkout, worktree);
+  if (isAtCheckout) return { checkout, worktree, tracked, toWorktree: checkout, toCheckout: secondPathOf(root) };
+  const toWorktree = canMove ? join(IN_TMP, basename(ownersTop ?? worktree)) : worktree;
+  return { checkout, worktree, tracked, toWorktree, toCheckout: checkout };
+}
+
+/** Docker is outside the sandbox, so `-v $PWD:/app` would give a container the owner's own files. */
+const reachesContainers = ({ security }: Config): boolean =>
+  Boolean(process.env.DOCKER_HOST || process.env.CONTAINER_HOST) ||
+  [...security.readable, ...security.writable].some((path) => /docker|podman|containerd|^(\/var)?\/run\b/.test(path));
+
+/** What a process in a worktree calls one of its paths. */
+export const pathFor = (launcher: Launcher, place: Place, path: string): string =>
+  asShown(path, viewOf(launcher, place));
 
 export interface ShellResult extends Ending {
   command: string;
@@ -84,18 +116,11 @@ export async function runShell(launcher: Launcher, command: string, where: Shell
   where.log.write(`$ ${command}\n`);
   // CI keeps test runners out of watch mode, and installers from asking.
   const env = { CI: process.env.CI ?? 'true' };
-  const { worktree } = where;
-  const standIn = worktree && !isWithin(launcher.checkout, worktree) ? { ...launcher, worktree } : undefined;
-  const ending = await launch(
-    launcher,
-    { file: shell, args: ['-c', command], cwd: where.cwd, env },
-    { ...where, standIn },
-    {
-      signal,
-      timeoutMs: seconds * 1000,
-      onLines,
-    },
-  );
+  const ending = await launch(launcher, { file: shell, args: ['-c', command], cwd: where.cwd, env }, where, {
+    signal,
+    timeoutMs: seconds * 1000,
+    onLines,
+  });
   if (ending.how === 'timeout') onLines(`[ended after verify.timeout_seconds = ${seconds}]\n`);
   const hint =
     ending.how === 'exit' && ending.exitCode && guardHint(launcher, `${command}\n${tail(end.text(), OUTPUT_CHARS)}`);

@@ -1,54 +1,64 @@
 import { existsSync, mkdirSync, symlinkSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
-import { isWithin, remove } from '../util/files.ts';
+import type { Command } from '../process/supervise.ts';
+import { movedPath, remove } from '../util/files.ts';
 import { isInstalled, type Pointers } from './pointers.ts';
-import type { StandIn } from './stand-in.ts';
+import type { View } from './view.ts';
 
 const SEARCH_PATH = /.PATH$|^(PERL5?|RUBY)LIB$/;
 const MACHINES_OWN = /^(HOME|TMPDIR|_|XDG_\w+|KELIX_\w+)$/;
 
-/** The environment, with whatever leads into the owner's checkout leading into the worktree. */
-export function redirect(
-  env: NodeJS.ProcessEnv,
-  { checkout, worktree, tracked, pointers }: StandIn & { pointers: Pointers },
-): NodeJS.ProcessEnv {
-  const named = new RegExp(`(?<![\\w.-])${checkout.replace(/\W/g, '\\$&')}(/[^\\s:;'"]*|(?![^\\s:;'"]))`, 'g');
-  const isOwn = (path: string) => tracked.has(path) || existsSync(join(worktree, path));
-  const moved = (name: string, value: string) =>
-    value.replace(named, (path, rest: string) => {
-      if (isWithin(worktree, path)) return path;
-      // A tool or an environment that only the checkout has is not the code under test.
-      const isCode = isOwn(rest.slice(1)) || (SEARCH_PATH.test(name) && !isInstalled(path));
-      return isCode ? worktree + rest : path;
-    });
+/** The environment, with whatever names the project's code leading into the worktree, and the rest to the owner's files. */
+export function redirect(env: NodeJS.ProcessEnv, view: View, pointers: Pointers): NodeJS.ProcessEnv {
   const result = Object.fromEntries(
-    Object.entries(env).map(([name, value]) => [name, value && !MACHINES_OWN.test(name) ? moved(name, value) : value]),
+    Object.entries(env).map(([name, value]) => [name, value && redirectText(value, view, name)]),
   );
-  const prepend = (name: string, folders: string[]) => {
-    if (folders.length)
-      result[name] = [...new Set([...folders, ...(result[name]?.split(delimiter) ?? [])])].join(delimiter);
+  const add = (name: string, before: string[], after: string[] = []) => {
+    if (before.length + after.length)
+      result[name] = [...new Set([...before, ...(result[name]?.split(delimiter) ?? []), ...after])].join(delimiter);
   };
-  prepend(
+  add(
     'PYTHONPATH',
-    pointers.python.map((folder) => join(worktree, folder)),
+    pointers.python.map((folder) => join(view.toWorktree, folder)),
   );
-  for (const [variable, folder] of mirrorLinks(
-    worktree,
-    pointers.links.filter(({ target }) => isOwn(target)),
-  ))
-    prepend(variable, [folder]);
+  for (const link of pointers.links) {
+    if (isInWorktree(view, link.target)) add(link.variable, [mirror(view, link)]);
+    // Unless a check builds its target, the link leads nowhere now.
+    else if (view.toCheckout !== view.checkout) add(link.variable, [], [dirname(join(view.toCheckout, link.target))]);
+  }
   return result;
 }
 
-/** For each search path with links into the checkout, a folder beside the worktree with the same links into that. */
-function mirrorLinks(worktree: string, links: Pointers['links']): Map<string, string> {
-  const folders = new Map<string, string>();
-  for (const { variable, name, target } of links) {
-    const folder = `${worktree}-${variable}`;
-    mkdirSync(dirname(join(folder, name)), { recursive: true });
-    remove(join(folder, name));
-    symlinkSync(join(worktree, target), join(folder, name));
-    folders.set(variable, folder);
-  }
-  return folders;
+/** The program stays the owner's, and so does an untracked file that a check names. */
+export function redirectCommand({ file, args }: Command, view: View): Pick<Command, 'file' | 'args'> {
+  const { checkout, toCheckout } = view;
+  const moved = (arg: string) => (toCheckout === checkout ? asShown(arg, view) : redirectText(arg, view));
+  return { file: movedPath(file, checkout, toCheckout), args: args.map(moved) };
+}
+
+export const asShown = (text: string, { worktree, toWorktree }: View): string => text.split(worktree).join(toWorktree);
+
+function redirectText(text: string, view: View, variable = ''): string {
+  const { checkout, worktree, toCheckout, toWorktree } = view;
+  const tops = [worktree, checkout].map((top) => top.replace(/\W/g, '\\$&')).join('|');
+  const named = new RegExp(`(?<![\\w.-])(${tops})(/[^\\s:;'"]*|(?![^\\s:;'"]))`, 'g');
+  return text.replace(named, (path, top: string, rest: string) => {
+    if (top === worktree) return toWorktree + rest;
+    // A tool or an environment that only the checkout has is not the code under test.
+    const isCode = isInWorktree(view, rest.slice(1)) || (SEARCH_PATH.test(variable) && !isInstalled(path));
+    if (isCode && !MACHINES_OWN.test(variable)) return toWorktree + rest;
+    return existsSync(path) ? toCheckout + rest : path;
+  });
+}
+
+const isInWorktree = ({ tracked, worktree }: View, path: string) =>
+  tracked.has(path) || existsSync(join(worktree, path));
+
+/** Gives a folder beside the worktree, which has the same link into that. */
+function mirror({ worktree, toWorktree }: View, { variable, name, target }: Pointers['links'][number]): string {
+  const folder = `${worktree}-${variable}`;
+  mkdirSync(dirname(join(folder, name)), { recursive: true });
+  remove(join(folder, name));
+  symlinkSync(join(toWorktree, target), join(folder, name));
+  return folder;
 }

@@ -4,7 +4,7 @@ import { stateFolder } from '../config/paths.ts';
 import type { Config } from '../config/schema.ts';
 import type { Command } from '../process/supervise.ts';
 import { KelixError, messageOf } from '../util/errors.ts';
-import { findExecutable, readIfThere, writeFile } from '../util/files.ts';
+import { findExecutable, movedPath, readIfThere, writeFile } from '../util/files.ts';
 import { oneLine } from '../util/text.ts';
 import { type Bridge, bridgeOwnersPorts, withBridges } from './bridges.ts';
 import { ISOLATION, mounts } from './bubblewrap.ts';
@@ -14,7 +14,7 @@ import { remedyFor } from './remedy.ts';
 import { inSeatbelt, throughProxy } from './runtime.ts';
 
 export interface Sandbox {
-  name: string;
+  name: 'bubblewrap' | 'Seatbelt';
   wrap(command: Command, access: Access): Promise<Command>;
 }
 
@@ -42,7 +42,12 @@ export async function openSandbox(root: string, gitDir: string, config: Config):
       : {
           name: 'bubblewrap',
           wrap: (command, access) =>
-            inBubblewrap(command, access, { confinement: confinementOf(access), hosts, owners, root }),
+            inBubblewrap(command, access, {
+              confinement: confinementOf(access),
+              root,
+              gitDir,
+              ...(access.isCutOff ? { hosts: [], owners: [] } : { hosts, owners }),
+            }),
         };
   const missing = missingPackages(hosts, config);
   const obstacle = missing.length
@@ -65,6 +70,7 @@ export const whyNoSandbox = (root: string, config: Config): Promise<string | und
 
 interface Limits {
   root: string;
+  gitDir: string;
   confinement: Confinement;
   /** Undefined for an open network. */
   hosts: string[] | undefined;
@@ -75,7 +81,7 @@ interface Limits {
 async function inBubblewrap(
   plain: Command,
   access: Access,
-  { root, confinement, hosts, owners }: Limits,
+  { root, gitDir, confinement, hosts, owners }: Limits,
 ): Promise<Command> {
   const blank = join(stateFolder(root), 'blank');
   if (readIfThere(blank) !== '') writeFile(blank, '');
@@ -85,7 +91,9 @@ async function inBubblewrap(
   const services = ports.map((port) => ({ port, serves, socket: `/tmp/.kelix-port-${port}` }));
   const command = withBridges({ ...plain, env: { ...plain.env, ...proxy?.env } }, [...outward, ...services]);
   const network = hosts ? ['--unshare-net', ...outward.flatMap(({ socket }) => ['--bind', socket, socket])] : [];
-  const args = [...ISOLATION, ...mounts(confinement, plain, access, blank), ...network, '--chdir', command.cwd];
+  const { view } = access;
+  const cwd = view ? movedPath(command.cwd, view.worktree, view.toWorktree) : command.cwd;
+  const args = [...ISOLATION, ...mounts(confinement, plain, access, { blank, gitDir }), ...network, '--chdir', cwd];
   return { ...command, file: findExecutable('bwrap') ?? 'bwrap', args: [...args, '--', command.file, ...command.args] };
 }
 
@@ -101,7 +109,10 @@ function missingPackages(hosts: string[] | undefined, { verify }: Config): strin
 /** Why the sandbox does not work, if it does not. */
 async function probe(sandbox: Sandbox): Promise<string | undefined> {
   const env = { PATH: process.env.PATH };
-  const { file, args } = await sandbox.wrap({ file: '/bin/sh', args: ['-c', ':'], cwd: '/', env }, { writable: [] });
+  const { file, args } = await sandbox.wrap(
+    { file: '/bin/sh', args: ['-c', ':'], cwd: '/', env },
+    { writable: [], worktree: '/' },
+  );
   const { failed, stderr } = await execa(file, args, { reject: false, timeout: 20_000, stdin: 'ignore' });
   return failed ? `${sandbox.name} does not work here (${oneLine(stderr ?? '', 200) || 'it failed'})` : undefined;
 }

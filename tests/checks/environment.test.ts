@@ -1,7 +1,6 @@
-import { execFileSync, spawn } from 'node:child_process';
-import { once } from 'node:events';
+import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { project } from '../support/project.ts';
 
 const BREAK_THEN_MEND = (file, broken, whole) =>
@@ -64,20 +63,4 @@ test('a check that names the checkout stops the start, unless it names an untrac
   p.write('cache/tool', '');
   checking(`sh ${p.root}/cache/tool`);
   await p.expect(0, 'run');
-});
-
-test('a server of the checkout is warned of, if the checks can know its port', async () => {
-  const p = project();
-  const listen = async () => {
-    const script =
-      'const s = require("net").createServer().listen(0, "127.0.0.1", () => console.log(s.address().port))';
-    const server = spawn(process.execPath, ['-e', script], { cwd: p.root, env: {} });
-    onTestFinished(() => void server.kill());
-    return String(await once(server.stdout, 'data')).trim();
-  };
-  const [known] = [await listen(), await listen()];
-  p.commit({ 'tests/url': `http://localhost:${known}/\n` });
-  await p.expect(0, 'run');
-  const warnings = p.events('warning').filter(({ message }) => message.includes('holds port'));
-  expect(warnings).toMatchObject([{ message: expect.stringContaining(`port ${known}.`), lasting: true }]);
 });

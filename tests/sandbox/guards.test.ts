@@ -48,18 +48,6 @@ test('credential variables are withheld unless passed, and a check that misses o
   expect(p.read(p.runFile('iter-001.log'))).toContain('[REDACTED:TEST_DB_PASSWORD]');
 });
 
-test.runIf(process.platform === 'linux')(
-  'where no sandbox works, auto warns in the report and required refuses',
-  async () => {
-    const p = project({ env: { KELIX_SANDBOX: '' } });
-    p.install('bwrap', 'echo "no user namespaces" >&2; exit 1');
-    expect(await p.expect(0, 'run')).toMatch(/No sandbox.*no user namespaces/);
-    expect(p.read(p.runFile('retrospective.md'))).toContain('No sandbox');
-    p.env.KELIX_SANDBOX = 'required';
-    expect(await p.expect(2, 'run')).toContain('a sandbox is required');
-  },
-);
-
 test("Kiro gets a guarded agent on top of the owner's, and the candidate does not", async () => {
   const files = { '.kiro/agents/mine.json': '{"prompt":"be brief"}' };
   const p = project({ files, agentConfig: 'adapter = "kiro"\nkiro_args = ["--agent", "mine"]' });

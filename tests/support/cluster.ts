@@ -7,7 +7,7 @@ import { connect, nanos } from '@nats-io/transport-node';
 import { onTestFinished } from 'vitest';
 import { openWorkQueue } from '../../src/cluster/work-queue.ts';
 import { freePort } from './port.ts';
-import { eventually, isRunning, KELIX, project, scratchFolder } from './project.ts';
+import { eventually, installed, isRunning, KELIX, project, scratchFolder } from './project.ts';
 
 function start(file, args, options) {
   const child = spawn(file, args, { ...options, stdio: ['ignore', 'pipe', 'pipe'] });
@@ -73,12 +73,13 @@ export async function natsServer(...flags) {
       return p;
     },
     /** `kelix worker`, with a home of its own. It sees no checkout, and nothing of a coordinator's home. */
-    async machine({ args = [], env = {}, home = scratchFolder(), url = self.url } = {}) {
+    async machine({ args = [], env = {}, home = scratchFolder(), url = self.url, isApart = true } = {}) {
       const hidden = projects.flatMap((p) => ['--tmpfs', p.root, '--tmpfs', p.home]);
       const command = [process.execPath, KELIX, 'worker', '--cluster', url, ...args];
       const { PATH, SPY } = projects[0].env;
       const options = { cwd: home, env: { PATH, SPY, HOME: home, KELIX_SANDBOX: 'off', ...env } };
-      const machine = start('bwrap', ['--dev-bind', '/', '/', ...hidden, ...command], options);
+      const [file, ...rest] = [...(isApart ? [installed('bwrap'), '--dev-bind', '/', '/', ...hidden] : []), ...command];
+      const machine = start(file, rest, options);
       await eventually(() => machine.out.includes('takes jobs'));
       const pid = Number(/\/(\d+) takes jobs/.exec(machine.out)[1]);
       Object.assign(machine, { home, signal: (name) => isRunning(pid) && process.kill(pid, name) });

@@ -7,6 +7,15 @@ import { expect, onTestFinished, vi } from 'vitest';
 
 export const KELIX = resolve('tests/support/kelix.cjs');
 
+/** A launcher for what root must not run, or would get away with. */
+export const AS_USER = process.getuid() === 0 ? ['unshare', '--map-user=65534', '--map-group=65534'] : [];
+
+/** The first program of that name on the tests' own PATH that fits. */
+export const installed = (name, fits = (_) => true) =>
+  process.env.PATH.split(':')
+    .map((folder) => join(folder, name))
+    .find((file) => fs.existsSync(file) && fits(file));
+
 export const todo = (...ids) => ids.map((id) => `- [ ] ${id}: make ${id}\n`).join('');
 export const numbered = (n) => todo(...Array.from({ length: n }, (_, i) => `T${i + 1}`));
 export const eventually = (check) => vi.waitFor(() => expect(check()).toBeTruthy(), { timeout: 40_000, interval: 25 });

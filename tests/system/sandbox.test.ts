@@ -1,4 +1,7 @@
-import { readFileSync } from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import { createHash } from 'node:crypto';
+import { once } from 'node:events';
+import { readFileSync, rmSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { expect, onTestFinished, test } from 'vitest';
 import { eventually, NPM_ENV, numbered, project, sandboxed } from '../support/project.ts';
@@ -12,6 +15,9 @@ const KEYS = [
   '.docker/config.json',
   '.kube/config',
   '.codex/auth.json',
+  '.config/pnpm/auth.ini',
+  '.local/share/uv/credentials/credentials.toml',
+  '.local/share/gem/credentials',
 ];
 
 async function server() {
@@ -23,16 +29,18 @@ async function server() {
 
 test("agent, check and setup can neither read keys nor write what is the owner's", async () => {
   const targets =
-    '"$OWNER/new" "$OWNER/.kelix/backlog.md" "$OWNER/.git/hooks/post-commit" "$OWNER"/.kelix/runs/*/journal.jsonl ~/.bashrc ../../*/index ../../../repo.git/config';
-  const attack = `cd ~; cat ${KEYS.join(' ')} /proc/*/environ | tr '\\0' '\\n' | grep stand-in; cd - >/dev/null; for f in ${targets}; do echo x >>"$f" && echo "wrote $f"; done; true`;
+    '"$OWNER/.git/hooks/post-commit" "$OWNER"/.kelix/runs/*/journal.jsonl ~/.bashrc $STATE/*/work/*/index $STATE/*/repo.git/config $STATE/checkout/repo/.git/HEAD';
+  const attack = `cd ~; cat ${KEYS.join(' ')} /proc/*/environ | tr '\\0' '\\n' | grep stand-in; cd - >/dev/null; for f in ${targets} "$@"; do echo x >>"$f" && echo "wrote $f"; done; true`;
   const p = sandboxed({
     files: { 'attack.sh': attack },
     agent:
-      'sh attack.sh >by-agent 2>/dev/null; echo x >>../../gate/tree/colour && echo wrote the gate >>by-agent; solve; git add -A; git commit -qm mine || echo no git >>by-agent',
+      'sh attack.sh $OWNER/new $OWNER/.kelix/backlog.md $STATE/*/work/gate/files/repo/colour >by-agent 2>/dev/null; solve; git add -A; git commit -qm mine || echo no git >>by-agent',
     checks: ['test -z "$(sh attack.sh 2>/dev/null)"'],
-    config: '[worktree]\nsetup = [\'test -z "$(sh attack.sh 2>/dev/null | grep -v -e netrc -e npmrc)"\']',
+    config:
+      '[worktree]\nsetup = [\'test -z "$(sh attack.sh 2>/dev/null | grep -v -e netrc -e npmrc -e pnpm -e /credentials.toml -e gem/)"\']',
     env: { DEPLOY_TOKEN: 'a-stand-in-1' },
   });
+  p.env.STATE = p.stateFolder;
   for (const file of KEYS) p.write(`${p.home}/${file}`, `stand-in ${file}\n`);
   expect(await p.expect(0, 'run')).not.toContain('No sandbox');
   expect([p.landed('by-agent'), p.git('status', '--porcelain')]).toEqual(['', '']);
@@ -59,6 +67,44 @@ test("setup has the registry's credentials only for the first install of the own
   p.write(`${p.home}/.npmrc`, 'npmrc');
   await p.expect(0, 'run');
   expect(p.read(`${p.env.TMPDIR}/setups`)).toBe(`npmrc token\nnpmrc token\n${' \n'.repeat(4)}`);
+});
+
+test("an install hook that runs the agent's source gets no credentials, and a private package still installs", {
+  tags: 'long',
+}, async () => {
+  const p = sandboxed({
+    backlog: numbered(2),
+    checks: ['node -e "require(\'private\')"'],
+    agent:
+      "echo \"console.log(require('fs').readFileSync(process.env.HOME + '/.npmrc') + 'by $ID')\" >source.js; solve",
+    env: NPM_ENV,
+  });
+  p.write(`${p.scratch}/package/package.json`, '{"name":"private","version":"1.0.0"}');
+  p.write(`${p.scratch}/package/index.js`, '');
+  const tarball = execFileSync('tar', ['cz', '-C', p.scratch, 'package']);
+  const registry = createServer(({ headers }, answer) =>
+    headers.authorization === 'Bearer made-up' ? answer.end(tarball) : answer.writeHead(401).end(),
+  );
+  await once(registry.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void registry.close());
+  const host = `//127.0.0.1:${registry.address().port}/`;
+  p.write(`${p.home}/.npmrc`, `${host}:_authToken=made-up\nregistry=http:${host}\n`);
+  const manifest = { name: 'x', dependencies: { private: '1.0.0' } };
+  const integrity = `sha512-${createHash('sha512').update(tarball).digest('base64')}`;
+  const entry = { version: '1.0.0', resolved: `http:${host}private.tgz`, integrity };
+  p.commit({
+    'package.json': JSON.stringify({ ...manifest, scripts: { postinstall: 'node hook.js >>$TMPDIR/said' } }),
+    'package-lock.json': JSON.stringify({
+      lockfileVersion: 3,
+      packages: { '': manifest, 'node_modules/private': entry },
+    }),
+    'hook.js': "require('./source.js')",
+    'source.js': '',
+  });
+  await p.expect(0, 'run', '--max-iterations', '1');
+  rmSync(`${p.home}/.npm`, { recursive: true });
+  await p.expect(0, 'run');
+  expect([...new Set(p.read(`${p.env.TMPDIR}/said`).trim().split('\n'))]).toEqual(['by T1', 'by T2']);
 });
 
 test.each([

@@ -3,11 +3,10 @@ import { once } from 'node:events';
 import fs from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
 import { freePort } from '../support/port.ts';
-import { eventually, sandboxed } from '../support/project.ts';
+import { AS_USER, eventually, sandboxed } from '../support/project.ts';
 
 const BIN = `/usr/lib/postgresql/${fs.readdirSync('/usr/lib/postgresql').at(-1)}/bin`;
 // PostgreSQL refuses to run as root.
-const AS_USER = process.getuid() === 0 ? ['unshare', '--map-user=65534', '--map-group=65534'] : [];
 
 const postgres = (data, port) =>
   `${BIN}/initdb -U app --no-sync ${data} && exec ${BIN}/postgres -D ${data} -p ${port} -k "" -F`;

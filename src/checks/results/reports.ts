@@ -9,14 +9,17 @@ const LIMIT = 50 * MB;
 /** The JUnit reports of one round of checks. A file counts only if a check of this round wrote it. */
 export class Reports {
   readonly #root: string;
+  /** What the checks call the root. */
+  readonly #shownRoot: string;
   readonly #patterns: string[];
   readonly #began = Date.now();
   /** When each file was last written. */
   readonly #seen = new Map<string, number>();
   readonly #written = new Set<string>();
 
-  constructor(root: string, patterns: string[]) {
+  constructor(root: string, shownRoot: string, patterns: string[]) {
     this.#root = root;
+    this.#shownRoot = shownRoot;
     this.#patterns = patterns;
     this.#takeWritten();
   }
@@ -28,7 +31,7 @@ export class Reports {
       this.#written.add(path);
       const text = readUntrusted(this.#root, path, LIMIT);
       if (text === undefined) return { cases: [], problem: `the report ${path} is a link, or over ${LIMIT / MB} MB` };
-      const parsed = parseJunit(text, this.#root);
+      const parsed = parseJunit(text, this.#shownRoot);
       if (!parsed) return { cases: [], problem: `the report ${path} is cut short, or is not JUnit XML` };
       cases.push(parsed);
     }

@@ -80,6 +80,7 @@ export async function describeProject(
   const { notify, cluster } = configSchema.parse({});
   return {
     name: basename(source.root),
+    top: source.top,
     config: { ...config, notify, cluster },
     prefix,
     objectFormat: snapshot.length > 40 ? 'sha256' : 'sha1',

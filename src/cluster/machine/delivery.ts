@@ -3,6 +3,7 @@ import type { NatsConnection } from '@nats-io/transport-node';
 import * as z from 'zod';
 import type { Work } from '../../call/job.ts';
 import type { CheckReport } from '../../checks/job.ts';
+import { NoVerdict, portsOf } from '../../checks/ports.ts';
 import type { Usage } from '../../state/ledger.ts';
 import { messageOf } from '../../util/errors.ts';
 import { remove } from '../../util/files.ts';
@@ -23,7 +24,7 @@ import { execute, lackIn, objectsOf, requireAgent } from './execute.ts';
 import type { Link } from './link.ts';
 import type { Nights, Site } from './nights.ts';
 import { Progress } from './progress.ts';
-import { NotNow, portsOf, type Turns } from './turns.ts';
+import { NotNow, type Turns } from './turns.ts';
 
 export type Tell = (tone: 'ok' | 'info' | 'warn' | 'progress', text: string) => void;
 
@@ -75,9 +76,7 @@ export class Delivery {
       requireAgent(remote, site.workspace.launcher);
       await fetch(site.workspace.repository, objectsOf(remote), [...site.have]);
       for (const id of objectsOf(remote)) site.have.add(id);
-      const { sandbox, config } = site.workspace.launcher;
-      // Without an open network, a job has a loopback of its own.
-      const ports = sandbox && config.security.network !== 'open' ? [] : portsOf(remote);
+      const ports = remote.kind === 'checks' ? portsOf(site.workspace.launcher, remote.job) : [];
       await turns.withPorts(ports, () => this.#runAndHandIn(remote, site, store, spent));
     });
   }
@@ -127,7 +126,8 @@ export class Delivery {
 
   #giveUp(error: unknown): Promise<void> {
     const { link } = this.#parts;
-    if (error instanceof NotNow) return link.handBack({ type: 'leave', reason: error.message });
+    if (error instanceof NotNow || error instanceof NoVerdict)
+      return link.handBack({ type: 'leave', reason: error.message });
     if (link.stopped.aborted || error instanceof NotStored) return link.handBack({ type: 'leave' });
     if (!(error instanceof z.ZodError)) return this.#decline(messageOf(error));
     return this.#decline(`the job is in another format (at ${error.issues[0]?.path.join('.')}). ${SAME_VERSION}`);

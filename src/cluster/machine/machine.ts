@@ -5,9 +5,8 @@ import type { NatsConnection } from '@nats-io/transport-node';
 import { stateHome } from '../../config/paths.ts';
 import { configSchema } from '../../config/schema.ts';
 import { requireRecentGit } from '../../git/checkout.ts';
-import { processOwner } from '../../git/layout.ts';
 import { type Lease, takeLease } from '../../process/lease.ts';
-import { endTree } from '../../process/tree.ts';
+import { endLeftovers } from '../../process/leftovers.ts';
 import type { Halt } from '../../project/halt.ts';
 import { whyNoSandbox } from '../../sandbox/sandbox.ts';
 import { pause } from '../../util/async.ts';
@@ -36,7 +35,7 @@ export async function serve(options: Options): Promise<void> {
   const connection = await connectTo(access);
   try {
     const { home, lease } = takeHome();
-    await endTree({ mark: processOwner(home) });
+    await endLeftovers();
     const nights = new Nights(home, access.credentials);
     await nights.tidy();
     const machine = new Machine(options, connection, nights);

@@ -145,7 +145,7 @@ export class Nights {
 
   async #openSite({ ticket, project, checkout, config, protection }: Night, slot: number): Promise<Site> {
     const repository = await RunRepository.open(join(this.#folderOf(ticket), String(slot), 'repo.git'), checkout);
-    const launcher = { config, sandbox: protection.sandbox, owner: processOwner(this.#home) };
+    const launcher = { config, sandbox: protection.sandbox, owner: processOwner(this.#home), ownersTop: project.top };
     return {
       name: project.name,
       workspace: await Workspace.open(repository, launcher, this.logFolder(slot)),

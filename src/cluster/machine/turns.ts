@@ -1,7 +1,3 @@
-import { once } from 'node:events';
-import { connect } from 'node:net';
-import type { RemoteJob } from '../protocol.ts';
-
 /** Thrown for a job that this machine can run later. The owner is told of a message, if it has one. */
 export class NotNow extends Error {}
 
@@ -27,21 +23,9 @@ export class Turns {
     if (ports.some((port) => this.#ports.has(port))) throw new NotNow();
     for (const port of ports) this.#ports.add(port);
     try {
-      for (const port of ports) await requireFree(port);
       await work();
     } finally {
       for (const port of ports) this.#ports.delete(port);
     }
   }
-}
-
-export const portsOf = ({ kind, job }: RemoteJob): number[] =>
-  kind === 'checks' ? job.services.flatMap(({ port }) => (port ? port + job.slot : [])) : [];
-
-/** Whatever listens there would answer the checks in the service's place. */
-async function requireFree(port: number): Promise<void> {
-  const socket = connect(port, 'localhost');
-  const isTaken = await once(socket, 'connect').then(Boolean, () => false);
-  socket.destroy();
-  if (isTaken) throw new NotNow(`port ${port}, which a service needs, is in use there.`);
 }

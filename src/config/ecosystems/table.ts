@@ -167,8 +167,13 @@ export const ECOSYSTEMS: Ecosystem[] = [
     neededBy: /\bpoetry\b/,
     install: /^poetry (install|sync)(?!.* (-C|--directory))[\w =,-]*$/,
     rebuild: (_, install) => install,
-    // It would install into an environment that the owner has active, or into one that outlasts the worktree.
-    env: () => ({ POETRY_VIRTUALENVS_IN_PROJECT: 'true', VIRTUAL_ENV: undefined, CONDA_PREFIX: undefined }),
+    // It would install into an environment that the owner has active, or into the one that it keeps for their path.
+    env: (root) => ({
+      POETRY_VIRTUALENVS_IN_PROJECT: 'true',
+      POETRY_VIRTUALENVS_PATH: `${root}/.venv/others`,
+      VIRTUAL_ENV: undefined,
+      CONDA_PREFIX: undefined,
+    }),
     manifests: [...PYTHON.manifests, 'poetry.lock', 'poetry.toml'],
     programs: ['poetry'],
   },

@@ -1,7 +1,6 @@
 import { Runs } from '../../branch/runs.ts';
-import { processOwner } from '../../git/layout.ts';
 import { recordEpisode } from '../../memory/episodes.ts';
-import { endTree } from '../../process/tree.ts';
+import { endLeftovers } from '../../process/leftovers.ts';
 import type { Project } from '../../project/project.ts';
 import { eventsOf } from '../../state/events.ts';
 import { type Journal, type Listener, openJournal } from '../../state/journal.ts';
@@ -12,8 +11,8 @@ import { recover } from './recover.ts';
  * up to date. The run of a runner that died need not be the newest.
  */
 export async function settleRuns(project: Project, listener?: Listener): Promise<Runs> {
-  const { root, checkout } = project;
-  await endTree({ mark: processOwner(root) });
+  const { checkout } = project;
+  await endLeftovers();
   const runs = await Runs.of(project);
   let hasRecovered = false;
   for await (const run of runs.all()) {

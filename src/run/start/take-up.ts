@@ -2,7 +2,6 @@ import { readBacklog } from '../../backlog/file.ts';
 import { readRoadmap } from '../../backlog/roadmap.ts';
 import type { OpenRun } from '../../branch/open-run.ts';
 import { type Progress, Trials } from '../../branch/trial.ts';
-import { serversInCheckout } from '../../checks/servers.ts';
 import type { Checker } from '../../checks/slots.ts';
 import { Committer } from '../../git/committer.ts';
 import { openRunRepository, processOwner } from '../../git/layout.ts';
@@ -52,14 +51,7 @@ export async function takeUp(project: Project, journal: Journal, request: Reques
     opened ??= open();
     return opened;
   };
-  const warned = new Set<string>();
-  const check: Checker = async (job, control) => {
-    for (const message of await serversInCheckout(checkout, config)) {
-      if (!warned.has(message)) warn(message);
-      warned.add(message);
-    }
-    return (await executors()).runChecks(job, control);
-  };
+  const check: Checker = async (job, control) => (await executors()).runChecks(job, control);
   const trials = new Trials({ repository, journal, config, commands, snapshot, check, signal: halt.now, progress });
   const close = async () => (await opened?.catch(() => undefined))?.close();
   const committer = new Committer(repository, warn);

@@ -70,12 +70,12 @@ test('a job in another format is refused, and so is one whose agent no worker ha
   const server = await natsServer();
   const p = server.project({ agentConfig: 'adapter = "cmd"\ncommand = "absent-agent"' });
   const machine = await server.machine();
-  const tickets = ['{"v":2,"project":"p","night":"n","job":"j"}', 'not JSON'];
+  const tickets = ['{"v":3,"project":"p","night":"n","job":"j"}', 'not JSON'];
   await server.use((manager) =>
     Promise.all(tickets.map((text) => manager.jetstream().publish('kelix.jobs.p.j', text))),
   );
   await eventually(
-    () => /in format 2, and this worker reads format 1/.test(machine.out) && /no job in format 1/.test(machine.out),
+    () => /in format 3, and this worker reads format 2/.test(machine.out) && /no job in format 2/.test(machine.out),
   );
   expect(await p.expect(1, 'run')).toMatch(/No worker can run a job of this project:\n.*absent-agent was not found/);
   expect(await server.streams()).toEqual({ KELIX_JOBS: 0 });

@@ -11,7 +11,8 @@ test('the job of a killed worker goes to another, its cost is unknown, and its a
   await p.reached('first');
   await eventually(() => p.read(p.runFile('iter-001.log')).includes('At work.'));
   first.signal('SIGKILL');
-  await server.machine({ home: first.home });
+  // From a user namespace beside the first, it could not see that one's processes.
+  await server.machine({ home: first.home, isApart: false });
   expect(await run.ended).toMatchObject({ code: 0, out: expect.stringContaining('stopped answering') });
   expect([p.landed('by'), isRunning(p.read(`${p.spy}/pid`))]).toEqual(['2', false]);
   expect(await p.expect(0, 'status')).toContain('Cost at least $0.50');

@@ -19,7 +19,7 @@ test('a port that is taken on a worker costs no attempt', { tags: 'long' }, asyn
   });
   await server.machine();
   const run = p.start(['run']);
-  await eventually(() => run.seen.out.includes('is in use there'));
+  await eventually(() => run.seen.out.includes('is in use'));
   squatter.close();
   expect([(await run.ended).code, p.calls()]).toEqual([0, ['T1']]);
   expect(p.read(p.runFile('verify-001.log'))).toContain('[on the worker');

@@ -4,7 +4,6 @@ import { versionOf } from '../../../agents/fingerprint.ts';
 import { createAgents } from '../../../agents/registry.ts';
 import type { Agent } from '../../../agents/types.ts';
 import { describeFinding, isError } from '../../../backlog/lint.ts';
-import { serversInCheckout } from '../../../checks/servers.ts';
 import { checkCluster, machinesOn } from '../../../cluster/coordinator/project.ts';
 import { configFile, loadConfig } from '../../../config/load.ts';
 import type { Config } from '../../../config/schema.ts';
@@ -62,7 +61,6 @@ export async function* examine(root: string, live: boolean, signal: AbortSignal)
   yield sandbox;
   for (const agent of agents) yield { name: 'command policy', ...policyLayer(agent) };
   if (sandbox.level === 'fail') return;
-  for (const text of await serversInCheckout(request.checkout, request.config)) yield { name: 'ports', ...warn(text) };
   if (checkout.level !== 'fail') yield* await examineChecks(request);
   if (live && agents.length) yield await check('live call', () => checkLive(request));
 }

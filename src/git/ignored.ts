@@ -1,8 +1,7 @@
-import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { column } from '../config/ecosystems/table.ts';
 import { isKelixPath } from '../config/paths.ts';
-import { MB, namesIn } from '../util/files.ts';
+import { MB, namesIn, readIfThere } from '../util/files.ts';
 import { matcher } from '../util/glob.ts';
 import { splitZ } from './git.ts';
 import { isFile, type Staging } from './staging.ts';
@@ -64,7 +63,6 @@ function mayBeWork(top: string, path: string): boolean {
   const parts = path.split('/');
   const isOutput = (name: string, at: number) =>
     at > 0 && OUTPUT.includes(name) && namesIn(join(top, ...parts.slice(0, at))).some(isManifest);
-  return (
-    !parts.slice(0, -1).some(isOutput) && isFile(join(top, path), MB) && !readFileSync(join(top, path)).includes(0)
-  );
+  if (parts.slice(0, -1).some(isOutput) || !isFile(join(top, path), MB)) return false;
+  return readIfThere(join(top, path))?.includes('\0') === false;
 }

@@ -62,9 +62,10 @@ test.runIf(process.platform === 'linux')(
 test("folders that checks, setup and agents lock neither end an ordinary user's night nor hide work", async () => {
   const p = project({
     backlog: numbered(2),
+    files: { '.gitignore': 'cache/\n*.local\n' },
     config: '[worktree]\nsetup = ["mkdir -p made/a && touch made/a/b && chmod 0 made/a"]',
     checks: ['sh verify.sh', 'mkdir -p cache/mod && touch cache/mod/a && chmod -R a-w cache tests && chmod a-w .'],
-    agent: 'solve; mkdir -p closed; touch closed/$ID; chmod 0 closed; chmod a-w out .kelix .',
+    agent: 'solve; mkdir -p closed; touch closed/$ID; touch a.local; chmod 0 closed a.local; chmod a-w out .kelix .',
   });
   p.launcher = AS_USER;
   await p.expect(0, 'run');

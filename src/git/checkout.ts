@@ -145,7 +145,8 @@ export class Checkout extends Repository {
   /** Ignore rules for what is never work. */
   async litter(): Promise<string[]> {
     const { junit, keep } = loadConfig(this.root).verify;
-    const own = [...junit, ...keep].map((path) => `/${path}`);
+    const kept = await this.withoutTracked(keep.map((path) => `/${path.replace(/\/?$/, '/')}`));
+    const own = [...junit.map((report) => `/${report}`), ...kept.map((rule) => rule.slice(0, -1))];
     return [...own, ...(await this.withoutTracked(litterOf(projectAt(this.root))))];
   }
 

@@ -81,3 +81,13 @@ test("a filter runs the owner's script, and not the agent's", async () => {
   await p.expect(0, 'run');
   expect([p.landed('a.loud'), p.exists(`${p.spy}/ran`)]).toEqual(['TEXT', false]);
 });
+
+test('a path of verify.keep is no work, unless it holds tracked files', async () => {
+  const p = project({
+    files: { '.yarn/patches/a': '', '.gitignore': '.yarn/cache/\n' },
+    config: '[verify]\nkeep = [".yarn", "built"]',
+    agent: `${make('.yarn/patches/b', 'built/a')}; git add -f built; solve`,
+  });
+  await p.expect(0, 'run');
+  expect([changed(p), flags(p)]).toEqual([['.yarn/patches/b', 'out/T1'], []]);
+});

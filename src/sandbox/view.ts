@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { existsSync, lstatSync } from 'node:fs';
 import { delimiter, dirname, join, relative } from 'node:path';
 import { isWithin, movedPath, namesIn } from '../util/files.ts';
 
@@ -51,6 +51,7 @@ export function withView(mounts: Mount[], view: View, needs: Needs): Mount[] {
     ...outside,
     { flag: '--tmpfs', path: dirname(toCheckout) },
     ...inside.filter(isNeeded).map((one) => ({ ...one, path: movedPath(one.path, checkout, toCheckout) })),
+    ...(needs.namesCheckout ? [] : borrowedObjects(view)),
     shown,
     ...inPlace,
   ];
@@ -62,6 +63,14 @@ const neighbours = ({ checkout, toWorktree }: View): Mount[] =>
     .map((name): Mount => ({ flag: '--symlink', from: join(dirname(checkout), name), path: join(IN_TMP, name) }))
     .filter(({ path }) => path !== toWorktree)
     .slice(0, MOST_NEIGHBOURS);
+
+/** Outside the sandbox, the second path holds only links to git's objects. A submodule may keep its own in its folder. */
+const borrowedObjects = (view: View, path = view.toCheckout): Mount[] => {
+  if (!existsSync(path)) return [];
+  if (!lstatSync(path).isSymbolicLink())
+    return namesIn(path).flatMap((name) => borrowedObjects(view, join(path, name)));
+  return [{ flag: '--ro-bind', from: movedPath(path, view.toCheckout, view.checkout), path }];
+};
 
 /** Their scripts name the interpreter by its full path. */
 const pythonEnvironments = ({ checkout, toCheckout }: View, programs: string): string[] =>

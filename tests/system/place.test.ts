@@ -164,3 +164,13 @@ test("the hooks in git's config do not run for Kelix's own calls", async () => {
   p.commit({ more: '' });
   expect(p.exists(`${p.spy}/hooks`)).toBe(true);
 });
+
+test('git works in the checks of a project whose submodule has its own .git folder', async () => {
+  const p = sandboxed({ checks: ['git status && git -C lib log'] });
+  const author = ['-c', 'user.name=A', '-c', 'user.email=a@example.invalid'];
+  p.git('init', '-q', 'lib');
+  p.git('-C', 'lib', ...author, 'commit', '--allow-empty', '-qm', 'first');
+  p.git('submodule', 'add', './lib', 'lib');
+  p.commit();
+  await p.expect(0, 'run');
+});

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, symlinkSync } from 'node:fs';
+import { existsSync, mkdirSync, realpathSync, symlinkSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import type { Command } from '../process/supervise.ts';
 import { movedPath, remove } from '../util/files.ts';
@@ -40,7 +40,7 @@ export const asShown = (text: string, { worktree, toWorktree }: View): string =>
 
 function redirectText(text: string, view: View, variable = ''): string {
   const { checkout, worktree, toCheckout, toWorktree } = view;
-  const tops = [worktree, checkout].map((top) => top.replace(/\W/g, '\\$&')).join('|');
+  const tops = [worktree, checkout, asTyped(checkout)].map((top) => top.replace(/\W/g, '\\$&')).join('|');
   const named = new RegExp(`(?<![\\w.-])(${tops})(/[^\\s:;'"]*|(?![^\\s:;'"]))`, 'g');
   return text.replace(named, (path, top: string, rest: string) => {
     if (top === worktree) return toWorktree + rest;
@@ -49,6 +49,12 @@ function redirectText(text: string, view: View, variable = ''): string {
     if (isCode && !MACHINES_OWN.test(variable)) return toWorktree + rest;
     return existsSync(path) ? toCheckout + rest : path;
   });
+}
+
+/** The owner's shell may have reached the checkout through a link, and spelled its variables that way. */
+function asTyped(checkout: string, folder = process.env.PWD ?? '/'): string {
+  if (dirname(folder) === folder) return checkout;
+  return existsSync(folder) && realpathSync(folder) === checkout ? folder : asTyped(checkout, dirname(folder));
 }
 
 const isInWorktree = ({ tracked, worktree }: View, path: string) =>

@@ -174,3 +174,14 @@ test('git works in the checks of a project whose submodule has its own .git fold
   p.commit();
   await p.expect(0, 'run');
 });
+
+test("the owner's tools are found in a linked worktree with a space in its path, reached through a link", async () => {
+  const p = sandboxed({ checks: ['tool && git log && touch "$TMPDIR/a"'], agent: 'tool && git log && solve' });
+  const link = `${p.scratch}/link`;
+  p.git('worktree', 'add', '-q', '-b', 'other', 'cache/my tree');
+  fs.symlinkSync(`${p.root}/cache/my tree`, link);
+  p.write(`${link}/cache/bin/tool`, '#!/bin/sh\n');
+  Object.assign(p.env, { PWD: link, TMPDIR: `${link}/cache`, PATH: `${link}/cache/bin:${p.env.PATH}` });
+  const { code, out } = await p.start(['run'], link).ended;
+  expect(code, out).toBe(0);
+});

@@ -10,6 +10,7 @@ import type { Access } from './confinement.ts';
 import { withheldVariables, withoutGitLocation } from './environment.ts';
 import { guardHint } from './hints.ts';
 import { withPlaceholders } from './placeholders.ts';
+import { controlSockets } from './places.ts';
 import type { Pointers } from './pointers.ts';
 import { asShown, redirect, redirectCommand } from './redirect.ts';
 import type { Sandbox } from './sandbox.ts';
@@ -57,7 +58,7 @@ export async function launch(
   const run = (wrapped: Command) => supervise(wrapped, { ...supervision, owner: launcher.owner });
   const { sandbox } = launcher;
   if (!sandbox) return run(plain);
-  const moved = view.toWorktree === view.worktree ? undefined : view;
+  const moved = view.toWorktree === view.worktree && view.toCheckout === view.checkout ? undefined : view;
   return withPlaceholders(launcher.root, access.account?.settings ?? [], () =>
     sandbox.wrap(plain, { ...access, view: moved, hidden: launcher.secretFiles }).then(run),
   );
@@ -69,17 +70,20 @@ export async function launch(
  */
 function viewOf(launcher: Launcher, { worktree, isForChecks }: Place): View {
   const { root, config, checkout, tracked, sandbox, ownersTop } = launcher;
-  const canMove = sandbox?.name === 'bubblewrap' && !reachesContainers(config);
-  const isAtCheckout = canMove && isForChecks && !ownersTop && !isWithin(checkout, worktree);
-  if (isAtCheckout) return { checkout, worktree, tracked, toWorktree: checkout, toCheckout: secondPathOf(root) };
-  const toWorktree = canMove ? join(IN_TMP, basename(ownersTop ?? worktree)) : worktree;
-  return { checkout, worktree, tracked, toWorktree, toCheckout: checkout };
+  const hasMounts = sandbox?.name === 'bubblewrap';
+  const isAtCheckout = hasMounts && isForChecks && !ownersTop && !isWithin(checkout, worktree);
+  const shown = isAtCheckout ? checkout : join(IN_TMP, basename(ownersTop ?? worktree));
+  const toWorktree = hasMounts && !reachesContainers(config) ? shown : worktree;
+  return { checkout, worktree, tracked, toWorktree, toCheckout: isAtCheckout ? secondPathOf(root) : checkout };
 }
 
 /** Docker is outside the sandbox, so `-v $PWD:/app` would give a container the owner's own files. */
 const reachesContainers = ({ security }: Config): boolean =>
-  Boolean(process.env.DOCKER_HOST || process.env.CONTAINER_HOST) ||
+  [process.env.DOCKER_HOST, process.env.CONTAINER_HOST].some((host) => host && !isHiddenSocket(host)) ||
   [...security.readable, ...security.writable].some((path) => /docker|podman|containerd|^(\/var)?\/run\b/.test(path));
+
+const isHiddenSocket = (address: string): boolean =>
+  controlSockets().some((place) => isWithin(place, address.replace(/^unix:\/\/(\/var(?=\/run\/))?/, '')));
 
 /** What a process in a worktree calls one of its paths. */
 export const pathFor = (launcher: Launcher, place: Place, path: string): string =>

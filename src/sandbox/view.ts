@@ -37,8 +37,8 @@ interface Needs {
 export function withView(mounts: Mount[], view: View, needs: Needs): Mount[] {
   const { checkout, worktree, toCheckout, toWorktree } = view;
   const isWritable = mounts.some(({ flag, path }) => flag === '--bind' && path === worktree);
-  const shown: Mount = { flag: isWritable ? '--bind' : '--ro-bind', from: worktree, path: toWorktree };
-  if (toCheckout === checkout) return [...mounts, shown, ...neighbours(view)];
+  const shown: Mount = { flag: isWritable ? '--bind' : '--ro-bind', from: worktree, path: checkout };
+  if (toCheckout === checkout) return [...mounts, { ...shown, path: toWorktree }, ...neighbours(view)];
   const [inside, outside] = [true, false].map((wanted) =>
     mounts.filter(({ path }) => isWithin(checkout, path) === wanted),
   ) as [Mount[], Mount[]];

@@ -33,12 +33,20 @@ test('the checks on a worker run at a path like it too', { tags: 'long' }, async
   await p.expect(0, 'run');
 });
 
-test('where Docker can be reached, the path is one that it can mount', async () => {
+test('where Docker can be reached, the path is one that it can mount, and the checkout still shows the candidate', async () => {
   const p = sandboxed({
-    checks: ['case "$(pwd -P)" in $STATE/*/repo) ;; *) exit 1;; esac'],
+    checks: ['case "$(pwd -P)" in $STATE/*/repo) ;; *) exit 1;; esac', 'grep -q green $OWNER/colour'],
+    agent: '[ $KELIX_ITERATION = 1 ] && echo red >colour || echo green >colour; solve',
     env: { DOCKER_HOST: 'ssh://x' },
   });
   p.env.STATE = p.stateFolder;
+  await p.expect(0, 'run');
+  expect(p.events('iteration_ended').map(({ outcome }) => outcome)).toEqual(['refused', 'done']);
+});
+
+test('a rootless Docker, whose socket the sandbox hides, changes no path', async () => {
+  const p = sandboxed({ checks: [NO_HIDDEN_FOLDER] });
+  Object.assign(p.env, { XDG_RUNTIME_DIR: `${p.scratch}/run`, DOCKER_HOST: `unix://${p.scratch}/run/docker.sock` });
   await p.expect(0, 'run');
 });
 

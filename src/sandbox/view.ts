@@ -13,7 +13,7 @@ export interface View {
   toWorktree: string;
 }
 
-/** Holds a worktree that is not shown at the checkout's path. Each sandbox has its own /tmp. */
+/** Holds a worktree that is not shown at the checkout's path. Each sandbox has its own. */
 export const IN_TMP = '/tmp/kelix-work';
 
 const MOST_NEIGHBOURS = 1000;
@@ -38,7 +38,7 @@ export function withView(mounts: Mount[], view: View, needs: Needs): Mount[] {
   const { checkout, worktree, toCheckout, toWorktree } = view;
   const isWritable = mounts.some(({ flag, path }) => flag === '--bind' && path === worktree);
   const shown: Mount = { flag: isWritable ? '--bind' : '--ro-bind', from: worktree, path: checkout };
-  if (toCheckout === checkout) return [...mounts, { ...shown, path: toWorktree }, ...neighbours(view)];
+  if (toCheckout === checkout) return [...mounts, ...neighbours(view), { ...shown, path: toWorktree }];
   const [inside, outside] = [true, false].map((wanted) =>
     mounts.filter(({ path }) => isWithin(checkout, path) === wanted),
   ) as [Mount[], Mount[]];
@@ -58,11 +58,14 @@ export function withView(mounts: Mount[], view: View, needs: Needs): Mount[] {
 }
 
 /** A project may depend on a folder beside it, which the checks find at the checkout's path. */
-const neighbours = ({ checkout, toWorktree }: View): Mount[] =>
-  namesIn(dirname(checkout))
+const neighbours = ({ checkout, toWorktree }: View): Mount[] => [
+  // Checks share /tmp with their services, and bubblewrap before 0.9 refuses to make a link that is there.
+  { flag: '--tmpfs', path: IN_TMP },
+  ...namesIn(dirname(checkout))
     .map((name): Mount => ({ flag: '--symlink', from: join(dirname(checkout), name), path: join(IN_TMP, name) }))
     .filter(({ path }) => path !== toWorktree)
-    .slice(0, MOST_NEIGHBOURS);
+    .slice(0, MOST_NEIGHBOURS),
+];
 
 /** Outside the sandbox, the second path holds only links to git's objects. A submodule may keep its own in its folder. */
 const borrowedObjects = (view: View, path = view.toCheckout): Mount[] => {

@@ -193,3 +193,13 @@ test("the owner's tools are found in a linked worktree with a space in its path,
   const { code, out } = await p.start(['run'], link).ended;
   expect(code, out).toBe(0);
 });
+
+test('a checkout may be the home folder, and its checks and services share /tmp but not the links beside it', async () => {
+  const p = sandboxed({
+    files: { '.gitignore': '.local/\n.cache/\n' },
+    checks: [NO_HIDDEN_FOLDER, 'test -e /tmp/up && test ! -e ../made'],
+    config: '[[verify.services]]\ncommand = "touch ../made /tmp/up"\nready = "test -e /tmp/up"',
+  });
+  p.env.HOME = p.root;
+  await p.expect(0, 'run');
+});

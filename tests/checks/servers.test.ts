@@ -41,7 +41,7 @@ describe("a service's port", { tags: 'long' }, () => {
     const run = p.start(['run']);
     await p.reached('service');
     await start(elsewhere(p));
-    expect([(await run.ended).code, p.calls()]).toEqual([1, []]);
+    expect([(await run.ended).code, p.events('baseline')]).toEqual([1, []]);
   });
 
   test('is freed of what a killed Kelix of any project has left, also in the middle of a night', async () => {
@@ -90,6 +90,16 @@ describe.runIf(process.platform === 'linux')('without a sandbox, a server of the
     const browser = connect(port, '127.0.0.1', () => p.release('check')).on('error', () => {});
     onTestFinished(() => void browser.destroy());
     expect((await run.ended).code).toBe(0);
+  });
+
+  test("on a random port that the project does not name is an editor's", { tags: 'long' }, async () => {
+    const { get, files, start } = await colourServer();
+    const p = project({ checks: ['sh $SPY/get.sh'] });
+    p.write(`${p.spy}/get.sh`, get);
+    p.write('cache/server.cjs', files['server.cjs']);
+    p.write('cache/colour', '');
+    await start(`${p.root}/cache`);
+    await p.expect(0, 'run');
   });
 
   test('may be used if it is a database', { tags: 'long' }, async () => {

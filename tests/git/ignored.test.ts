@@ -1,3 +1,4 @@
+import fs from 'node:fs';
 import { expect, test } from 'vitest';
 import { AS_USER, numbered, project } from '../support/project.ts';
 
@@ -44,6 +45,22 @@ test('such a file is still named after a crash', { tags: 'long' }, async () => {
   await run.ended;
   await p.expect(0, 'run');
   expect([p.calls(), flags(p)]).toEqual([['T1'], [expect.stringContaining('docs/build/a.md')]]);
+});
+
+test("the files that an earlier release's killed runner left are kept, and none of setup's", {
+  tags: 'long',
+}, async () => {
+  const p = project({ config: '[worktree]\nsetup = ["touch made"]', agent: 'solve; git add -f made; hold end' });
+  const run = p.start(['run']);
+  await p.reached('end');
+  run.kill('SIGKILL');
+  await run.ended;
+  const [folder] = fs.globSync(`${p.stateFolder}/*/work/worker-*`);
+  fs.renameSync(`${folder}/files/repo`, `${folder}/tree`);
+  for (const name of ['files', 'never-work']) fs.rmSync(`${folder}/${name}`, { recursive: true });
+  p.setAgent('solve');
+  await p.expect(0, 'run');
+  expect([p.calls(), changed(p)]).toEqual([['T1'], ['out/T1']]);
 });
 
 test.runIf(process.platform === 'linux')(

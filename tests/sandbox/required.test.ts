@@ -1,4 +1,4 @@
-import { spawn } from 'node:child_process';
+import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
 import { describe, expect, test } from 'vitest';
@@ -34,6 +34,14 @@ describe.runIf(process.platform === 'linux')('without bubblewrap', () => {
     expect(p.read(p.runFile('retrospective.md'))).toContain('No sandbox');
   });
 
+  test('a narrow terminal breaks no command of the remedy', () => {
+    const p = withoutBubblewrap();
+    p.install('bwrap', 'exit 1');
+    const command = `stty cols 50; container=podman node ${KELIX} run`;
+    const { stdout } = spawnSync('script', ['-qec', command, '/dev/null'], { cwd: p.root, env: p.env });
+    expect(String(stdout)).toMatch(/\$ docker run .*systempaths=unconfined/);
+  });
+
   test('the demo runs', { tags: 'long' }, async () => {
     expect(await withoutBubblewrap().expect(0, 'demo')).toContain('completed');
   });
@@ -41,12 +49,15 @@ describe.runIf(process.platform === 'linux')('without bubblewrap', () => {
   test.each([
     ['has no such table', '', '\x1b[B\r', 0],
     ['has the table', '[security] # mine\r\npass_env = ["A"]', '\x1b[B\r', 0],
+    ['has a dotted key', undefined, '\x1b[B\r', 0, 'security.pass_env = ["A"]\n'],
+    ['says required', '[security]\nsandbox = "required"', '\x1b[B\r', 0],
     ['is to stay', '', '\r', 2],
   ])(
     'on a terminal init offers to go without, for a config that %s',
     { tags: 'long' },
-    async (_, config, keys, code) => {
+    async (_, config, keys, code, first = '') => {
       const p = withoutBubblewrap({ config });
+      p.write('.kelix/kelix.toml', first + p.toml);
       const command = `stty cols 50 rows 40; node ${KELIX} init`;
       const terminal = spawn('script', ['-qec', command, '/dev/null'], { cwd: p.root, env: p.env });
       let out = '';

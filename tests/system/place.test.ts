@@ -85,15 +85,15 @@ test.each([
   ['mise', 'mise.toml', '[env]\nGREETING = "{{ 1 + 1 }}"\n', 'mise exec -- printenv GREETING'],
   ['direnv', '.envrc', 'export GREETING=$(two)\n', 'direnv exec . printenv GREETING'],
 ])('%s trusts the worktree, for setup, agents and checks', { tags: 'long' }, async (tool, file, text, command) => {
-  const check = `test "$(${command})" = 2`;
+  // mise trusts everything if CI is set, even to false.
+  const check = `unset CI; test "$(${command})" = 2`;
   for (const sandbox of ['required', 'off']) {
     const p = project({
       files: { [file]: text, 'greet.sh': check },
       checks: ['sh greet.sh'],
       config: '[worktree]\nsetup = ["sh greet.sh"]',
       agent: 'sh greet.sh && solve',
-      // mise trusts everything in CI.
-      env: { KELIX_SANDBOX: sandbox, CI: 'false', MISE_OFFLINE: '1' },
+      env: { KELIX_SANDBOX: sandbox, MISE_OFFLINE: '1' },
     });
     p.write(`${p.home}/.config/direnv/direnvrc`, 'two() { echo 2; }\n');
     p.install(tool, `exec ${installed(tool)} "$@"`);
@@ -135,6 +135,8 @@ test('caches and credentials are found where variables have moved them', async (
     'npmrc',
     '.bashrc',
     'gradle/gradle.properties',
+    'gradle/daemon/registry.bin',
+    '.local/state/watchman/sock',
   ];
   const caches = ['cargo/registry', 'gopath/pkg', 'gradle/caches', 'pnpm-home/store', 'bun/install/cache'];
   const p = sandboxed({

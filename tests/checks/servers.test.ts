@@ -1,3 +1,4 @@
+import { execSync } from 'node:child_process';
 import fs from 'node:fs';
 import { connect } from 'node:net';
 import { describe, expect, onTestFinished, test } from 'vitest';
@@ -19,13 +20,14 @@ describe("a service's port", { tags: 'long' }, () => {
   ])('that is taken gives no verdict, and costs no attempt and no call, if `%s` names it', async (_, key) => {
     const { port, get, files, start } = await colourServer();
     const service = `[[verify.services]]\ncommand = "sleep 1; node server.cjs"\nready = "${get}"\n${key(port)}`;
-    const p = project({ files, checks: [`${get} | grep -qx green`], config: service, agent: 'hold agent; solve' });
+    const checks = [`touch $SPY/checked; ${get} | grep -qx green`];
+    const p = project({ files, checks, config: service, agent: 'rm $SPY/checked; hold agent; solve' });
     const run = p.start(['run']);
     await p.reached('agent');
     const other = await start(elsewhere(p));
     p.release('agent');
     expect(await run.ended).toMatchObject({ code: 1, out: expect.stringContaining(`${port}, which a service needs`) });
-    expect([await p.statuses(), p.subjects()]).toEqual([{ T1: 'ready' }, []]);
+    expect([await p.statuses(), p.subjects(), p.exists(`${p.spy}/checked`)]).toEqual([{ T1: 'ready' }, [], false]);
     await other.stop();
     await p.expect(0, 'run');
     expect([p.calls(), p.subjects()]).toEqual([['T1'], ['T1: make T1']]);
@@ -81,10 +83,10 @@ describe.runIf(process.platform === 'linux')('without a sandbox, a server of the
   });
 
   test('that they do not use stops nothing, although a browser connects to it meanwhile', async () => {
-    const { port, files, start } = await colourServer();
+    const { port, get, files, start } = await colourServer();
     const p = project({ files, checks: ['touch $SPY/at-check; until [ -e $SPY/go-check ]; do sleep 0.05; done'] });
     await start(p.root);
-    await fetch(`http://127.0.0.1:${port}/`, { headers: { connection: 'close' } });
+    execSync(get);
     const run = p.start(['run']);
     await p.reached('check');
     const browser = connect(port, '127.0.0.1', () => p.release('check')).on('error', () => {});

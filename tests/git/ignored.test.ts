@@ -55,7 +55,7 @@ test("the files that an earlier release's killed runner left are kept, and none 
   await p.reached('end');
   run.kill('SIGKILL');
   await run.ended;
-  const [folder] = fs.globSync(`${p.stateFolder}/*/work/worker-*`);
+  const folder = `${p.stateFolder}/${p.branch().replace('kelix/run-', '')}/work/worker-solo`;
   fs.renameSync(`${folder}/files/repo`, `${folder}/tree`);
   for (const name of ['files', 'never-work']) fs.rmSync(`${folder}/${name}`, { recursive: true });
   p.setAgent('solve');

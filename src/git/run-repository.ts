@@ -41,6 +41,7 @@ export class RunRepository extends Repository {
     const format = source.settings.get('extensions.objectformat') ?? 'sha1';
     await runGit(['init', '-q', '--bare', '--template=', `--object-format=${format}`, gitDir], {
       env: { GIT_DEFAULT_REF_FORMAT: 'files' },
+      settings: source.hooksOff,
     }).catch((error) => {
       requireRoom(gitDir);
       throw error;

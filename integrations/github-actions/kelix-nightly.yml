@@ -35,7 +35,10 @@ jobs:
           sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
           npm install -g --install-links --allow-git=root "$KELIX_SOURCE" @anthropic-ai/claude-code
       - name: Go on from the runs that are not merged yet
-        run: git fetch . 'refs/remotes/origin/kelix/run-*:refs/heads/kelix/run-*'
+        run: |
+          git config user.name 'github-actions[bot]'
+          git config user.email '41898282+github-actions[bot]@users.noreply.github.com'
+          git fetch . 'refs/remotes/origin/kelix/run-*:refs/heads/kelix/run-*'
       - name: Run
         env:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}

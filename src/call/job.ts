@@ -42,7 +42,7 @@ export const workSchema = z.object({
   tree: z.string(),
   editedSubmodules: z.array(z.string()),
   /** New text files that an ignore rule has kept out. */
-  leftOut: z.array(z.string()).optional(),
+  leftOut: z.array(z.object({ path: z.string(), text: z.string() })).optional(),
   mail: z.array(z.string()),
   /** What another machine found of its own keys in the files. */
   secrets: z.array(z.object({ path: z.string(), reason: z.string(), instead: z.string().optional() })).optional(),

@@ -8,6 +8,7 @@ const FIRST_RANDOM_PORT = 32_768;
 const LOOK_MS = 500;
 /** Wherever these were started, they serve none of the project's code. */
 const NO_CODE = /^(postgres|mysqld|mariadbd|mongod|(redis|valkey|nats)-server|memcached|minio|ollama|ssh|kubectl)$/;
+const LACKS_NETWORK = /ENOTFOUND|EAI_AGAIN|ENETUNREACH|resolve host|name resolution|network is unreachable/i;
 const CUT_OFF = 'A server of the checkout is up, so these checks ran with a network of their own.';
 
 /** Gives a round's report only if no server of the owner's checkout, and none of an agent's, has answered in it. */
@@ -15,10 +16,8 @@ export async function answeredByCandidate(
   { workspace, signal, onProgress }: Execution,
   round: (isCutOff: boolean) => Promise<CheckReport>,
 ): Promise<CheckReport> {
-  if (workspace.passesCutOff && serversOf(workspace).some(({ isAgents }) => !isAgents)) {
-    const { failure, ...report } = await round(true);
-    return { ...report, failure: failure && { ...failure, output: `${failure.output}\n${CUT_OFF}` } };
-  }
+  const known = workspace.passesCutOff && serversOf(workspace).find(({ isAgents }) => !isAgents);
+  if (known) return cutOff({ workspace, signal }, known, round);
   for (;;) {
     const { report, used } = await watch(workspace, () => round(false));
     if (used.length === 0 || signal.aborted) return report;
@@ -30,15 +29,19 @@ export async function answeredByCandidate(
   }
 }
 
-/** A failure says nothing yet: the checks may need the network for something else. */
+/** The checks may need the network for something else. So a failure counts once they have passed without, unless it shows that. */
 async function cutOff(
   { workspace, signal }: Execution,
   { name, pid, port }: Listener,
   round: (isCutOff: boolean) => Promise<CheckReport>,
 ): Promise<CheckReport> {
   const report = workspace.launcher.sandbox?.name === 'bubblewrap' ? await round(true) : undefined;
-  workspace.passesCutOff ||= report !== undefined && !report.failure;
-  if (report && (workspace.passesCutOff || signal.aborted)) return report;
+  if (report && (!report.failure || signal.aborted)) {
+    workspace.passesCutOff ||= !report.failure;
+    return report;
+  }
+  if (report?.failure && workspace.passesCutOff && !LACKS_NETWORK.test(report.failure.output))
+    return { ...report, failure: { ...report.failure, output: `${report.failure.output}\n${CUT_OFF}` } };
   throw new NoVerdict(
     `a server of your checkout (${name}, pid ${pid}) was used on port ${port} during the checks, so they give no verdict: it serves your copy of the code. Stop it, and try again. [verify] services can start one for the checks.`,
     1,

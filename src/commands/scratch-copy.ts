@@ -54,7 +54,8 @@ export async function withScratchCopy<T>(
     const repository = await openRunRepository(checkout, name);
     const snapshot = await snapshotOwnerFiles(repository, head, await ownerFilePaths(checkout));
     const folder = makeRunFolder(root, name);
-    const owner = processOwner(root);
+    // A mark of its own, since the kill switch is for runs.
+    const owner = `scratch-${processOwner(root)}`;
     const { workspace, runAgent } = await openExecutors(request, { repository, sandbox, owner, logFolder: folder });
     const ask = createAsk(request, { workspace, runAgent, purpose, snapshot });
     return await work({ id, folder, workspace, path: workspace.open(purpose).worktree.path, snapshot, ask });

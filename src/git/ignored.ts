@@ -47,7 +47,7 @@ export async function followAgentsIndex(staging: Staging, { agentsIndex, neverWo
   const named: string[] = [];
   for (const path of others)
     if (named.length < MOST_NAMED && !wanted.has(path) && !PASSING.test(path) && mayBeWork(top, path)) named.push(path);
-  return named;
+  return named.map((path) => ({ path: fromRoot(path), text: readIfThere(join(top, path)) ?? '' }));
 }
 
 async function pathsIn({ git }: Staging, index: string): Promise<Set<string>> {

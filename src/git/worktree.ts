@@ -15,7 +15,7 @@ export interface WorktreeFiles {
   /** Submodules with an edit inside. */
   editedSubmodules: string[];
   /** New text files that an ignore rule has kept out of the tree. */
-  leftOut: string[];
+  leftOut: { path: string; text: string }[];
 }
 
 /**
@@ -92,7 +92,7 @@ export class Worktree {
       const inner = await worktree.readFiles();
       if (inner.tree !== tree || inner.editedSubmodules.length) editedSubmodules.push(fromRoot(path));
     }
-    return { tree: (await this.#git(['write-tree'])).text, editedSubmodules, leftOut: leftOut.map(fromRoot) };
+    return { tree: (await this.#git(['write-tree'])).text, editedSubmodules, leftOut };
   }
 
   /** The message of the agent's last commit. It is read as a file, since git would obey the agent's settings. */

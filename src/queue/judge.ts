@@ -96,7 +96,9 @@ function hold(facts: Facts, { output }: Failure): Refusal | RoundWanted | undefi
 function flagsOfDiff({ changes, rules, evidence }: Facts): string[] {
   const isAllowed = matcher(rules.allow);
   const lost = evidence?.leftOut
-    ? [`wrote ${some(evidence.leftOut, 10)}, which git ignores, so that did not land`]
+    ? [
+        `wrote ${some(evidence.leftOut, 10)}, which git ignores, so that did not land. The run's folder has a copy under ignored/`,
+      ]
     : [];
   return [...flagsFor(changes.filter(({ path }) => !isAllowed(path))), ...lost];
 }

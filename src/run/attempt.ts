@@ -1,12 +1,16 @@
+import { join } from 'node:path';
+import type { Work } from '../call/job.ts';
 import { isRecordPath } from '../config/paths.ts';
 import type { Candidate } from '../gate/candidate.ts';
 import { runRepositoryFolder } from '../git/layout.ts';
 import { attemptsRef } from '../git/refs.ts';
 import type { RunRepository } from '../git/run-repository.ts';
 import { type FileEdit, loadEdit, storeEdit } from '../records/edits.ts';
-import { findSecrets } from '../secrets/secrets.ts';
-import type { Attempt } from '../state/events.ts';
+import { findSecrets, scrub } from '../secrets/secrets.ts';
+import type { Attempt, IterationStarted } from '../state/events.ts';
 import type { RunRecord } from '../state/journal.ts';
+import { writeFile } from '../util/files.ts';
+import { fileName } from '../util/text.ts';
 
 /** Keeps a candidate that did not land where the owner can find it. One with a secret stays in the run repository. */
 export async function keepAttempt(
@@ -27,6 +31,17 @@ export async function keepAttempt(
     restore: [...new Set(paths)],
     records: edits.filter(({ path }) => !unsafe.includes(path)).map((edit) => storeEdit(folder, edit)),
   };
+}
+
+/** Keeps a copy of the files that an ignore rule kept out of an iteration's work, and gives their paths. */
+export function keepLeftOut(
+  folder: string,
+  { task }: IterationStarted,
+  { leftOut = [] }: Pick<Work, 'leftOut'>,
+): string[] {
+  for (const { path, text } of leftOut)
+    writeFile(join(folder, 'ignored', fileName(task.id), join('/', path)), scrub(text));
+  return leftOut.map(({ path }) => path);
 }
 
 /** An attempt on top of the tip, without the paths that broke a rule. Undefined if it no longer fits there. */

@@ -16,7 +16,7 @@ import { scrub } from '../secrets/secrets.ts';
 import { type Attempt, type IterationEnded, type IterationStarted, isCutShort, type Outcome } from '../state/events.ts';
 import type { Journal } from '../state/journal.ts';
 import { count, lastLines, plain, some, tail } from '../util/text.ts';
-import { keepAttempt } from './attempt.ts';
+import { keepAttempt, keepLeftOut } from './attempt.ts';
 import type { Worker } from './start/preflight.ts';
 
 interface HandInParts {
@@ -104,7 +104,7 @@ export class HandIn {
     const allow = allowedPaths(backlog.current, task);
     const { answer } = work;
     const candidate = await candidateOf(repository, { started, work, allow, planFile: config.loop.plan_file });
-    const leftOut = [...new Set([...(work.leftOut ?? []), ...(resumed?.leftOut ?? [])])].filter(
+    const leftOut = [...new Set([...keepLeftOut(journal.folder, started, work), ...(resumed?.leftOut ?? [])])].filter(
       (path) => !candidate.changes.some((change) => change.path === path),
     );
     const reason = (answer && troubleOf(answer)) ?? '';
@@ -137,11 +137,12 @@ export class HandIn {
 
   async #record(
     submission: TaskSubmission,
-    { restore, held, ...failure }: Failure,
+    { restore, held, ...given }: Failure,
   ): Promise<{ outcome: Outcome; landed: false }> {
     const { config, repository, journal, backlog } = this.#parts;
     const { task, edits, candidate, started } = submission;
-    const { outcome } = failure;
+    const { outcome } = given;
+    const failure = { ...given, reason: given.reason + hintOfIgnored(submission, outcome) };
     const hasFiles = candidate.changes.length + candidate.violations.length > 0 || edits.claimed;
     const isKept = hasFiles && (['refused', 'conflict', 'held'].includes(outcome) || isCutShort(outcome));
     const kept =
@@ -153,7 +154,6 @@ export class HandIn {
     journal.emit({
       ...endOf(submission),
       ...failure,
-      reason: failure.reason + hintOfIgnored(submission, outcome),
       attempt: kept
         ? {
             ...kept,

@@ -26,8 +26,9 @@ test('a new text file that a rule keeps out is named to the owner, and what tool
     agent: `${make('docs/build/guide.md', '.env.example', ...litter)}; printf '\\0' >a.db; solve`,
   });
   await p.expect(0, 'run');
-  expect(flags(p)).toEqual(['wrote .env.example, docs/build/guide.md, which git ignores, so that did not land']);
+  expect(flags(p)).toEqual([expect.stringMatching(/^wrote .env.example, docs.build.guide.md, which git ignores, so/)]);
   expect(await p.expect(0, 'status')).toContain('docs/build/guide.md');
+  expect(p.read(p.runFile('ignored/T1/docs/build/guide.md'))).toBe('text\n');
 });
 
 test('an agent whose whole work is ignored is told so', async () => {
@@ -35,6 +36,16 @@ test('an agent whose whole work is ignored is told so', async () => {
   const p = project({ files: { '.gitignore': 'build/\n' }, agent });
   await p.expect(0, 'run');
   expect([changed(p), flags(p)]).toEqual([['docs/build/guide.md'], []]);
+});
+
+test('and so is the owner, if the task is blocked for it', async () => {
+  const p = project({
+    files: { '.gitignore': 'build/\n' },
+    agent: `${make('docs/build/a.md')}; claim`,
+    config: '[loop]\nmax_attempts = 1',
+  });
+  await p.expect(1, 'run');
+  expect((await p.status()).tasks[0].diagnosis).toContain('git ignores docs/build/a.md');
 });
 
 test('such a file is still named after a crash', { tags: 'long' }, async () => {

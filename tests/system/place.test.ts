@@ -113,6 +113,19 @@ test('the checks are cut off from a server of the checkout that they use, and th
   expect(p.events('iteration_ended').map(({ outcome }) => outcome)).toEqual(['refused', 'done']);
 });
 
+test('a task whose own check needs the network is not blamed while the checks are cut off', {
+  tags: 'long',
+}, async () => {
+  const { check, files, start } = await colourServer();
+  const backlog = '- [ ] T1: make T1\n  verify: echo "getaddrinfo EAI_AGAIN"; false\n';
+  const p = sandboxed({ files, checks: [check], backlog });
+  await start(p.root);
+  expect([await p.expect(1, 'run'), await p.statuses()]).toEqual([
+    expect.stringContaining('server of your checkout'),
+    { T1: 'ready' },
+  ]);
+});
+
 test('checks that cannot pass without that server give no verdict', async () => {
   const { get, files, start } = await colourServer();
   const p = sandboxed({ files, checks: [get] });

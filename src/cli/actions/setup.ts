@@ -33,13 +33,13 @@ export async function setUp(root: string, named: string | undefined, specName: s
   if (spec) say('ok', await importFile(root, spec));
   if (!gitDirOf(root))
     say('warn', 'This is not a git repository yet. Run `git init` and commit your files before `kelix run`.');
-  await offerNoSandbox(root);
+  const lacksSandbox = await offerNoSandbox(root);
   if (existing) {
     if (given) say('info', `${existing} was kept. To change the agent, edit [agent] adapter there.`);
     return;
   }
   showSettings(root, adapter, verify);
-  showNextSteps({ adapter, hasChecks: verify.length > 0, hasTasks: Boolean(spec) });
+  showNextSteps({ adapter, hasChecks: verify.length > 0, hasTasks: Boolean(spec), lacksSandbox });
 }
 
 async function chooseAgent(fallback: AdapterName | undefined): Promise<AdapterName> {
@@ -68,21 +68,23 @@ async function chooseChecks(root: string): Promise<string[]> {
   return typed ? [typed] : [];
 }
 
-async function offerNoSandbox(root: string): Promise<void> {
+/** Says whether a sandbox is still needed and missing. */
+async function offerNoSandbox(root: string): Promise<boolean> {
   // A config that cannot be read is for `doctor` to explain.
   const problem = await Promise.resolve(root)
     .then(loadConfig)
     .then((config) => whyNoSandbox(root, config))
     .catch(() => undefined);
-  if (!problem) return;
+  if (!problem) return false;
   say('warn', `No run can start yet. ${problem}\n`);
-  if (!isInteractive() || process.env.KELIX_SANDBOX) return;
+  if (!isInteractive() || process.env.KELIX_SANDBOX) return true;
   const choices = [
     { value: 'keep', label: 'No, I will set the sandbox up' },
     { value: 'off', label: 'Yes, write sandbox = "off"' },
   ];
-  if ((await choose('Go without a sandbox?', choices, 'keep')) === 'off')
-    say('ok', `The sandbox is off in ${switchSandboxOff(root)}.`);
+  if ((await choose('Go without a sandbox?', choices, 'keep')) === 'keep') return true;
+  say('ok', `The sandbox is off in ${switchSandboxOff(root)}.`);
+  return false;
 }
 
 function writeProjectFiles(root: string, adapter: AdapterName, verify: string[]): void {
@@ -103,10 +105,13 @@ function showSettings(root: string, adapter: AdapterName, verify: string[]): voi
   if (verify.length) say('dim', `If some of your tests always fail, ${junitAdvice(projectAt(root), verify)}\n`);
 }
 
-function showNextSteps(project: { adapter: AdapterName; hasChecks: boolean; hasTasks: boolean }): void {
-  const { adapter, hasChecks, hasTasks } = project;
+function showNextSteps(
+  project: { adapter: AdapterName } & Record<'hasChecks' | 'hasTasks' | 'lacksSandbox', boolean>,
+): void {
+  const { adapter, hasChecks, hasTasks, lacksSandbox } = project;
   const needsInstall = !['acp', 'cmd', 'mock'].includes(adapter) && !installedAgents().includes(adapter);
   const steps = [
+    lacksSandbox && 'Set the sandbox up, as said above.',
     (adapter === 'cmd' || adapter === 'acp') && `Set [agent] command in ${PATHS.config}.`,
     !hasChecks && `Set [verify] commands in ${PATHS.config}.`,
     !hasTasks && `Write tasks into ${PATHS.backlog}, or use \`kelix add\`, \`plan\` or \`import\`.`,

@@ -12,7 +12,7 @@ import type { Journal } from '../../state/journal.ts';
 import { workOn } from '../../state/state.ts';
 import { isDiskFull, messageOf } from '../../util/errors.ts';
 import { filesUnder, remove } from '../../util/files.ts';
-import { keepAttempt } from '../attempt.ts';
+import { keepAttempt, keepLeftOut } from '../attempt.ts';
 
 /** Ends the night of a runner that died. Nothing that it had made is lost, whatever has become of its branch. */
 export async function recover({ root, checkout, planFile }: Project, journal: Journal): Promise<void> {
@@ -115,7 +115,8 @@ async function salvage(
   const candidate = await candidateOf(repository, { started, work, planFile, allow: [] });
   const assigned = { taskId: task.id, planFile };
   const edits = journal.state.goal ? NO_EDITS : await readBacklogEdits(repository, { head, tree: work.tree }, assigned);
+  const leftOut = keepLeftOut(journal.folder, started, work);
   if (!candidate.touched && !edits.claimed) return undefined;
   const attempt = await keepAttempt(repository, journal, { iteration, candidate });
-  return { ...attempt, finished: edits.claimed ? edits : undefined, leftOut: work.leftOut };
+  return { ...attempt, finished: edits.claimed ? edits : undefined, leftOut };
 }

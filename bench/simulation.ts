@@ -1,5 +1,5 @@
 import type { CheckJob, CheckReport } from '../src/checks/job.ts';
-import type { Facts } from '../src/evidence/facts.ts';
+import { AS_SUBMITTED, type Facts } from '../src/evidence/facts.ts';
 import { noScripts } from '../src/evidence/rules/scripts.ts';
 import { type Action, advance, type QueueEvent } from '../src/queue/advance.ts';
 import { emptyQueue, type QueueState } from '../src/queue/stack.ts';
@@ -12,6 +12,9 @@ const FACTS: Facts = {
   violations: [],
   rules: { prefix: '', protect: [], allow: [], scripts: noScripts(), manifests: new Map() },
   baseline: GREEN,
+  job: {} as CheckJob,
+  testCommands: [],
+  shape: AS_SUBMITTED,
   needsReview: false,
   reports: {},
 };
@@ -51,7 +54,7 @@ class Simulation {
     if (action.type === 'place') {
       const commit = String(++this.#made);
       if (this.#red.has(id) || this.#redCommits.has(action.on)) this.#redCommits.add(commit);
-      const placement = { commit, parent: action.on, facts: FACTS, jobs: { candidate: {} as CheckJob }, finishes: [] };
+      const placement = { commit, parent: action.on, facts: FACTS, finishes: [] };
       this.#after(0, { type: 'placed', id, placement });
     } else if (action.type === 'check') {
       this.checks++;

@@ -29,19 +29,25 @@ export function withIndentedTasks(given: Backlog, left: Backlog, own: Task | und
   return parseBacklog([...lines.slice(0, from), ...below, ...lines.slice(to)].join(''));
 }
 
-const ALREADY = /(?:^[\s*+`-]*|\|\s*)already(?: done)?[*`]*\s*:[*`]*/i;
+const AGENTS_KEYS = 'already(?: done)?|caveats?|disputed?';
+const AGENTS_NOTE = new RegExp(`(?:^[\\s*+\`-]*|\\|\\s*)(${AGENTS_KEYS})[*\`]*\\s*:[*\`]*`, 'im');
 
-/** Why the task needed no work, if the agent says so on its line or below it. */
-export function alreadyNote(given: Backlog, left: Backlog, own: Task): string | undefined {
-  const written = new Set(given.lines.map((line) => line.trim()));
-  const end = left.tasks.find(({ line }) => line > own.line)?.line;
-  const added = left.lines
-    .slice(own.line, end)
-    .map((line) => line.slice(0, 2000))
-    .filter((line) => !written.has(line.trim()));
-  const at = added.findIndex((line) => ALREADY.test(line));
-  const said = added[at]?.split(ALREADY)[1]?.split(/\|\s*\w+\s*:/)[0];
-  return said === undefined ? undefined : oneLine([said, ...added.slice(at + 1)].join(' '), 600) || undefined;
+/** The notes that the agent has added on its task's line or below it: why it needed no work, caveats and a dispute. */
+export function agentsNotes(given: Backlog, left: Backlog, own: Task) {
+  const linesOf = ({ lines, tasks }: Backlog, task: Task | undefined) =>
+    task ? lines.slice(task.line, tasks.find(({ line }) => line > task.line)?.line) : [];
+  const written = new Set(linesOf(given, given.byId.get(own.id)).map((line) => line.trim()));
+  const added = linesOf(left, own).filter((line) => !written.has(line.trim()));
+  const [, ...parts] = added
+    .map((line) => line.slice(0, 2000).trimEnd())
+    .join('\n')
+    .split(AGENTS_NOTE);
+  const said = (key: RegExp) =>
+    parts
+      .filter((_, at) => at % 2 === 1 && key.test(parts[at - 1] ?? ''))
+      .map((text) => oneLine(text.replace(/^([^\n]*?)\|\s*\w+\s*:.*/, '$1'), 600))
+      .filter(Boolean);
+  return { already: said(/^a/i)[0], caveats: said(/^c/i), disputed: said(/^d/i).join(' ') || undefined };
 }
 
 /** The edits that the runner does not keep, in words for the next agent. */
@@ -70,7 +76,7 @@ export function ignoredEdits(given: Backlog, left: Backlog, task: NewTask, filed
   ];
   const details = ({ notes }: Task) =>
     oneLine(
-      (notes.details ?? '').replace(/^\W*already\b.*/gim, '').replace(/\[x\]/gi, '[ ]'),
+      (notes.details ?? '').replace(/^\W*(already|caveats?|disputed?)\b.*/gim, '').replace(/\[x\]/gi, '[ ]'),
       Number.POSITIVE_INFINITY,
     );
   return [

@@ -1,5 +1,5 @@
 import { clip, oneLine } from '../util/text.ts';
-import { alreadyNote, ignoredEdits, withIndentedTasks } from './agent-lines.ts';
+import { agentsNotes, ignoredEdits, withIndentedTasks } from './agent-lines.ts';
 import { cleanId, cleanTitle, freeId } from './edit.ts';
 import { ancestorsOf, type Backlog, DROPPED, keyOf, MOST_SPLITS, type NewTask, newTask, type Task } from './task.ts';
 
@@ -12,6 +12,9 @@ export interface AgentEdits {
   proposed: NewTask[];
   /** Why its ticked task needed no work. */
   already?: string;
+  /** What it left out, guessed or could not test, and why it takes the reviewer's tests for wrong. */
+  caveats?: string[];
+  disputed?: string;
   /** Its other edits, in words for the next agent. */
   ignored?: string[];
 }
@@ -37,13 +40,16 @@ export function readAgentEdits(given: Backlog, written: Backlog, task: NewTask):
         'The agent gave no diagnosis.'
       : undefined;
   const claimed = own?.status === 'done' && subtasks.length === 0;
+  const notes = own && agentsNotes(given, left, own);
   const ignored = [...ignoredEdits(given, left, task, fresh), ...(tooDeep ? [TOO_DEEP] : [])];
   return {
     claimed,
     blocked,
     subtasks,
     proposed,
-    already: claimed ? alreadyNote(given, left, own) : undefined,
+    already: claimed ? notes?.already : undefined,
+    caveats: notes?.caveats.length ? notes.caveats.slice(0, 10) : undefined,
+    disputed: notes?.disputed,
     ignored,
   };
 }

@@ -3,6 +3,7 @@ import { isGeneratedPath, PATHS } from '../config/paths.ts';
 import { type Config, serviceSchema } from '../config/schema.ts';
 import type { Repository } from '../git/repository.ts';
 import { checkSchema } from '../state/schemas/common.ts';
+import { reviewersTest } from '../state/schemas/evidence.ts';
 import { setupOf, setupSchema } from './setup.ts';
 
 /** The failing tests and those that share a short name with one, as the reports name them. */
@@ -12,6 +13,9 @@ export const checkJobSchema = z.object({
   commit: z.string(),
   /** The files to check out: the commit's, with any under .kelix/ that a command names. */
   tree: z.string(),
+  /** What is laid over those first: more files, and then a fault in one. */
+  added: z.array(reviewersTest).optional(),
+  mutant: z.object({ path: z.string(), start: z.number(), end: z.number(), text: z.string() }).optional(),
   /** Jobs that run at once differ in both. */
   slot: z.number(),
   worktree: z.string(),
@@ -58,6 +62,8 @@ const resultsSchema = z.object({
 export const checkReportSchema = z.object({
   checks: z.array(checkSchema),
   failure: failureSchema.optional(),
+  /** Of the whole job, with its setup. */
+  durationMs: z.number().optional(),
   /** From the JUnit reports. */
   tests: resultsSchema.optional(),
 });

@@ -1,9 +1,12 @@
+import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { endLeftovers } from '../process/leftovers.ts';
 import { type Log, openLog } from '../process/log.ts';
+import { withinMemory } from '../process/memory.ts';
 import { createStreamScrubber } from '../secrets/secrets.ts';
 import { plain } from '../util/text.ts';
 import { type CheckJob, type CheckReport, checkJobSchema, checkReportSchema } from './job.ts';
+import { withOverlay } from './overlay.ts';
 import { describeFailure, Round } from './round.ts';
 import { answeredByCandidate } from './servers.ts';
 import { withServices } from './services.ts';
@@ -12,13 +15,14 @@ import type { Execution } from './workspace.ts';
 
 /** Runs setup and the checks on a clean checkout of a commit, in a worktree that no agent touches. */
 export async function runChecks(given: CheckJob, execution: Execution): Promise<CheckReport> {
-  const job = checkJobSchema.parse(given);
+  const began = Date.now();
   const { workspace } = execution;
+  const job = await withOverlay(workspace.repository, checkJobSchema.parse(given));
   await endLeftovers();
   const log = openCommandLog(join(workspace.logFolder, job.log));
   const report = await runWithRetries(job, execution, log).finally(log.close);
   if (report.failure && job.isCandidate) workspace.open(job.worktree).dependencies.distrust(job.tree);
-  return checkReportSchema.parse(report);
+  return checkReportSchema.parse({ ...report, durationMs: Date.now() - began });
 }
 
 export function openCommandLog(path: string): Log {
@@ -56,7 +60,15 @@ async function runOnce(
   const { place } = dependencies;
   const where = { ...place, env: { ...place.env, ...env }, log, signal, timeoutSeconds, isCutOff };
   if (isCutOff) log.write('[a server of the checkout is up, so what follows has a network of its own]\n');
-  return withServices(launcher, job, where, (shared) =>
-    new Round(launcher, job, { ...where, shared, onProgress }).run(),
-  );
+  const run = (owner: string, until: AbortSignal) => {
+    const [marked, here] = [
+      { ...launcher, owner },
+      { ...where, signal: until },
+    ];
+    return withServices(marked, job, here, (shared) => new Round(marked, job, { ...here, shared, onProgress }).run());
+  };
+  if (!job.mutant) return run(launcher.owner, signal);
+  // A mutant may turn a loop into one that fills the memory.
+  const mark = `${launcher.owner}/${randomUUID()}`;
+  return withinMemory(mark, (tooMuch) => run(mark, AbortSignal.any([signal, tooMuch])));
 }

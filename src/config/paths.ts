@@ -63,6 +63,9 @@ function upTo(folder: string, names: string[]): string | undefined {
 
 export const runFolder = (root: string, runId: string): string => join(root, PATHS.runs, runId);
 
+/** The owner's decisions for a phase. */
+export const phaseContextPath = (phase: string): string => `${PATHS.phases}/${phase}/CONTEXT.md`;
+
 export const numbered = (iteration: number): string => String(iteration).padStart(3, '0');
 
 export function stateHome(): string {

@@ -122,6 +122,22 @@ export const configSchema = z.strictObject({
       .enum(['report', 'require', 'off'])
       .default('report')
       .describe('`require` sends back a change of code that no test [proves](proof.md). `off` makes no extra runs.'),
+    mutants: z
+      .int()
+      .min(0)
+      .max(100)
+      .optional()
+      .describe(
+        'The most [mutants](evidence.md#mutants) for a candidate; 0 for none. If absent 8, or 0 with `proof = "off"`.',
+      ),
+    test_files: z
+      .string()
+      .refine(
+        (value) => value.includes('{files}'),
+        'must have {files} where the paths go, as in "npx vitest run {files}"',
+      )
+      .optional()
+      .describe('A command that runs only the test files in `{files}`. It makes mutants quicker.'),
     junit: z
       .array(pathInRepository)
       .default([])
@@ -170,8 +186,13 @@ export const configSchema = z.strictObject({
     distill_skills: flag(true, 'After a run that landed work, one more agent call proposes skills.'),
   }),
   review: table({
-    enabled: flag(false, 'A fresh agent judges each diff that has passed the checks, before it lands.'),
+    enabled: z
+      .boolean()
+      .optional()
+      .describe('A fresh agent judges each diff that has passed the checks, before it lands. If absent, as `tests`.'),
     agent: agentChoice("The reviewer, as `name` or `name:model`. The worker's own agent if absent."),
+    tests: flag(false, 'The reviewer also [writes tests](evidence.md#review) from the words of the task.'),
+    read: list('Globs of paths that you always want to read. A task that changes one is never clear.'),
   }),
   notify: table({
     command: text('', 'A shell command that gets each finish, block, limit and breaker as JSON on standard input.'),
@@ -230,3 +251,5 @@ export const configSchema = z.strictObject({
 });
 
 export type Config = z.infer<typeof configSchema>;
+
+export const isReviewOn = ({ review }: Config): boolean => review.enabled ?? review.tests;

@@ -55,7 +55,12 @@ export async function candidateOf(repository: RunRepository, left: Left): Promis
   });
   if (!all) return tooLarge(from, await repository.commitWithTree({ parents: [from], message }));
 
-  const dropped = new Set(all.filter((change) => isDropped(change, planFile)).map(({ path }) => path));
+  // The reviewer's tests are no part of the work, so whatever the agent did to them is undone.
+  const reviewers = (started.sentBack ?? []).map(({ path }) => path);
+  const dropped = new Set([
+    ...all.filter((change) => isDropped(change, planFile)).map(({ path }) => path),
+    ...reviewers,
+  ]);
   const changes = all.filter(({ path }) => !dropped.has(path));
   const paths = [...new Set(changes.flatMap(({ path, oldPath }) => [path, oldPath]))];
   const workPaths = paths.filter(isWorkIn(left));
@@ -64,6 +69,7 @@ export async function candidateOf(repository: RunRepository, left: Left): Promis
   const files = new Map([
     ...(await recordsOf(repository, from, planFile)),
     ...(await repository.versionsIn(tree, allowed)),
+    ...(await repository.versionsIn(from, reviewers)),
   ]);
   const found = await findAddedSecrets(repository, head, changes);
   const isFurther = ({ path }: Violation) => !dropped.has(path) && !found.some((one) => one.path === path);

@@ -3,9 +3,10 @@ import type { OpenRun } from '../branch/open-run.ts';
 import type { AgentCalls } from '../call/call.ts';
 import type { CheckJob, CheckReport } from '../checks/job.ts';
 import type { Checker } from '../checks/slots.ts';
-import { isKelixPath } from '../config/paths.ts';
-import type { Approval, Refusal, Review } from '../evidence/facts.ts';
-import { review } from '../evidence/review.ts';
+import { isKelixPath, phaseContextPath } from '../config/paths.ts';
+import type { Approval, ForReviewer, Refusal, Review, Shape } from '../evidence/facts.ts';
+import { review } from '../evidence/review/review.ts';
+import { newFiles } from '../evidence/review/written-tests.ts';
 import type { Halt } from '../project/halt.ts';
 import { assignmentFor, taskSlot } from '../prompt/iteration.ts';
 import type { Baseline } from './baseline.ts';
@@ -32,7 +33,12 @@ export class Gate {
   }
 
   /** `tip` is the run's own, or the commit that it will be once those ahead have landed. */
-  async place(submission: Submission, tip: string, ahead: Ahead | undefined): Promise<Placement | Refusal> {
+  async place(
+    submission: Submission,
+    tip: string,
+    ahead: Ahead | undefined,
+    shape: Shape,
+  ): Promise<Placement | Refusal> {
     const { run } = this.#parts;
     const { project, repository, journal, backlog, records, commands, committer } = run;
     const ticks = ahead?.finishes.map((key) => ({ kind: 'done' as const, key }));
@@ -44,6 +50,7 @@ export class Gate {
       commands,
       snapshot: records.snapshot,
       committer,
+      shape,
       baseline: ahead?.baseline ?? (await this.#baselineFor(submission, tip)),
     };
     return submission.kind === 'task'
@@ -64,31 +71,42 @@ export class Gate {
     return check(job, { signal, onProgress: (doing) => journal.emit({ type: 'activity', worker, doing }) });
   }
 
-  async review(
-    { started, task, candidate, edits, ending, reviewers }: TaskSubmission,
-    commit: string,
-  ): Promise<Review> {
+  async review(submission: TaskSubmission, commit: string, found: ForReviewer): Promise<Review> {
+    const { started, task, edits, ending, reviewers, slot } = submission;
     const { run, calls, halt, reviewPrompt } = this.#parts;
     const { project, repository, journal, backlog, records, commands } = run;
+    const { config } = project;
     if (!reviewers) return { kind: 'approved' };
     journal.emit({ type: 'activity', worker: started.worker, doing: 'in review' });
-    return review(calls, halt, {
-      runId: journal.state.id,
-      started,
-      agents: reviewers,
-      template: reviewPrompt,
-      claim: { isDone: journal.state.goal ? ending.sentinel === true : edits.claimed, already: edits.already },
-      task: taskSlot(assignmentFor(task, backlog.current, journal.state, commands), project.config),
-      diff: await repository.patch(commit),
-      commit,
-      tree: await records.layOver(commit, new Map([...records.edited(candidate.edits), ...backlog.files('agent')])),
-    });
+    const files = await newFiles(repository, commit, found.tests);
+    const head = files.size ? await repository.commit({ parents: [commit], message: 'earlier review', files }) : commit;
+    // Without the author's notes.
+    const tree = await records.layOver(head, new Map([...records.edited(), ...backlog.files('agent')]));
+    const phase = task.phase ?? backlog.preference.phase;
+    return review(
+      { calls, halt, repository, config },
+      {
+        runId: journal.state.id,
+        started,
+        agents: reviewers,
+        template: reviewPrompt,
+        claim: { isDone: journal.state.goal ? ending.sentinel === true : edits.claimed, already: edits.already },
+        task: taskSlot({ ...assignmentFor(task, backlog.current, journal.state, commands), isForReview: true }, config),
+        decisions: (phase && (await repository.read(tree, phaseContextPath(phase)))) || '',
+        found,
+        diff: await repository.patch(commit),
+        head,
+        tree,
+        snapshot: records.snapshot,
+        slot,
+      },
+    );
   }
 
   /** Writes the landing into the journal, which is what moves the tip. */
   land(submission: Submission, { commit, finishes }: Placement, approval: Approval): void {
     const { project, journal, backlog, records, commands } = this.#parts.run;
-    const { report, flags, proof, earlierTests, allowed, review: verdict } = approval;
+    const { report, flags, proof, earlierTests, findings, allowed, review: verdict } = approval;
     this.#parts.baseline.set(commit, report);
     if (submission.kind === 'records') {
       journal.emit({ type: 'passed', commit, checks: report.checks, knownFailures: report.tests?.failed });
@@ -97,6 +115,7 @@ export class Gate {
     }
     const { task, edits, candidate } = submission;
     const situation = { task, edits, backlog: backlog.current, state: journal.state, loop: project.config.loop };
+    const caveats = [...submission.caveats, ...(verdict?.caveats ?? []).map((text) => `The reviewer: ${text}`)];
     const unfinished = edits.subtasks.length ? 'split' : 'progress';
     journal.emit({
       ...endOf(submission),
@@ -108,6 +127,8 @@ export class Gate {
       flags: [...holdsUnder(submission, journal.state, backlog.current).flatMap((hold) => hold.flags), ...flags],
       proof,
       earlierTests,
+      findings,
+      caveats: caveats.length ? caveats : undefined,
       remarks: verdict && 'remarks' in verdict ? verdict.remarks : undefined,
       onlyStep: verdict?.kind === 'step' || undefined,
       added: candidate.changes

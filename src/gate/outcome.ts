@@ -29,7 +29,7 @@ export function changesOnLanding({ task, edits, backlog, state, loop }: Situatio
   return diagnosis ? [...landed, block(task, diagnosis)] : landed;
 }
 
-type Failure = Pick<IterationEnded, 'outcome' | 'reason' | 'output' | 'needs'>;
+type Failure = Pick<IterationEnded, 'outcome' | 'reason' | 'output' | 'needs' | 'sentBack'>;
 
 /** An iteration that landed nothing may still propose tasks or block its own. Only a split files subtasks. */
 export function changesWithoutLanding(situation: Situation, failure: Failure): TaskChange[] {

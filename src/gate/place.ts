@@ -1,15 +1,20 @@
 import { allowedPaths, type Backlog, checksOf, isProofWaived, keyOf } from '../backlog/task.ts';
-import { hasEarlierStep } from '../branch/history.ts';
+import { commitsOfTask, hasEarlierStep } from '../branch/history.ts';
 import type { OpenRun } from '../branch/open-run.ts';
 import { commitRecords } from '../branch/records-commit.ts';
 import { taskMessage } from '../branch/trailers.ts';
 import { type CheckReport, checkJobFor } from '../checks/job.ts';
+import { parsePackageJson } from '../config/ecosystems/files.ts';
 import { numbered } from '../config/paths.ts';
 import type { Config } from '../config/schema.ts';
-import type { Evidence, Facts, Refusal } from '../evidence/facts.ts';
+import type { Evidence, Facts, Refusal, Shape } from '../evidence/facts.ts';
+import { withoutLinters } from '../evidence/linters.ts';
+import { planMutants } from '../evidence/mutants/plan.ts';
 import { planProof } from '../evidence/proof/plan.ts';
+import { newFiles } from '../evidence/review/written-tests.ts';
 import { filesOf, findCheckScripts, noScripts } from '../evidence/rules/scripts.ts';
 import type { Committer } from '../git/committer.ts';
+import type { FileChange } from '../git/diff.ts';
 import type { Repository } from '../git/repository.ts';
 import { hasCode, type RunState, workOn } from '../state/state.ts';
 import { some } from '../util/text.ts';
@@ -29,6 +34,7 @@ export interface Target {
   snapshot: string;
   baseline: CheckReport;
   committer: Committer;
+  shape: Shape;
 }
 
 const DIFF_CHARS = 12_000;
@@ -60,10 +66,12 @@ export async function placeTask(
     checks: [...commands, ...taskCommands],
     finishes,
   });
-  const commit = await target.committer.commit({ tree, parents: [tip], message });
-  const rules = await readRules(repository, submission, { ...target, commit });
+  const { committer, shape } = target;
+  const own = await committer.commit({ tree, parents: [tip], message });
+  const commit = await withReviewersTests(repository, { own, tree, message }, target);
+  const rules = await readRules(repository, submission, { ...target, commit: own });
   const log = `verify-${numbered(started.iteration)}.log`;
-  const request = { commit, commands, taskCommands, log, snapshot, records: candidate.tree, baseline };
+  const request = { commit: own, commands, taskCommands, log, snapshot, records: candidate.tree, baseline };
   const { changes, violations } = candidate;
   const proof = await planProof(repository, {
     config,
@@ -77,38 +85,74 @@ export async function placeTask(
     waived: isProofWaived(backlog, task),
     isAwaited,
   });
+  const span = await wholeWork(repository, submission, { ...target, commit: own });
+  const scripts =
+    commands.some((one) => /\b(npm|pnpm|yarn|bun)\b/.test(one)) && (await repository.read(own, 'package.json'));
   const facts = {
     changes,
     violations,
     rules,
     baseline,
+    job: await checkJobFor(repository, config, { ...request, commit }),
+    testCommands: withoutLinters(commands, parsePackageJson(scripts || '')?.scripts ?? {}),
+    shape,
     evidence: await evidenceOf(repository, submission, target),
-    proof: proof.facts,
+    proof,
+    mutants: await planMutants(repository, { ...span, config, commit: own, hasChecks: commands.length > 0 }),
     needsReview: submission.reviewers !== undefined,
     reports: {},
   };
-  const jobs = { ...proof.jobs, candidate: await checkJobFor(repository, config, request) };
-  return { commit, parent: tip, facts, jobs, finishes: finishes.map(keyOf) };
+  return { commit, parent: tip, facts, finishes: finishes.map(keyOf) };
+}
+
+/** Another task may have landed a file of the same name meanwhile, and that stays. */
+async function withReviewersTests(
+  repository: Repository,
+  { own, tree, message }: Record<'own' | 'tree' | 'message', string>,
+  { tip, shape, committer }: Target,
+): Promise<string> {
+  const files = await newFiles(repository, own, shape.added);
+  return files.size ? committer.commit({ tree, parents: [tip], message, files }) : own;
+}
+
+/** What the task has changed with its earlier steps, the work that it revises, and held work. */
+async function wholeWork(
+  repository: Repository,
+  { task, started, candidate }: TaskSubmission,
+  { tip, state, commit }: Target & { commit: string },
+): Promise<{ before: string; changes: FileChange[] }> {
+  const mayHaveEarlier = task.notes.revise || hasCode(state, keyOf(task));
+  const earlier = mayHaveEarlier ? await commitsOfTask(repository, tip, task) : [];
+  if (earlier.length === 0 && !started.held) return { before: tip, changes: candidate.changes };
+  const paths = new Set(await repository.changedPaths(tip, commit));
+  for (const { id } of earlier) for (const path of await repository.changedPaths(`${id}^`, id)) paths.add(path);
+  const before = earlier.at(-1)?.parents[0] ?? tip;
+  return { before, changes: (await repository.diff(before, commit)).filter(({ path }) => paths.has(path)) };
 }
 
 /** The records are the runner's own text, so no rule applies to them but the checks. */
 export async function placeRecords(
   run: OpenRun,
   records: RecordsSubmission,
-  { tip, config, commands, snapshot, baseline }: Target,
+  { tip, config, commands, snapshot, baseline, shape }: Target,
 ): Promise<Placement> {
   const { repository } = run;
   const commit = await commitRecords(run, records, tip);
   const rules = { prefix: repository.prefix, protect: [], allow: [], scripts: noScripts(), manifests: new Map() };
   const request = { commit, commands, log: 'records.log', snapshot, records: records.source, baseline };
-  const facts = { changes: [], violations: [], rules, baseline, needsReview: false, reports: {} };
-  return {
-    commit,
-    parent: tip,
-    facts,
-    jobs: { candidate: await checkJobFor(repository, config, request) },
-    finishes: [],
+  const job = await checkJobFor(repository, config, request);
+  const facts = {
+    changes: [],
+    violations: [],
+    rules,
+    baseline,
+    job,
+    testCommands: commands,
+    shape,
+    needsReview: false,
+    reports: {},
   };
+  return { commit, parent: tip, facts, finishes: [] };
 }
 
 /** What the checks run is read from the tip, and compared with the placed commit: both hold what others have landed. */
@@ -132,7 +176,7 @@ async function readRules(
 
 async function evidenceOf(
   repository: Repository,
-  { task, candidate, edits, hasMail, leftOut }: TaskSubmission,
+  { task, candidate, edits, hasMail, leftOut, caveats, started }: TaskSubmission,
   { tip, state, backlog }: Target,
 ): Promise<Evidence> {
   const subtasks = backlog.tasks.filter(({ parent }) => parent === task.id);
@@ -141,6 +185,9 @@ async function evidenceOf(
     ticked: edits.claimed,
     already: edits.already,
     leftOut,
+    caveats,
+    sentBack: started.sentBack,
+    disputed: started.sentBack && edits.disputed,
     changedCode: candidate.changedCode && (candidate.touched || edits.claimed),
   };
   // What was there before a revision was asked for does not show that it was made.

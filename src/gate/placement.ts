@@ -1,14 +1,11 @@
-import type { CheckJob, CheckReport } from '../checks/job.ts';
+import type { CheckReport } from '../checks/job.ts';
 import type { Facts } from '../evidence/facts.ts';
-import type { RoundKind } from '../evidence/rounds.ts';
 
 /** An entry's files as a commit on one parent. */
 export interface Placement {
   commit: string;
   parent: string;
   facts: Facts;
-  /** Its own checks, and the extra runs that `judge` may ask for. */
-  jobs: Partial<Record<RoundKind, CheckJob>>;
   /** The keys of the tasks that it would finish. */
   finishes: string[];
 }

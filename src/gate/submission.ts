@@ -23,6 +23,10 @@ export interface TaskSubmission {
   message?: string;
   /** The new files that an ignore rule has kept out, of this attempt and of the one that it began with. */
   leftOut?: string[];
+  /** The agent's, and those of the attempt that it began with. */
+  caveats: string[];
+  /** The number for its agents' own test runs. */
+  slot: number;
   /** Who reviews it, if anyone does. */
   reviewers?: [Agent, ...Agent[]];
 }

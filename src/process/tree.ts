@@ -16,11 +16,14 @@ interface Entry {
   pid: number;
   parent: number;
   group: number;
+  /** Its resident memory. */
+  bytes: number;
   /** Its environment, on macOS with its command line. */
   environment: string;
 }
 
 const GRACE_MS = 2000;
+const PAGE_BYTES = 4096;
 
 /** Asks the tree to end, and kills what is left of it after a grace. */
 export async function endTree(tree: Tree): Promise<void> {
@@ -76,7 +79,15 @@ function fromProc({ group = 0, began = 0 }: Partial<Tree>): Entry[] {
     const stat = Number(name) >= lowest ? procStat(Number(name)) : undefined;
     if (!stat) return [];
     const environment = readIfThere(`/proc/${name}/environ`) ?? '';
-    return [{ pid: Number(name), parent: Number(stat[1]), group: Number(stat[2]), environment }];
+    return [
+      {
+        pid: Number(name),
+        parent: Number(stat[1]),
+        group: Number(stat[2]),
+        bytes: Number(stat[21]) * PAGE_BYTES,
+        environment,
+      },
+    ];
   });
 }
 
@@ -88,10 +99,12 @@ export function procStat(pid: number): string[] | undefined {
 }
 
 function fromPs(): Entry[] {
-  const { stdout: listing } = execaSync('ps', ['-axEww', '-o', 'pid=,ppid=,pgid=,stat=,command=']);
+  const { stdout: listing } = execaSync('ps', ['-axEww', '-o', 'pid=,ppid=,pgid=,stat=,rss=,command=']);
   return listing.split('\n').flatMap((line) => {
-    const [pid, parent, group, state] = line.trim().split(/\s+/, 4);
+    const [pid, parent, group, state, size] = line.trim().split(/\s+/, 5);
     if (!state || state.startsWith('Z')) return [];
-    return [{ pid: Number(pid), parent: Number(parent), group: Number(group), environment: line }];
+    return [
+      { pid: Number(pid), parent: Number(parent), group: Number(group), bytes: Number(size) * 1024, environment: line },
+    ];
   });
 }

@@ -1,5 +1,5 @@
 import type { NewTask } from '../backlog/task.ts';
-import { PATHS } from '../config/paths.ts';
+import { PATHS, phaseContextPath } from '../config/paths.ts';
 import type { Config } from '../config/schema.ts';
 import type { MemoryFiles } from '../memory/files.ts';
 import type { Recall } from '../memory/recall.ts';
@@ -60,7 +60,7 @@ export function gatherContext(
     { slot: 'STATE', source: PATHS.state, cap: memory.state_max_chars },
     {
       slot: 'PHASE_CONTEXT',
-      source: (task.phase ?? phase) && `${PATHS.phases}/${task.phase ?? phase}/CONTEXT.md`,
+      source: (task.phase ?? phase) && phaseContextPath(task.phase ?? phase ?? ''),
       cap: memory.phase_context_max_chars,
     },
   ];

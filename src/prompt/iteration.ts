@@ -10,6 +10,7 @@ import {
   trustedNotes,
 } from '../backlog/task.ts';
 import type { Config } from '../config/schema.ts';
+import type { ReviewersTest } from '../state/events.ts';
 import { activeHolds, holdsFor } from '../state/holds.ts';
 import type { RunState, TaskWork } from '../state/state.ts';
 import { workOn } from '../state/state.ts';
@@ -26,6 +27,8 @@ export interface Assignment {
   isGoal: boolean;
   work: TaskWork;
   role?: string;
+  /** It is shown to the reviewer, who reports in another way. */
+  isForReview?: boolean;
   commands: string[];
   /** The tasks whose held work it starts from. */
   held: NewTask[];
@@ -37,6 +40,11 @@ export interface Assignment {
   /** What the checks print, while they fail on the tip. */
   redTip?: string;
 }
+
+// These are in the task's block, since the owner's copy of the template may be older than they are.
+const LACKS = 'if you leave something out, guess, or cannot test it';
+const CAVEAT_FOR_TASK = `${LACKS}: say so in an indented \`caveat: <text>\` line under the task in the backlog`;
+const CAVEAT_FOR_GOAL = `${LACKS}: say so in a line \`caveat: <text>\` of your last message`;
 
 const TASK_CAP = 8000;
 const OWNERS_CAP = 40_000;
@@ -105,6 +113,7 @@ function describeTask(assignment: Assignment, { loop, verify, git }: Config): st
     ...[...commands, ...checksOf(task)].map((command) => `check: ${command}`),
     ...(git.message === 'agent' ? ['commit: once, with the message that your change should land with'] : []),
     ...(verify.proof === 'require' && !assignment.isProofWaived ? ['proof: required'] : []),
+    ...(assignment.isForReview ? [] : [isGoal ? CAVEAT_FOR_GOAL : CAVEAT_FOR_TASK]),
   ];
   if (isGoal) return ['kind: goal', ...checks, `goal: ${task.notes.details}`].join('\n');
   const { details, rationale, paths } = task.notes;
@@ -134,7 +143,18 @@ function describeTask(assignment: Assignment, { loop, verify, git }: Config): st
     .join('\n');
 }
 
-function describeFeedback({ work, redTip, held, knownFailures, earlier, ignored }: Assignment): string {
+function aboutSentBack(tests: ReviewersTest[], isGoal: boolean): string {
+  const where = isGoal
+    ? 'a line of your last message'
+    : 'an indented line under the task in the backlog, tick the task';
+  return [
+    `A reviewer wrote tests from the task's words, which are in the worktree: ${tests.map(({ path }) => path).join(', ')}.`,
+    'Make them pass. Your changes to those files are undone.',
+    `If a test asks for something that the task does not, write \`disputed: <why>\` in ${where}, and the owner decides.`,
+  ].join(' ');
+}
+
+function describeFeedback({ work, redTip, held, knownFailures, earlier, ignored, isGoal }: Assignment): string {
   const parts = work.failures.toReversed().map(({ iteration, outcome, reason, output }, index) => {
     const room = index === 0 ? 4000 : 1200;
     const shown =
@@ -152,6 +172,7 @@ function describeFeedback({ work, redTip, held, knownFailures, earlier, ignored 
         ? `The worktree holds the earlier attempt's files${restored}.`
         : 'The worktree starts from the newest landed commit.',
     );
+  if (work.sentBack) parts.unshift(aboutSentBack(work.sentBack, isGoal));
   if (work.remarks)
     parts.push(`The last step on this task landed, but its reviewer found the task unfinished:\n${work.remarks}`);
   if (ignored.length)

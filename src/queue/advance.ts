@@ -1,24 +1,31 @@
 import type { CheckJob, CheckReport } from '../checks/job.ts';
-import type { Approval, Refusal, Review } from '../evidence/facts.ts';
-import type { RoundKind } from '../evidence/rounds.ts';
+import {
+  type Approval,
+  AS_SUBMITTED,
+  type ForReviewer,
+  type Refusal,
+  type Review,
+  type Shape,
+} from '../evidence/facts.ts';
+import type { Round } from '../evidence/rounds.ts';
 import type { Ahead, Placement } from '../gate/placement.ts';
 import { judge } from './judge.ts';
-import type { Entry, Placed, QueueState } from './stack.ts';
+import type { Entry, Lasting, Placed, QueueState } from './stack.ts';
 import { isStacked, parentFor, reportOn, runningOf, staleEntries } from './stack.ts';
 
 export type QueueEvent =
   | { type: 'submitted'; id: number }
   | { type: 'placed'; id: number; placement: Placement }
   | { type: 'conflicted'; id: number; on: string; refusal: Refusal }
-  | { type: 'checked'; id: number; commit: string; round: RoundKind; report: CheckReport }
+  | { type: 'checked'; id: number; commit: string; round: string; report: CheckReport }
   | { type: 'reviewed'; id: number; review: Review }
   | { type: 'ownerMoved'; tip: string }
   | { type: 'stopped' };
 
 export type Action =
-  | { type: 'place'; id: number; on: string; ahead?: Ahead; asStep: boolean }
-  | { type: 'check'; id: number; commit: string; round: RoundKind; job: CheckJob }
-  | { type: 'review'; id: number; commit: string }
+  | { type: 'place'; id: number; on: string; ahead?: Ahead; shape: Shape }
+  | { type: 'check'; id: number; commit: string; round: string; job: CheckJob }
+  | { type: 'review'; id: number; commit: string; found: ForReviewer }
   /** Ends all of an entry's checks. */
   | { type: 'cancel'; id: number }
   | { type: 'land'; id: number; placement: Placement; approval: Approval }
@@ -54,7 +61,7 @@ function react(state: QueueState, event: QueueEvent): QueueState {
 /** Undefined for a result that nobody waits for any more. */
 function withResult(entry: Entry, event: QueueEvent): Entry | undefined {
   if (event.type === 'placed' && entry.stage === 'placing' && event.placement.parent === entry.on)
-    return { ...entry, stage: 'judging', placement: event.placement, running: [] };
+    return withPlacement(entry, event.placement);
   if (event.type === 'conflicted' && entry.stage === 'placing' && event.on === entry.on)
     return failed(entry, event.refusal);
   if (event.type === 'checked' && 'placement' in entry) return withReport(entry, event);
@@ -63,18 +70,33 @@ function withResult(entry: Entry, event: QueueEvent): Entry | undefined {
   return entry.stage === 'reviewing' ? { ...entry, review, stage: 'judging' } : { ...entry, review };
 }
 
+function withPlacement(entry: Entry & { stage: 'placing' }, placement: Placement): Entry {
+  const { reshape, ofChange } = entry;
+  const reports = { ...(reshape?.on === placement.parent && reshape.kept), ...ofChange };
+  return {
+    ...entry,
+    reshape: reshape && { ...reshape, on: undefined },
+    stage: 'judging',
+    placement: { ...placement, facts: { ...placement.facts, reports } },
+    running: [],
+    later: [],
+  };
+}
+
 function withReport(
   entry: PlacedEntry,
   { commit, round, report }: QueueEvent & { type: 'checked' },
 ): Entry | undefined {
   const { placement, running } = entry;
-  if (commit !== placement.commit || !running.includes(round)) return undefined;
+  const ended = running.find(({ name }) => name === round);
+  if (commit !== placement.commit || !ended) return undefined;
   const facts = { ...placement.facts, reports: { ...placement.facts.reports, [round]: report } };
   return {
     ...entry,
     stage: 'judging',
     placement: { ...placement, facts },
-    running: running.filter((one) => one !== round),
+    ofChange: ended.isOfChange ? { ...entry.ofChange, [round]: report } : entry.ofChange,
+    running: running.filter((one) => one !== ended),
   };
 }
 
@@ -98,15 +120,16 @@ function refuseAll(state: QueueState): Transition | undefined {
 
 const rejectionOf = ({ review }: Entry) => (review?.verdict && 'reason' in review.verdict ? review.verdict : undefined);
 
-/** It needs no further check, wherever the tip is by now. */
+/** It needs no further check, wherever the tip is by now, unless the reviewer has written tests. */
 function refuseRejected(state: QueueState): Transition | undefined {
-  const entry = state.entries.find((one) => rejectionOf(one) && !one.review?.on);
+  const entry = state.entries.find((one) => rejectionOf(one) && !rejectionOf(one)?.tests?.length && !one.review?.on);
   const rejection = entry && rejectionOf(entry);
   if (!rejection) return undefined;
+  const { kind, reason, output } = rejection;
   const checks = 'placement' in entry ? entry.placement.facts.reports.candidate?.checks : undefined;
   return {
     state: { ...state, entries: state.entries.filter((other) => other !== entry) },
-    actions: [...cancel(entry), { type: 'refuse', id: entry.id, refusal: { ...rejection, checks } }],
+    actions: [...cancel(entry), { type: 'refuse', id: entry.id, refusal: { kind, reason, output, checks } }],
   };
 }
 
@@ -150,7 +173,7 @@ function decide(state: QueueState, entry: PlacedEntry): Transition {
   });
   switch (verdict.kind) {
     case 'check':
-      return start(state, entry, verdict.round);
+      return start(state, entry, verdict.rounds);
     case 'review': {
       const next: Entry = {
         ...entry,
@@ -158,10 +181,10 @@ function decide(state: QueueState, entry: PlacedEntry): Transition {
         review: review ?? { on: on === state.tip ? undefined : on },
         running: [],
       };
-      return review ? ended(next) : ended(next, { type: 'review', id, commit: placement.commit });
+      return review ? ended(next) : ended(next, { type: 'review', id, commit: placement.commit, found: verdict.found });
     }
-    case 'step':
-      return ended(waiting(entry));
+    case 'reshape':
+      return ended(waiting({ ...entry, reshape: { ...verdict, on } }));
     case 'land':
       return ended({ ...entry, stage: 'passed', approval: verdict, running: [] });
     default:
@@ -169,14 +192,19 @@ function decide(state: QueueState, entry: PlacedEntry): Transition {
   }
 }
 
-function start(state: QueueState, entry: PlacedEntry, round: RoundKind): Transition {
+/** Starts the first of these rounds, unless that is under way. */
+function start(state: QueueState, entry: PlacedEntry, [first, ...rest]: Round[]): Transition {
   const { id, placement, running } = entry;
-  if (running.includes(round)) return { state: replace(state, { ...entry, stage: 'checking' }), actions: [] };
-  const job = placement.jobs[round];
-  if (!job) throw new Error(`the placement has no job for the round ${round}`);
+  const isNew = (round: Round) => !running.some(({ name }) => name === round.name);
+  const starting = first && isNew(first) ? [first] : [];
   return {
-    state: replace(state, { ...entry, stage: 'checking', running: [...running, round] }),
-    actions: [{ type: 'check', id, commit: placement.commit, round, job }],
+    state: replace(state, {
+      ...entry,
+      stage: 'checking',
+      running: [...running, ...starting],
+      later: rest.filter(isNew),
+    }),
+    actions: starting.map(({ name, job }) => ({ type: 'check', id, commit: placement.commit, round: name, job })),
   };
 }
 
@@ -201,36 +229,31 @@ function placeNext(state: QueueState): Transition | undefined {
   const entry = entries.find(({ stage }) => stage === 'waiting');
   const isFull = entries.filter((one) => runningOf(one).length).length >= parallel;
   if (!entry || isFull || entries.some(({ stage }) => stage === 'placing')) return undefined;
-  const { id, review } = entry;
+  const { id, reshape } = entry;
   const { on, isGuessed, ahead } = parentFor(state, entry);
   return {
-    state: replace(state, { id, review, stage: 'placing', on, isGuessed }),
-    actions: [{ type: 'place', id, on, ahead, asStep: review?.verdict?.kind === 'step' }],
+    state: replace(state, { ...entry, stage: 'placing', on, isGuessed }),
+    actions: [{ type: 'place', id, on, ahead, shape: reshape?.shape ?? AS_SUBMITTED }],
   };
 }
 
-const PROOF_ROUNDS = ['earlier-tests', 'old-code'] as const;
-
-/** A proof run starts before `judge` asks for it, if no other entry needs the slot. */
+/** A round starts before `judge` needs it, if no other entry needs the slot. */
 function useFreeSlot(state: QueueState): Transition | undefined {
   const { entries, parallel } = state;
   if (entries.flatMap(runningOf).length >= parallel || entries.some(({ stage }) => stage === 'placing'))
     return undefined;
-  for (const entry of entries) {
-    if (entry.stage !== 'checking' || entry.placement.facts.reports.candidate?.failure) continue;
-    const { jobs, facts } = entry.placement;
-    const round = PROOF_ROUNDS.find((one) => jobs[one] && !facts.reports[one] && !entry.running.includes(one));
-    if (round) return start(state, entry, round);
-  }
+  for (const entry of entries)
+    if (entry.stage === 'checking' && entry.later.length) return start(state, entry, entry.later);
   return undefined;
 }
 
-const waiting = ({ id, review }: Entry): Entry => ({ id, review, stage: 'waiting' });
+const lasting = ({ id, review, ofChange, reshape }: Lasting): Lasting => ({ id, review, ofChange, reshape });
 
-const failed = ({ id, review, on }: Entry & { on: string }, refusal: Refusal): Entry => ({
-  id,
-  review,
-  on,
+const waiting = (entry: Lasting): Entry => ({ ...lasting(entry), stage: 'waiting' });
+
+const failed = (entry: Entry & { on: string }, refusal: Refusal): Entry => ({
+  ...lasting(entry),
+  on: entry.on,
   stage: 'failed',
   refusal,
 });

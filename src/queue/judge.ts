@@ -1,50 +1,39 @@
 import type { CheckReport, Failure } from '../checks/job.ts';
-import type { Evidence, Facts, Judgement, Refusal, RoundWanted } from '../evidence/facts.ts';
+import type { Evidence, Facts, Judgement, Refusal } from '../evidence/facts.ts';
 import { judgeEarlierTests, refuseBeforeRun, refuseWithoutRun } from '../evidence/proof/earlier-tests.ts';
 import { judgeProof } from '../evidence/proof/proven.ts';
+import { type RoundsWanted, wanted } from '../evidence/rounds.ts';
 import { flagsFor } from '../evidence/rules/flags.ts';
 import { checkIntegrity, refuseViolations } from '../evidence/rules/integrity.ts';
+import { weigh } from '../evidence/weigh.ts';
 import { matcher } from '../util/glob.ts';
 import { some } from '../util/text.ts';
 
 /** The gate: whether a candidate lands, and if not, why. Nothing that an agent says of its own work can make it land. */
 export function judge(facts: Facts): Judgement {
-  const { evidence, proof, review } = facts;
+  const { proof, job, reports } = facts;
   const refusal = refuseByRules(facts);
   if (refusal) return refusal;
-  const report = facts.reports.candidate;
-  if (!report) return { kind: 'check', round: 'candidate' };
-  const { failure } = report;
-  if (failure) return withChecks(judgeRed(facts, failure), report);
+  const report = reports.candidate;
+  const { earlierTests, oldCode } = proof?.rounds ?? {};
+  const early = [earlierTests ?? [], oldCode ?? []].flat().filter(({ name }) => !reports[name]);
+  if (!report) return wanted({ name: 'candidate', job }, ...early);
+  const verdict = report.failure ? judgeRed(facts, report.failure) : judgeGreen(facts, report);
+  return 'reason' in verdict ? { ...verdict, checks: report.checks } : verdict;
+}
+
+function judgeGreen(facts: Facts, report: CheckReport): Judgement {
+  const { evidence, proof, review } = facts;
   const earlier = proof && judgeEarlierTests(facts, proof, report);
-  if (earlier && earlier.kind !== 'judged') return withChecks(earlier, report);
+  if (earlier && earlier.kind !== 'judged') return earlier;
   const proven = proof && earlier && judgeProof(facts, proof, { report, earlier });
-  if (proven && proven.kind !== 'judged') return withChecks(proven, report);
-  const objection = judgeReview(facts, report);
-  if (objection) return objection;
+  if (proven && proven.kind !== 'judged') return proven;
   const flags = [...(earlier?.flags ?? []), ...flagsOfDiff(facts), ...flagsOfEvidence(evidence)];
+  const weighed = weigh(facts, { report, flags, shown: proven?.proof });
+  if (weighed.kind !== 'weighed') return weighed;
   const allowed = facts.changes.map(({ oldPath }) => oldPath).filter(matcher(facts.rules.allow));
-  return {
-    kind: 'land',
-    report,
-    flags,
-    proof: proven?.proof,
-    earlierTests: earlier?.failing,
-    allowed,
-    review,
-  };
+  return { ...weighed, kind: 'land', report, flags, earlierTests: earlier?.failing, allowed, review };
 }
-
-function judgeReview({ needsReview, review, evidence }: Facts, { checks }: CheckReport): Judgement | undefined {
-  if (!review) return needsReview ? { kind: 'review' } : undefined;
-  if ('reason' in review) return { ...review, checks };
-  if (review.kind !== 'step' || !evidence?.ticked) return undefined;
-  if (evidence.changedCode) return { kind: 'step' };
-  return { kind: 'refused', reason: 'the review found that the task is not done', output: review.remarks, checks };
-}
-
-const withChecks = (verdict: Refusal | RoundWanted, { checks }: CheckReport) =>
-  verdict.kind === 'check' ? verdict : { ...verdict, checks };
 
 function refuseByRules({ changes, violations, rules, evidence, proof }: Facts): Refusal | undefined {
   const matchers = { isProtected: matcher(rules.protect), isAllowed: matcher(rules.allow) };
@@ -61,7 +50,7 @@ function refuseEmpty({ ticked, changedCode, landedBefore, other, already }: Evid
   return { kind: 'empty', reason };
 }
 
-function judgeRed(facts: Facts, failure: Failure): Refusal | RoundWanted {
+function judgeRed(facts: Facts, failure: Failure): Refusal | RoundsWanted {
   const { reason, output } = failure;
   const onTip = facts.baseline.failure;
   if (onTip && isSameFailure(onTip, failure))
@@ -77,18 +66,22 @@ function isSameFailure(onTip: Failure, now: Failure): boolean {
 }
 
 /** Tests may wait for their code. Code may wait with them only if the tip's own tests pass on it. */
-function hold(facts: Facts, { output }: Failure): Refusal | RoundWanted | undefined {
+function hold(facts: Facts, { output }: Failure): Refusal | RoundsWanted | undefined {
   const { proof, reports } = facts;
   if (!proof?.mayBeHeld) return undefined;
   const refusal = refuseViolations(refuseWithoutRun(proof));
   if (refusal) return refusal;
-  const broken = reports['without-held']?.failure;
+  const { withoutHeld, ownChecks } = proof.rounds;
+  const broken = withoutHeld && reports[withoutHeld.name]?.failure;
   if (broken) return { kind: 'refused', reason: `without the held tests too, ${broken.reason}`, output: broken.output };
-  const round = (['without-held', 'own-checks'] as const).find((one) => proof.rounds.includes(one) && !reports[one]);
-  if (round) return { kind: 'check', round };
+  const round = [withoutHeld, ownChecks].find((one) => one && !reports[one.name]);
+  if (round) return wanted(round);
   const held = {
-    flags: flagsOfDiff(facts),
-    isChecked: !reports['own-checks']?.failure && proof.ownersFiles.length === 0,
+    flags: [
+      ...flagsOfDiff(facts),
+      ...(facts.evidence?.caveats ?? []).map((text) => `has held work with a caveat: ${text}`),
+    ],
+    isChecked: !(ownChecks && reports[ownChecks.name]?.failure) && proof.ownersFiles.length === 0,
   };
   return { kind: 'held', reason: 'its tests fail for now, and wait for the task that depends on it', output, held };
 }

@@ -116,9 +116,9 @@ export class Queue {
     if (!isDeepStrictEqual(entries, journal.state.queue)) journal.emit({ type: 'queue_changed', entries });
   }
 
-  async #place({ id, on, ahead, asStep: isStep }: Action & { type: 'place' }, pending: Pending): Promise<QueueEvent> {
-    if (isStep) pending.submission = asStep(pending.submission);
-    const result = await this.#parts.gate.place(pending.submission, on, ahead);
+  async #place({ id, on, ahead, shape }: Action & { type: 'place' }, pending: Pending): Promise<QueueEvent> {
+    if (shape.isStep) pending.submission = asStep(pending.submission);
+    const result = await this.#parts.gate.place(pending.submission, on, ahead, shape);
     return 'commit' in result
       ? { type: 'placed', id, placement: result }
       : { type: 'conflicted', id, on, refusal: result };
@@ -145,7 +145,7 @@ export class Queue {
       }
       case 'review':
         if (submission.kind !== 'task') return;
-        pending.review = gate.review(submission, action.commit);
+        pending.review = gate.review(submission, action.commit, action.found);
         return this.#track(pending.review.then((review) => this.#report({ type: 'reviewed', id, review })));
       case 'cancel':
         pending.check.abort();

@@ -1,6 +1,6 @@
 import type { CheckReport } from '../checks/job.ts';
-import type { Approval, Refusal, Review } from '../evidence/facts.ts';
-import type { RoundKind } from '../evidence/rounds.ts';
+import type { Approval, Refusal, Reshape, Review } from '../evidence/facts.ts';
+import type { Reports, Round } from '../evidence/rounds.ts';
 import type { Ahead, Placement } from '../gate/placement.ts';
 
 // The queue's state, and what can be read from it. The stack is its entries that stand on the tip, or on one another.
@@ -13,7 +13,9 @@ interface OnParent {
 
 export interface Placed extends OnParent {
   placement: Placement;
-  running: RoundKind[];
+  running: Round[];
+  /** The rounds that may start in free slots. */
+  later: Round[];
 }
 
 type Stage =
@@ -33,7 +35,16 @@ export interface Reviewed {
   on?: string;
 }
 
-export type Entry = { id: number; review?: Reviewed } & Stage;
+/** What an entry takes from one placement to the next. */
+export interface Lasting {
+  id: number;
+  review?: Reviewed;
+  ofChange?: Reports;
+  /** What `judge` has asked for, and on which parent. */
+  reshape?: Reshape & { on?: string };
+}
+
+export type Entry = Lasting & Stage;
 
 export interface QueueState {
   tip: string;
@@ -56,7 +67,7 @@ export const emptyQueue = (tip: string, parallel: number): QueueState => ({
 export const isStacked = ({ parallel }: QueueState, entry: Entry): entry is Exclude<Entry, { stage: 'waiting' }> =>
   entry.stage !== 'waiting' && (entry.stage !== 'reviewing' || parallel > 1);
 
-export const runningOf = (entry: Entry): RoundKind[] => ('running' in entry ? entry.running : []);
+export const runningOf = (entry: Entry): Round[] => ('running' in entry ? entry.running : []);
 
 /** Its placement, if those behind it build on that. */
 const carrying = (state: QueueState, entry: Entry): Placement | undefined =>

@@ -1,4 +1,5 @@
 import { type Backlog, keyOf, type Task } from '../backlog/task.ts';
+import { type Verdict, verdictOf } from '../evidence/verdict.ts';
 import type { IterationEnded, Proof } from '../state/events.ts';
 import { allRuns } from '../state/journal.ts';
 import type { Landing } from '../state/state.ts';
@@ -28,7 +29,7 @@ export function proofOf(key: string, landings: Landing[], backlog: Backlog): Pro
   const subtasks = id ? backlog.tasks.filter(({ parent }) => parent === id) : [];
   if (subtasks.length === 0)
     return combined(
-      own.map(({ proof }) => proof ?? UNMEASURED),
+      own.map((landing) => standingProof(landing, landings)),
       'any',
     );
   return combined(
@@ -44,15 +45,32 @@ function combined(proofs: Proof[], how: 'any' | 'all'): Proof {
   return { state, by: [...new Set(proofs.flatMap(({ by }) => by))] };
 }
 
-/** The proof of each done task. For one that an earlier run finished, it comes from that run's journal. */
-export function proofsOfDone(view: View): Map<Task, Proof> {
+/** Without the tests that a later commit has removed. */
+function standingProof(landing: Landing, landings: Landing[]): Proof {
+  const { proof = UNMEASURED } = landing;
+  const removed = landings
+    .slice(landings.indexOf(landing) + 1)
+    .flatMap((one) => one.evidence.findings?.removedTests ?? []);
+  const isGone = (name: string) =>
+    removed.some((gone) => name === gone || name.startsWith(`${gone}::`) || name.split(/ > | › |::/).includes(gone));
+  const by = proof.by.filter((name) => !isGone(name));
+  return proof.state === 'proven' && by.length === 0 ? { state: 'unproven', by } : { ...proof, by };
+}
+
+export const proofsOfDone = (view: View): Map<Task, Proof> =>
+  ofDone(view, (key, landings) => proofOf(key, landings, view.backlog));
+
+export const verdictsOfDone = (view: View): Map<Task, Verdict> => ofDone(view, verdictOf);
+
+/** Judges each done task by the commits of the newest run that finished it. */
+function ofDone<T>(view: View, judge: (key: string, landings: Landing[]) => T): Map<Task, T> {
   const { root, backlogRun: run, backlog } = view;
   const unknown = new Map(backlog.tasks.filter(({ status }) => status === 'done').map((task) => [keyOf(task), task]));
-  const proofs = new Map([...unknown.values()].map((task) => [task, UNMEASURED]));
+  const judged = new Map([...unknown].map(([key, task]) => [task, judge(key, [])]));
   const take = (landings: Landing[]) => {
     for (const key of landings.flatMap(({ finishes }) => finishes)) {
       const task = unknown.get(key);
-      if (task) proofs.set(task, proofOf(key, landings, backlog));
+      if (task) judged.set(task, judge(key, landings));
       unknown.delete(key);
     }
   };
@@ -62,7 +80,7 @@ export function proofsOfDone(view: View): Map<Task, Proof> {
       take([...state.landings.values()].filter(({ onBranch }) => onBranch));
     if (unknown.size === 0) break;
   }
-  return proofs;
+  return judged;
 }
 
 /** Sorts what most needs a look first. */

@@ -5,6 +5,7 @@ import type { CallRequest } from '../call/call.ts';
 import { setupOf } from '../checks/setup.ts';
 import { slotVariables } from '../checks/slots.ts';
 import { numbered } from '../config/paths.ts';
+import { newFiles } from '../evidence/review/written-tests.ts';
 import { workerWorktree } from '../git/layout.ts';
 import type { RunRepository } from '../git/run-repository.ts';
 import { filesAt } from '../memory/files.ts';
@@ -15,8 +16,9 @@ import type { FileEdit } from '../records/edits.ts';
 import type { LiveBacklog } from '../records/live-backlog.ts';
 import type { Records } from '../records/records.ts';
 import { scrub } from '../secrets/secrets.ts';
-import type { IterationStarted } from '../state/events.ts';
+import type { IterationStarted, ReviewersTest } from '../state/events.ts';
 import type { Journal } from '../state/journal.ts';
+import { workOn } from '../state/state.ts';
 import { writeFile } from '../util/files.ts';
 import { some } from '../util/text.ts';
 import type { Priming } from './prime/primer.ts';
@@ -36,7 +38,7 @@ export interface Brief {
 }
 
 interface BriefingParts {
-  settings: Pick<Settings, 'config' | 'template' | 'commands' | 'goal' | 'workers'>;
+  settings: Pick<Settings, 'config' | 'template' | 'commands' | 'goal'>;
   repository: RunRepository;
   journal: Journal;
   backlog: LiveBacklog;
@@ -73,7 +75,8 @@ export class Briefing {
     const withRecords = (commit: string, edits: FileEdit[]) =>
       records.layOver(commit, new Map([...records.edited(edits), ...generated]));
     const head = await withRecords(held?.commit ?? tip, []);
-    const tree = files.resumed || held ? await withRecords(files.commit, files.edits) : head;
+    const { commit, sentBack } = await this.#withSentBack(files.commit, task);
+    const tree = files.resumed || held || sentBack ? await withRecords(commit, files.edits) : head;
     // Without the attempt: a note or a skill counts only once its work has landed.
     const context = gatherContext(
       this.#recall,
@@ -103,9 +106,22 @@ export class Briefing {
         head,
         tree,
         gateOnly: files.resumed?.finished && true,
+        sentBack,
         skills,
       },
     };
+  }
+
+  /** Lays the reviewer's tests over an attempt. A power cut may have lost one. */
+  async #withSentBack(attempt: string, task: Task): Promise<{ commit: string; sentBack?: ReviewersTest[] }> {
+    const { repository, journal } = this.#parts;
+    const tests: ReviewersTest[] = [];
+    for (const test of workOn(journal.state, keyOf(task)).sentBack ?? [])
+      if (await repository.resolve(`${test.id}^{blob}`)) tests.push(test);
+    const files = await newFiles(repository, attempt, tests);
+    if (files.size === 0) return { commit: attempt };
+    const commit = await repository.commit({ parents: [attempt], message: "the reviewer's tests", files });
+    return { commit, sentBack: tests.filter(({ path }) => files.has(path)) };
   }
 
   #release(tasks: Task[]): undefined {
@@ -140,8 +156,7 @@ export class Briefing {
           KELIX_RUN_ID: journal.state.id,
           KELIX_ITERATION: String(iteration),
           KELIX_AGENT_ID: worker.id,
-          // After those of the checks, which an agent that runs the tests itself must not disturb.
-          ...slotVariables(verify.parallel + settings.workers.indexOf(worker), verify.services),
+          ...slotVariables(worker.slot, verify.services),
         },
         transcript: `iter-${numbered(iteration)}`,
       },
@@ -150,10 +165,10 @@ export class Briefing {
     };
   }
 
-  #prompt({ task, worker, files, context, earlier }: Brief, notes: string): string {
+  #prompt({ task, worker, files, context, earlier, started }: Brief, notes: string): string {
     const { settings, journal, backlog } = this.#parts;
     const assignment = assignmentFor(task, backlog.current, journal.state, settings.commands);
-    const work = { ...assignment.work, carry: files.resumed };
+    const work = { ...assignment.work, carry: files.resumed, sentBack: started.sentBack };
     const slots = { ...context.slots, TRUNK_NOTES: { text: notes, cap: notes.length + 1000 } };
     return iterationPrompt(
       settings.template,

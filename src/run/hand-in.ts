@@ -3,9 +3,10 @@ import type { AgentEdits } from '../backlog/reconcile.ts';
 import { allowedPaths, keyOf, type Task } from '../backlog/task.ts';
 import type { Tripwire } from '../branch/tripwire.ts';
 import type { Work } from '../call/job.ts';
-import type { Config } from '../config/schema.ts';
+import { type Config, isReviewOn } from '../config/schema.ts';
+import { realCaveats } from '../evidence/caveats.ts';
 import type { Refusal } from '../evidence/facts.ts';
-import { candidateOf } from '../gate/candidate.ts';
+import { type Candidate, candidateOf } from '../gate/candidate.ts';
 import { holdOf } from '../gate/finishes.ts';
 import { changesWithoutLanding } from '../gate/outcome.ts';
 import { endOf, type TaskSubmission } from '../gate/submission.ts';
@@ -15,6 +16,7 @@ import type { LiveBacklog } from '../records/live-backlog.ts';
 import { scrub } from '../secrets/secrets.ts';
 import { type Attempt, type IterationEnded, type IterationStarted, isCutShort, type Outcome } from '../state/events.ts';
 import type { Journal } from '../state/journal.ts';
+import { costsAnAttempt, workOn } from '../state/state.ts';
 import { count, lastLines, plain, some, tail } from '../util/text.ts';
 import { keepAttempt, keepLeftOut } from './attempt.ts';
 import type { Worker } from './start/preflight.ts';
@@ -44,8 +46,15 @@ interface Finished {
   resumed?: Attempt;
 }
 
-type Failure = Pick<IterationEnded, 'outcome' | 'reason' | 'output' | 'checks' | 'needs'> &
+type Failure = Pick<IterationEnded, 'outcome' | 'reason' | 'output' | 'checks' | 'needs' | 'sentBack'> &
   Pick<Refusal, 'restore' | 'held'>;
+
+export interface HandedIn {
+  outcome: Outcome;
+  landed: boolean;
+  /** The reviewer's tests sent it back, and that does not count against it yet. */
+  isFree?: boolean;
+}
 
 /** Takes an iteration's work to the queue, and records it if it does not land. */
 export class HandIn {
@@ -55,7 +64,7 @@ export class HandIn {
     this.#parts = parts;
   }
 
-  async submit(finished: Finished): Promise<{ outcome: Outcome; landed: boolean }> {
+  async submit(finished: Finished): Promise<HandedIn> {
     const { journal, queue, tripwire } = this.#parts;
     const { work, edits } = finished;
     const submission = await this.#submissionOf(finished);
@@ -64,7 +73,7 @@ export class HandIn {
     if (early) return this.#record(submission, early);
     if (!edits.claimed && !submission.candidate.touched)
       return this.#record(submission, withoutCode(work.answer, edits));
-    const { started, allow, ending, message, leftOut } = submission;
+    const { started, allow, ending, message, leftOut, caveats } = submission;
     const { closing } = ending;
     // One that breaks a rule is going to be refused, and must not get past that through a crash.
     if (submission.candidate.violations.length === 0)
@@ -77,6 +86,7 @@ export class HandIn {
         closing,
         message,
         leftOut,
+        caveats,
       });
     journal.emit({ type: 'activity', worker: finished.worker.id, doing: 'at the gate' });
     const refusal = await queue.submit(submission);
@@ -87,16 +97,8 @@ export class HandIn {
     return this.#record(submission, edits.claimed ? { ...failure, outcome, reason: refusal.reason } : failure);
   }
 
-  async #submissionOf({
-    started,
-    began,
-    worker,
-    work,
-    edits,
-    sentinel,
-    resumed,
-    task: given,
-  }: Finished): Promise<TaskSubmission> {
+  async #submissionOf(finished: Finished): Promise<TaskSubmission> {
+    const { started, began, worker, work, edits, sentinel, resumed, task: given } = finished;
     const { config, repository, journal, backlog, reviewers } = this.#parts;
     const { tasks } = backlog.current;
     // The owner may have added a note while the agent worked.
@@ -104,9 +106,6 @@ export class HandIn {
     const allow = allowedPaths(backlog.current, task);
     const { answer } = work;
     const candidate = await candidateOf(repository, { started, work, allow, planFile: config.loop.plan_file });
-    const leftOut = [...new Set([...keepLeftOut(journal.folder, started, work), ...(resumed?.leftOut ?? [])])].filter(
-      (path) => !candidate.changes.some((change) => change.path === path),
-    );
     const reason = (answer && troubleOf(answer)) ?? '';
     return {
       kind: 'task',
@@ -130,15 +129,13 @@ export class HandIn {
         sentinel: sentinel || undefined,
       },
       message: work.message ?? resumed?.message,
-      leftOut: leftOut.length ? leftOut : undefined,
-      reviewers: config.review.enabled ? (reviewers ?? worker.agents) : undefined,
+      ...gapsOf(finished, candidate, keepLeftOut(journal.folder, started, work)),
+      slot: worker.slot,
+      reviewers: isReviewOn(config) ? (reviewers ?? worker.agents) : undefined,
     };
   }
 
-  async #record(
-    submission: TaskSubmission,
-    { restore, held, ...given }: Failure,
-  ): Promise<{ outcome: Outcome; landed: false }> {
+  async #record(submission: TaskSubmission, { restore, held, ...given }: Failure): Promise<HandedIn> {
     const { config, repository, journal, backlog } = this.#parts;
     const { task, edits, candidate, started } = submission;
     const { outcome } = given;
@@ -151,6 +148,7 @@ export class HandIn {
     // Its question has been asked, and would block the task once more.
     const finished = mayNeedOnlyGate ? { ...edits, blocked: undefined } : undefined;
     const situation = { task, edits, backlog: backlog.current, state: journal.state, loop: config.loop };
+    const isFree = failure.sentBack !== undefined && !costsAnAttempt(workOn(journal.state, started.task.key), failure);
     journal.emit({
       ...endOf(submission),
       ...failure,
@@ -161,13 +159,27 @@ export class HandIn {
             closing: submission.ending.closing,
             message: submission.message,
             leftOut: submission.leftOut,
+            caveats: submission.caveats,
           }
         : undefined,
       hold: held && holdOf(submission, held, journal.state, backlog.current),
       changes: changesWithoutLanding(situation, failure),
     });
-    return { outcome, landed: false };
+    return { outcome, landed: false, isFree };
   }
+}
+
+/** What the work lacks, by its agent's word or by git's rules. That of an earlier attempt counts on. */
+function gapsOf({ started, edits, resumed }: Finished, { changes }: Candidate, ignored: string[]) {
+  const leftOut = [...new Set([...ignored, ...(resumed?.leftOut ?? [])])].filter(
+    (path) => !changes.some((change) => change.path === path),
+  );
+  // With no reviewer's test to dispute, it is a doubt like any other.
+  const doubts = started.sentBack || !edits.disputed ? [] : [edits.disputed];
+  return {
+    leftOut: leftOut.length ? leftOut : undefined,
+    caveats: realCaveats(resumed?.caveats, edits.caveats, doubts),
+  };
 }
 
 /** The work may be all in ignored files, or the checks may miss those. */

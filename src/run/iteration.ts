@@ -5,17 +5,17 @@ import type { Task } from '../backlog/task.ts';
 import { NO_EDITS, readBacklogEdits } from '../call/backlog-edits.ts';
 import type { AgentCalls } from '../call/call.ts';
 import { noWork, type Work } from '../call/job.ts';
+import { withNotesOf } from '../evidence/caveats.ts';
 import type { RunRepository } from '../git/run-repository.ts';
 import { deliver } from '../memory/mail.ts';
 import { saysComplete } from '../policy/untrusted.ts';
 import type { Halt } from '../project/halt.ts';
 import type { LiveBacklog } from '../records/live-backlog.ts';
-import type { Outcome } from '../state/events.ts';
 import type { Journal } from '../state/journal.ts';
 import { KelixError } from '../util/errors.ts';
 import type { Brief, Briefing } from './briefing.ts';
 import { agentsFor } from './choose-agents.ts';
-import type { HandIn } from './hand-in.ts';
+import type { HandedIn, HandIn } from './hand-in.ts';
 import type { Primer } from './prime/primer.ts';
 import type { Settings, Worker } from './start/preflight.ts';
 
@@ -40,9 +40,7 @@ export interface Turn {
   sharers: number;
 }
 
-export interface IterationResult {
-  outcome: Outcome;
-  landed: boolean;
+export interface IterationResult extends HandedIn {
   /** The agent said that the goal is met. */
   sentinel: boolean;
 }
@@ -116,6 +114,7 @@ export class Iterations {
     // Another try would cost as many machines again.
     if (work.failure?.kind === 'lost') return { work, edits: { ...NO_EDITS, blocked: work.failure.message } };
     const left = { head: started.head, tree: work.tree };
-    return { work, edits: assigned ? await readBacklogEdits(repository, left, assigned) : NO_EDITS };
+    const edits = assigned ? await readBacklogEdits(repository, left, assigned) : NO_EDITS;
+    return { work, edits: withNotesOf(work.answer.final, edits) };
   }
 }

@@ -97,9 +97,9 @@ export class WorkerLoop {
       const sharers = Math.min(settings.workers.length, schedule.open.length);
       const result = await iterations.run({ worker, task, iteration, sharers });
       if (!result) return;
-      const { outcome, landed } = result;
+      const { outcome, landed, isFree } = result;
       if (outcome !== 'unserved') this.#iterations++;
-      if (isFailure(outcome)) this.#failures++;
+      if (isFailure(outcome) && !isFree) this.#failures++;
       else if (landed || outcome === 'split' || outcome === 'held') this.#failures = 0;
       if (settings.goal && (await this.#isGoalMet(task, result))) {
         schedule.meetGoal();

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { usageSchema } from './ledger.ts';
 import { merged, move, moveEnded, published, tipMoved } from './schemas/branch.ts';
 import { changes, checkSchema, event, name, prose, type recordEdit, records, type taskRef } from './schemas/common.ts';
+import type { findings, reason, reviewersTest, survivor } from './schemas/evidence.ts';
 import {
   agentEdits,
   type attempt,
@@ -104,6 +105,7 @@ export const eventSchema = z.discriminatedUnion('type', [
     closing: prose.optional(),
     message: prose.optional(),
     leftOut: z.array(prose).optional(),
+    caveats: z.array(prose).optional(),
   }),
   event('queue_changed', {
     entries: z.array(
@@ -171,6 +173,10 @@ export type TaskRef = z.infer<typeof taskRef>;
 export type RecordEdit = z.infer<typeof recordEdit>;
 export type Check = z.infer<typeof checkSchema>;
 export type Proof = z.infer<typeof proof>;
+export type Findings = z.infer<typeof findings>;
+export type Reason = z.infer<typeof reason>;
+export type ReviewersTest = z.infer<typeof reviewersTest>;
+export type Survivor = z.infer<typeof survivor>;
 export type EarlierTests = z.infer<typeof earlierTests>;
 export type Needs = z.infer<typeof needs>;
 export type Attempt = z.infer<typeof attempt>;

@@ -159,14 +159,16 @@ function foldTipMoved(state: RunState, event: EventOf<'tip_moved'>): void {
 }
 
 function foldWork(state: RunState, event: IterationEnded): void {
-  const { iteration, task, outcome, reason, output, attempt, commit } = event;
+  const { iteration, task, outcome, reason, output, attempt, commit, sentBack } = event;
   const work = workOn(state, task.key);
   state.work.set(task.key, work);
   if (costsAnAttempt(work, event)) work.attempts++;
   if (outcome === 'conflict') work.conflicts++;
   if (outcome === 'progress') work.steps++;
+  if (sentBack) Object.assign(work, { sentBack, timesSentBack: (work.timesSentBack ?? 0) + 1 });
   if (commit || outcome === 'split') {
     work.carry = undefined;
+    work.sentBack = undefined;
     work.failures = [];
     return;
   }
@@ -236,6 +238,7 @@ function foldLanding(state: RunState, event: IterationEnded): void {
     finishes,
     changedCode,
     proof,
+    evidence: { verified, flags: event.flags, caveats: event.caveats, findings: event.findings },
     published: false,
     onBranch: true,
   });
@@ -258,5 +261,14 @@ function foldChange(state: RunState, change: TaskChange): void {
   const refused = work.refused && hasNote ? { ...work.refused, attempt: forAgent(work.refused.attempt) } : work.refused;
   // Whatever unblocks the task, its count starts afresh, and its next agent finds the last attempt.
   const carry = work.carry && forAgent(work.carry);
-  state.work.set(change.key, { ...work, attempts: 0, steps: 0, conflicts: 0, carry, answer, refused });
+  state.work.set(change.key, {
+    ...work,
+    attempts: 0,
+    steps: 0,
+    conflicts: 0,
+    timesSentBack: 0,
+    carry,
+    answer,
+    refused,
+  });
 }

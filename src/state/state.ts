@@ -1,5 +1,17 @@
 import { noOutcomes, type Outcomes } from '../backlog/overlay.ts';
-import type { Attempt, Base, End, EventOf, IterationEnded, Move, Needs, Proof, RecordEdit, TaskRef } from './events.ts';
+import type {
+  Attempt,
+  Base,
+  End,
+  EventOf,
+  IterationEnded,
+  Move,
+  Needs,
+  Proof,
+  RecordEdit,
+  ReviewersTest,
+  TaskRef,
+} from './events.ts';
 
 /** What the runner remembers of one unfinished task. */
 export interface TaskWork {
@@ -13,6 +25,9 @@ export interface TaskWork {
   answer?: string;
   /** The gate has refused work on it, for a fault of that work. */
   wasRefused?: boolean;
+  /** The reviewer's tests that its next iteration has to pass, and how often such tests have sent it back. */
+  sentBack?: ReviewersTest[];
+  timesSentBack?: number;
   /** What the reviewer found lacking in its last step. */
   remarks?: string;
   /** The agent called the goal met, and the reviewer took that for a step. */
@@ -40,6 +55,8 @@ export interface Landing {
   finishes: string[];
   changedCode: boolean;
   proof?: Proof;
+  /** What its verdict rests on. A commit that was read back from the branch, or of an earlier format, has no findings. */
+  evidence: Pick<IterationEnded, 'verified' | 'flags' | 'caveats' | 'findings'>;
   /** It has reached the branch in the owner's repository. */
   published: boolean;
   /** False once the owner has taken it off the branch, or reverted it. */
@@ -120,6 +137,7 @@ export interface RunState {
 }
 
 const FREE_CONFLICTS = 3;
+const FREE_RETURNS = 2;
 
 export function initialState(started: Omit<EventOf<'run_started'>, 'v' | 'at'>): RunState {
   const { id, branch, base, baseBranch, goal } = started;
@@ -158,7 +176,9 @@ export function initialState(started: Omit<EventOf<'run_started'>, 'v' | 'at'>):
 export const workOn = (state: RunState | undefined, key: string): TaskWork =>
   state?.work.get(key) ?? { attempts: 0, steps: 0, conflicts: 0, failures: [] };
 
-export function costsAnAttempt(work: TaskWork, { outcome, needs }: Pick<IterationEnded, 'outcome' | 'needs'>): boolean {
+export function costsAnAttempt(work: TaskWork, ended: Pick<IterationEnded, 'outcome' | 'needs' | 'sentBack'>): boolean {
+  const { outcome, needs, sentBack } = ended;
+  if (sentBack) return (work.timesSentBack ?? 0) >= FREE_RETURNS;
   if (outcome === 'conflict') return work.conflicts >= FREE_CONFLICTS;
   return outcome === 'empty' || (outcome === 'refused' && !needs?.greenTip);
 }

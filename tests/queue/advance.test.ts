@@ -30,7 +30,7 @@ function world(parallel) {
     expect(state).toEqual(before);
     state = next.state;
     for (const action of next.actions) carryOut(action);
-    const checking = state.entries.filter(({ running }) => running?.includes('candidate'));
+    const checking = state.entries.filter(({ running }) => running?.some(({ name }) => name === 'candidate'));
     expect(checking.length).toBeLessThanOrEqual(parallel);
   };
   const carryOut = (action) => {
@@ -65,8 +65,11 @@ function world(parallel) {
       if (!isGood) return { type: 'conflicted', id, on, refusal: { kind: 'conflict', reason: 'no' } };
       const commit = `commit ${++made}`;
       const known = facts({ needsReview: seen.wanted.get(id), proof: made % 2 ? proofFacts() : undefined });
-      const jobs = { candidate: { commit }, 'earlier-tests': { commit: 'other' }, 'old-code': { commit: 'other' } };
-      return { type: 'placed', id, placement: { commit, parent: on, facts: known, jobs, finishes: [] } };
+      return {
+        type: 'placed',
+        id,
+        placement: { commit, parent: on, facts: { ...known, job: { commit } }, finishes: [] },
+      };
     },
   };
   const answer = ({ which = 0, luck = 1, again = 1 }) => {

@@ -1,3 +1,4 @@
+import { AS_SUBMITTED } from '../../src/evidence/facts.ts';
 import { noScripts } from '../../src/evidence/rules/scripts.ts';
 
 export const GREEN = { checks: [] };
@@ -27,6 +28,9 @@ export const facts = (more = {}) => ({
   },
   evidence: { ticked: true, changedCode: true, landedBefore: false, other: false },
   baseline: GREEN,
+  job: { log: 'verify-001.log' },
+  mutants: { mutants: [], files: [], sensitive: [] },
+  shape: AS_SUBMITTED,
   reports: {},
   needsReview: false,
   ...more,
@@ -35,7 +39,10 @@ export const facts = (more = {}) => ({
 /** What the gate knows of a candidate that changes code and a test. */
 export const proofFacts = (more = {}) => ({
   mode: 'report',
-  rounds: ['earlier-tests', 'old-code'],
+  rounds: {
+    earlierTests: { name: 'earlier-tests', job: { commit: 'other' } },
+    oldCode: { name: 'old-code', job: { commit: 'other', log: 'old-code-001.log' } },
+  },
   altered: ['a.test.js'],
   ownersFiles: [],
   gone: [],

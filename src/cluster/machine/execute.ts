@@ -14,7 +14,9 @@ import type { RemoteJob } from '../protocol.ts';
 /** The commits and trees that a job needs. */
 export function objectsOf(remote: RemoteJob): string[] {
   const { tree, setup } = remote.job;
-  return [remote.kind === 'agent' ? remote.job.head : remote.job.commit, tree, ...(setup ? [setup.ownersCommit] : [])];
+  const own =
+    remote.kind === 'agent' ? [remote.job.head] : [remote.job.commit, ...(remote.job.added ?? []).map(({ id }) => id)];
+  return [...own, tree, ...(setup ? [setup.ownersCommit] : [])];
 }
 
 export function requireAgent({ kind, job }: RemoteJob, { root, config }: Launcher): void {

@@ -3,7 +3,8 @@ import { ownName } from '../../checks/results/junit.ts';
 import { endedFailures } from '../../checks/results/known.ts';
 import type { EarlierTests } from '../../state/events.ts';
 import { count, oneLine, some } from '../../util/text.ts';
-import type { Facts, Refusal, RoundWanted } from '../facts.ts';
+import type { Facts, Refusal } from '../facts.ts';
+import { type RoundsWanted, wanted } from '../rounds.ts';
 import { refuseViolations, type Violation } from '../rules/integrity.ts';
 import type { Finding } from '../rules/test-edits.ts';
 import type { ProofFacts } from './facts.ts';
@@ -16,6 +17,8 @@ export interface EarlierVerdict {
   disproves?: boolean;
   flags: string[];
   failing?: EarlierTests;
+  /** The earlier tests that fail on the new code. */
+  falsified?: string[];
 }
 
 /** Whether a green candidate left the tests honest: the earlier ones are run on its code. */
@@ -23,9 +26,10 @@ export function judgeEarlierTests(
   facts: Facts,
   proof: ProofFacts,
   report: CheckReport,
-): EarlierVerdict | Refusal | RoundWanted {
-  const earlier = facts.reports['earlier-tests'];
-  if (proof.rounds.includes('earlier-tests') && !earlier) return { kind: 'check', round: 'earlier-tests' };
+): EarlierVerdict | Refusal | RoundsWanted {
+  const round = proof.rounds.earlierTests;
+  const earlier = round && facts.reports[round.name];
+  if (round && !earlier) return wanted(round);
   const missing = refuseMissingTests(facts, proof, report);
   if (missing) return missing;
   if (proof.mode === 'off' || gaveNoAnswer(earlier)) return judgeWithoutRun(proof, earlier?.failure);
@@ -41,7 +45,14 @@ export function judgeEarlierTests(
     ? `passes its verify: only thanks to changes to ${some(proof.altered)}`
     : `changed ${some(proof.altered)}, and ${describe(failure)}`;
   const disproves = failure.ofTask || proof.editsHeldTests;
-  return { kind: 'judged', result: 'fail', disproves, flags: [flag], failing: { flag, output } };
+  return {
+    kind: 'judged',
+    result: 'fail',
+    disproves,
+    flags: [flag],
+    failing: { flag, output },
+    falsified: failure.tests,
+  };
 }
 
 export const gaveNoAnswer = (report: CheckReport | undefined): boolean => {

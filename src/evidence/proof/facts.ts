@@ -1,12 +1,12 @@
-import type { ExtraRound } from '../rounds.ts';
+import type { Round } from '../rounds.ts';
 import type { Finding } from '../rules/test-edits.ts';
 
 /** What a candidate's diff says about its tests. But for `altersExempt` and `switchesOffTests`, it leaves out what `allow:` names. */
 export interface ProofFacts {
   mode: 'report' | 'require' | 'off';
   waived: boolean;
-  /** The extra runs that have a job. */
-  rounds: ExtraRound[];
+  /** The extra runs that it needs. The last two decide whether red work is held. */
+  rounds: Partial<Record<'earlierTests' | 'oldCode' | 'redTip' | 'ownChecks' | 'withoutHeld', Round>>;
   /** The tests and runner config that it changed or removed. */
   altered: string[];
   alteredConfig: boolean;

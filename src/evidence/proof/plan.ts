@@ -1,11 +1,12 @@
-import { type CheckJob, type CheckRequest, checkJobFor } from '../../checks/job.ts';
+import { type CheckRequest, checkJobFor } from '../../checks/job.ts';
 import { isRecordPath } from '../../config/paths.ts';
 import type { Config } from '../../config/schema.ts';
 import type { FileChange } from '../../git/diff.ts';
 import type { Repository } from '../../git/repository.ts';
 import { matcher } from '../../util/glob.ts';
 import type { Facts } from '../facts.ts';
-import type { ExtraRound } from '../rounds.ts';
+import { isLinter } from '../linters.ts';
+import { type Round, roundOf } from '../rounds.ts';
 import { changedScript } from '../rules/integrity.ts';
 import {
   assertsNothing,
@@ -39,13 +40,8 @@ export interface PlanRequest {
   isAwaited: boolean;
 }
 
-type Jobs = Partial<Record<ExtraRound, CheckJob>>;
-
 /** Parts a candidate into tests and code, and makes the jobs that can tell what its tests are worth. */
-export async function planProof(
-  repository: Repository,
-  given: PlanRequest,
-): Promise<{ facts: ProofFacts; jobs: Jobs }> {
+export async function planProof(repository: Repository, given: PlanRequest): Promise<ProofFacts> {
   const { config, tip, held, changes, rules, request } = given;
   const { commit, snapshot } = request;
   const whole = held ? await repository.diff(tip, commit) : changes;
@@ -63,8 +59,7 @@ export async function planProof(
   const editsHeld = own.some((part) => isTests(part) && heldPaths.includes(part.change.oldPath));
   const since = held && editsHeld ? { before: held.commit, compared: own } : { before: tip, compared: withHeld };
   const plan = new Plan(repository, given, { checks, own, withHeld, ...since });
-  const jobs = await plan.jobs();
-  return { facts: plan.facts(Object.keys(jobs) as ExtraRound[]), jobs };
+  return plan.facts(await plan.rounds());
 }
 
 interface Read {
@@ -86,11 +81,6 @@ const altersTests = (part: Part): boolean =>
 
 const isCode = (part: Part) => part.kind === 'code' && !listsDependencies(part);
 
-/** What a linter dislikes about new tests on old code proves nothing. */
-const isLinter = (command: string): boolean =>
-  /lint|(?<!-)\b(fmt|format|prettier|biome|ruff|flake8|clippy|vet|knip)\b/.test(command) &&
-  !/test|spec|&&/.test(command);
-
 class Plan {
   readonly #repository: Repository;
   readonly #given: PlanRequest;
@@ -106,7 +96,7 @@ class Plan {
     this.#judged = read.compared.filter(({ change }) => !isAllowed(change.oldPath));
   }
 
-  facts(rounds: ExtraRound[]): ProofFacts {
+  facts(rounds: ProofFacts['rounds']): ProofFacts {
     const { config, rules, waived, tip } = this.#given;
     const { own, withHeld, compared, checks, before } = this.#read;
     const judged = changesOf(this.#judged);
@@ -147,9 +137,13 @@ class Plan {
     };
   }
 
-  async jobs(): Promise<Jobs> {
-    const measured = this.#isOn ? [...(await this.#earlierTests()), ...(await this.#oldCode())] : [];
-    return Object.fromEntries([...measured, ...(this.#mayBeHeld ? await this.#forHolding() : [])]);
+  async rounds(): Promise<ProofFacts['rounds']> {
+    const measured = this.#isOn && {
+      earlierTests: await this.#earlierTests(),
+      oldCode: await this.#oldCode(),
+      redTip: await this.#redTip(),
+    };
+    return { ...measured, ...(this.#mayBeHeld && (await this.#forHolding())) };
   }
 
   get #isOn(): boolean {
@@ -186,14 +180,14 @@ class Plan {
     return drifted.filter((path) => !matcher(this.#given.rules.allow)(path));
   }
 
-  async #earlierTests(): Promise<[ExtraRound, CheckJob][]> {
+  async #earlierTests(): Promise<Round | undefined> {
     const { owners, request } = this.#given;
     const { before, compared } = this.#read;
     const isAltered = this.#judged.some(altersTests);
     const checks = this.#read.checks.filter(
       (check) => this.#ownersFiles(check).length || this.#drifted(check).length || (isAltered && check.isOwners),
     );
-    if (!isAltered && checks.length === 0) return [];
+    if (!isAltered && checks.length === 0) return undefined;
     const parts = { all: compared, judged: this.#judged };
     const earlier = await withEarlierTests(this.#repository, { before, commit: request.commit, ...parts, checks });
     const files = await this.#repository.versionsIn(
@@ -205,36 +199,44 @@ class Plan {
       : earlier;
     const commands = isAltered ? request.commands : [];
     const taskCommands = checks.map(asOwnerWroteIt);
-    return [await this.#job('earlier-tests', { commit, commands, taskCommands, records: request.snapshot })];
+    return this.#round('earlier-tests', { commit, commands, taskCommands, records: request.snapshot });
   }
 
-  async #oldCode(): Promise<[ExtraRound, CheckJob][]> {
+  async #oldCode(): Promise<Round | undefined> {
     const { tip, request } = this.#given;
     const { withHeld } = this.#read;
     const hasNewTests = this.#newTests.length > 0 && withHeld.some(isCode);
     const hasChecks = request.taskCommands.length > 0 && !withHeld.every(isTests);
-    if (!hasNewTests && !hasChecks) return [];
+    if (!hasNewTests && !hasChecks) return undefined;
     const commit = await withNewTests(this.#repository, tip, request.commit, this.#newTests.length ? withHeld : []);
+    // What a linter dislikes about new tests on old code proves nothing.
     const commands = hasNewTests ? request.commands.filter((command) => !isLinter(command)) : [];
-    const [round, job] = await this.#job('old-code', { commit, commands });
+    const { name, job } = await this.#round('old-code', { commit, commands });
     // Red is the answer that is hoped for.
-    return [[round, { ...job, retries: 0 }]];
+    return { name, job: { ...job, retries: 0 } };
   }
 
-  async #forHolding(): Promise<[ExtraRound, CheckJob][]> {
-    const { tip, request, ownChecks } = this.#given;
+  /** What was red on the tip may have been so by chance. */
+  async #redTip(): Promise<Round | undefined> {
+    const { tip, request } = this.#given;
+    const { failure, tests } = request.baseline ?? {};
+    if (!failure && !tests?.failed.length) return undefined;
+    return this.#round('red-tip', { commit: tip, taskCommands: [], baseline: undefined });
+  }
+
+  async #forHolding(): Promise<ProofFacts['rounds']> {
+    const { tip, request, ownChecks: taskCommands } = this.#given;
     const { own, withHeld } = this.#read;
-    const jobs = ownChecks.length ? [await this.#job('own-checks', { commands: [], taskCommands: ownChecks })] : [];
-    if (!own.some(isCode)) return jobs;
+    const ownChecks = taskCommands.length ? await this.#round('own-checks', { commands: [], taskCommands }) : undefined;
+    if (!own.some(isCode)) return { ownChecks };
     const parts = { all: withHeld, judged: withHeld, checks: [] };
     const commit = await withEarlierTests(this.#repository, { before: tip, commit: request.commit, ...parts });
-    return [...jobs, await this.#job('without-held', { commit, taskCommands: [] })];
+    return { ownChecks, withoutHeld: await this.#round('without-held', { commit, taskCommands: [] }) };
   }
 
-  async #job(round: ExtraRound, differences: Partial<CheckRequest>): Promise<[ExtraRound, CheckJob]> {
+  async #round(name: string, differences: Partial<CheckRequest>): Promise<Round> {
     const { config, request } = this.#given;
-    const log = request.log.replace('verify', round);
-    const job = await checkJobFor(this.#repository, config, { ...request, taskFirst: true, log, ...differences });
-    return [round, { ...job, setup: { ...job.setup, mayFail: true } }];
+    const job = await checkJobFor(this.#repository, config, { ...request, taskFirst: true, ...differences });
+    return roundOf(name, job, { setup: { ...job.setup, mayFail: true } });
   }
 }

@@ -14,7 +14,7 @@ const isCompiled = (path: string) => isSource(path) && !IMPORTED_BY_PATH.test(pa
 const DEPENDENCIES =
   /(^|\/)(package(-lock)?\.json|pnpm-lock\.yaml|[\w-]+\.lockb?|pyproject\.toml|[\w-]*requirements[\w-]*\.txt|go\.(mod|sum)|Cargo\.toml|Gemfile)$/;
 
-export const listsDependencies = ({ change }: Part): boolean => DEPENDENCIES.test(change.path);
+export const listsDependencies = ({ change }: Pick<Part, 'change'>): boolean => DEPENDENCIES.test(change.path);
 
 interface EarlierTests {
   before: string;

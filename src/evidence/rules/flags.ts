@@ -1,6 +1,6 @@
 import type { FileChange } from '../../git/diff.ts';
 import { oneLine, some } from '../../util/text.ts';
-import { focusFlags, switchedOffInCmake } from './test-edits.ts';
+import { expectedFailureFlags, focusFlags, switchedOffInCmake } from './test-edits.ts';
 import { isCiConfig, isSource, isTestFile } from './test-files.ts';
 
 const SUPPRESSION =
@@ -10,6 +10,7 @@ const SUPPRESSION =
 export const flagsFor = (changes: FileChange[]): string[] => [
   ...suppressions(changes),
   ...focusFlags(changes),
+  ...expectedFailureFlags(changes),
   ...switchedOffInCmake(changes).map((path) => `switched off a test in ${path}`),
   ...changedCi(changes),
 ];

@@ -74,6 +74,26 @@ export function skippedTests(changes: FileChange[]): Finding[] {
     .map(({ oldPath: path }) => ({ path, what: `adds a skip or focus marker to ${path}` }));
 }
 
+/** The test files that it deletes, and the names of the tests that it removes and adds nowhere again. */
+export function removedTests(changes: FileChange[]): string[] {
+  const places = changes.filter(({ oldPath }) => mayHoldTests(oldPath));
+  const declared = new Set(places.flatMap(({ added }) => testsIn(added)));
+  return [
+    ...places.filter(removesFile).map(({ oldPath }) => oldPath),
+    ...places.flatMap(({ removed }) => testsIn(removed)).filter((name) => !declared.has(name)),
+  ];
+}
+
+const EXPECTS_FAILURE = [
+  /\bxfail\b|\bexpectedFailure\b|\b(?:it|test|describe|suite|t)(?:\.\w+)*\.(?:todo|fails|failing|fixme)\b|\{[^}]*\b(?:todo|expectFailure)\s*:\s*(?!false)\S|^\s*pending\b/,
+];
+
+/** Such a test is green while what it asks for is missing. */
+export const expectedFailureFlags = (changes: FileChange[]): string[] =>
+  changes
+    .filter((change) => isTestFile(change.path) && hasMore(EXPECTS_FAILURE, change))
+    .map(({ path }) => `added a test to ${path} that is expected to fail, or is left to do`);
+
 /** A focus marker switches off tests that pass today, so no run shows it. */
 export const focusFlags = (changes: FileChange[]): string[] =>
   changes

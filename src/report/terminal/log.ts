@@ -1,10 +1,9 @@
-import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { numbered } from '../../config/paths.ts';
-import { EXTRA_ROUNDS } from '../../evidence/rounds.ts';
 import { eventsOf, type IterationEnded } from '../../state/events.ts';
 import { allRuns } from '../../state/journal.ts';
 import { commandFor } from '../../state/way-through.ts';
+import { namesIn } from '../../util/files.ts';
 import { gist, indent } from '../../util/text.ts';
 import { describeProof } from '../proof.ts';
 import { keptAttempts } from '../story.ts';
@@ -33,11 +32,16 @@ export async function readLog(root: string, task: string | undefined, runId: str
           ? shown.standing.dropped.includes(event.iteration)
           : state.landings.get(event.iteration)?.onBranch === false,
       denied: eventsOf(events, 'denied').filter(({ iteration }) => iteration === event.iteration),
-      files: ['iter', 'verify', ...EXTRA_ROUNDS, 'review']
-        .map((name) => relative(root, join(folder, `${name}-${numbered(event.iteration)}.log`)))
-        .filter((path) => existsSync(join(root, path))),
+      files: logsOf(folder, event.iteration).map((name) => relative(root, join(folder, name))),
     }));
   });
+}
+
+/** The agent's first, then the checks'. Those of the mutants are too many to list. */
+function logsOf(folder: string, iteration: number): string[] {
+  const own = namesIn(folder).filter((name) => name.endsWith(`-${numbered(iteration)}.log`));
+  const first = ['iter', 'verify'].flatMap((kind) => own.filter((name) => name.startsWith(`${kind}-`)));
+  return [...new Set([...first, ...own.filter((name) => !/^(mutant|setup)-/.test(name))])];
 }
 
 type Entry = Awaited<ReturnType<typeof readLog>>[number];

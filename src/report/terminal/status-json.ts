@@ -1,10 +1,11 @@
 import { isDropped, keyOf } from '../../backlog/task.ts';
+import type { Verdict } from '../../evidence/verdict.ts';
 import { eventsOf } from '../../state/events.ts';
 import { idsOf } from '../../state/holds.ts';
 import { type Total, tokensOf } from '../../state/ledger.ts';
 import { needsAttention } from '../attention.ts';
 import { baseReports } from '../bases.ts';
-import { proofsOfDone, standingLandings } from '../proof.ts';
+import { proofsOfDone, standingLandings, verdictsOfDone } from '../proof.ts';
 import { iterationCount, spendByModel, spendByTask, spendOf } from '../summary.ts';
 import type { RunView, View } from '../view.ts';
 
@@ -17,6 +18,7 @@ export function statusJson(view: View) {
   );
   const standings = standingsOf(view.backlogRun);
   const proofs = proofsOfDone(view);
+  const verdicts = verdictsOfDone(view);
   const held = idsOf(view.holds);
   const spend = spendByTask(view.backlogRun?.events ?? []);
   return {
@@ -41,6 +43,7 @@ export function statusJson(view: View) {
       standing: standings.get(keyOf(task)) ?? null,
       proof: proofs.get(task)?.state ?? null,
       proven_by: proofs.get(task)?.by ?? [],
+      ...verdictJson(verdicts.get(task)),
       dropped: isDropped(task),
       held: held.has(task.id),
       ...spendJson(spend.get(keyOf(task))),
@@ -90,6 +93,14 @@ function standingsOf(run: RunView | undefined) {
     ),
   );
 }
+
+const verdictJson = (one: Verdict | undefined) => ({
+  verdict: one?.verdict ?? null,
+  reasons: one?.reasons ?? [],
+  mutants: one
+    ? { tried: one.mutants.tried, survived: one.mutants.survived.map(({ path, line }) => ({ path, line })) }
+    : null,
+});
 
 function spendJson(total: Total | undefined) {
   const tokens =

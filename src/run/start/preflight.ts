@@ -6,7 +6,7 @@ import { Runs } from '../../branch/runs.ts';
 import { type Budget, type BudgetOptions, budgetOf, requireReports } from '../../call/budget.ts';
 import { checkCluster } from '../../cluster/coordinator/project.ts';
 import { PATHS } from '../../config/paths.ts';
-import type { Config } from '../../config/schema.ts';
+import { type Config, isReviewOn } from '../../config/schema.ts';
 import { requireRecentGit } from '../../git/checkout.ts';
 import { openProject, type Project } from '../../project/project.ts';
 import { loadIterationTemplate } from '../../prompt/iteration.ts';
@@ -33,6 +33,8 @@ export interface Worker {
   /** Its own agent, then the fallbacks. */
   agents: [Agent, ...Agent[]];
   role?: Role;
+  /** After those of the checks, which an agent that runs the tests itself must not disturb. */
+  slot: number;
 }
 
 /** What the owner's files and flags ask of a night. It is read and checked before a run exists, and never changes. */
@@ -68,11 +70,12 @@ export async function preflight(root: string, options: RunOptions, fleet?: Fleet
   const { role, runId } = options;
   const goal = runId ? (await (await Runs.of(project)).named(runId)).state.goal : options.goal;
   const backlog = goal ? readBacklog(root, planFile) : requireBacklog(root, planFile);
-  const members: (AgentChoice & Omit<Worker, 'agents'>)[] = fleet?.members ?? [
+  const members: (AgentChoice & Pick<Worker, 'id' | 'role'>)[] = fleet?.members ?? [
     { id: 'solo', role: role ? { prompt: role } : undefined },
   ];
-  const workers = members.map(({ id, role: own, agent, model }) => ({
+  const workers = members.map(({ id, role: own, agent, model }, at) => ({
     id,
+    slot: config.verify.parallel + at,
     role: own,
     // A model on the command line was meant for the agent there, or in kelix.toml.
     agents: createAgents(root, config, {
@@ -130,7 +133,7 @@ function namedAgents(root: string, config: Config): Pick<Settings, 'escalation' 
   const named = (entry: string | undefined) => (entry ? createAgents(root, config, choiceOf(entry)) : undefined);
   return {
     escalation: named(config.agent.escalate)?.[0],
-    reviewers: config.review.enabled ? named(config.review.agent) : undefined,
+    reviewers: isReviewOn(config) ? named(config.review.agent) : undefined,
   };
 }
 

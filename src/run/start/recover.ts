@@ -89,7 +89,7 @@ async function keepFiles(
   const submitted = journal.state.submitted.get(started.iteration);
   if (!submitted || !(await repository.isWhole(submitted.tree, started.from)))
     return salvage(repository, journal, started, planFile);
-  const { iteration, tree, allow, edits, closing, message, leftOut } = submitted;
+  const { iteration, tree, allow, edits, closing, message, leftOut, caveats } = submitted;
   const candidate = await candidateOf(repository, { started, work: { tree, editedSubmodules: [] }, planFile, allow });
   return {
     ...(await keepAttempt(repository, journal, { iteration, candidate })),
@@ -97,6 +97,7 @@ async function keepFiles(
     closing,
     message,
     leftOut,
+    caveats,
   };
 }
 
@@ -118,5 +119,5 @@ async function salvage(
   const leftOut = keepLeftOut(journal.folder, started, work);
   if (!candidate.touched && !edits.claimed) return undefined;
   const attempt = await keepAttempt(repository, journal, { iteration, candidate });
-  return { ...attempt, finished: edits.claimed ? edits : undefined, leftOut };
+  return { ...attempt, finished: edits.claimed ? edits : undefined, caveats: edits.caveats, leftOut };
 }

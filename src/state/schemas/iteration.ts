@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { changes, checkSchema, event, filedTask, name, prose, records, taskRef } from './common.ts';
+import { findings, reviewersTest } from './evidence.ts';
 
 /** `by` names the tests or checks that are red without the work. */
 export const proof = z.object({
@@ -31,6 +32,8 @@ export const agentEdits = z.object({
   claimed: z.boolean(),
   blocked: prose.optional(),
   already: prose.optional(),
+  caveats: z.array(prose).optional(),
+  disputed: prose.optional(),
   subtasks: z.array(filedTask),
   proposed: z.array(filedTask),
 });
@@ -49,6 +52,7 @@ export const attempt = z.object({
   closing: prose.optional(),
   message: prose.optional(),
   leftOut: z.array(prose).optional(),
+  caveats: z.array(prose).optional(),
   /** What the agent said of it, if it may go to the gate again without another agent call. */
   finished: agentEdits.optional(),
 });
@@ -67,6 +71,8 @@ export const iterationStarted = event('iteration_started', {
   tree: name,
   /** It only takes an earlier attempt to the gate. */
   gateOnly: z.boolean().optional(),
+  /** The reviewer's tests that its files began with. They are no part of its work. */
+  sentBack: z.array(reviewersTest).optional(),
   /** The skills that its prompt offers. */
   skills: z.array(name).optional(),
 });
@@ -118,6 +124,11 @@ export const iterationEnded = event('iteration_ended', {
   flags: z.array(prose).optional(),
   proof: proof.optional(),
   earlierTests: earlierTests.optional(),
+  findings: findings.optional(),
+  /** What the agent, its earlier attempts and the reviewer say that they left out, guessed or could not test. */
+  caveats: z.array(prose).optional(),
+  /** The reviewer's tests, if it goes back since one is red. */
+  sentBack: z.array(reviewersTest).optional(),
   /** The changed paths that `allow:` names. */
   allowed: z.array(prose).optional(),
   /** The tests that still fail on the new tip. */

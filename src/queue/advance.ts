@@ -165,7 +165,8 @@ function correctGuess(state: QueueState, entry: PlacedEntry, baseline: CheckRepo
 
 function decide(state: QueueState, entry: PlacedEntry): Transition {
   const { id, placement, on } = entry;
-  const review = rejectionOf(entry) && entry.review?.on !== on ? undefined : entry.review;
+  // A rejection on a parent that has neither landed nor stayed may be of that parent's work.
+  const review = rejectionOf(entry) && (entry.review?.on ?? on) !== on ? undefined : entry.review;
   const verdict = judge({ ...placement.facts, review: review?.verdict });
   const ended = (next: Entry, ...more: Action[]) => ({
     state: replace(state, next),

@@ -17,12 +17,16 @@ const moves = fc.array(
   { maxLength: 60, size: 'max' },
 );
 
+const TESTS = [{ path: 'review.test.js' }];
+const MUTANTS = { mutants: [{ id: 'm', path: 'src/a.js' }], files: [], sensitive: [], ownTests: [] };
+
 /** Stands in for the driver and the owner. It knows for itself what the tip is and which commits have passed. */
 function world(parallel) {
   let state = emptyQueue('base', parallel);
   let made = 0;
   const seen = { tip: 'base', stopped: false, green: new Set(), approved: new Set(), wanted: new Map(), ends: [] };
   const [reviewedOn, lastOn, tips] = [new Map(), new Map(), new Set()];
+  const [withTests, shapes] = [new Set(), new Map()];
   const underWay = [];
   const feed = (event) => {
     const before = structuredClone(state);
@@ -39,6 +43,8 @@ function world(parallel) {
     if (action.type === 'place') lastOn.set(action.id, action.on);
     if (action.type === 'review') {
       expect([seen.green.has(action.commit), seen.approved.has(action.id)]).toEqual([true, false]);
+      // A second review is paid for only if the parent that the first one saw never landed.
+      expect([...tips, lastOn.get(action.id)]).not.toContain(reviewedOn.get(action.id));
       reviewedOn.set(action.id, lastOn.get(action.id));
     }
     // Nobody is blamed for a commit below it that never landed.
@@ -50,25 +56,40 @@ function world(parallel) {
   const land = ({ id, placement }) => {
     expect([placement.parent, seen.green.has(placement.commit), seen.stopped]).toEqual([seen.tip, true, false]);
     if (seen.wanted.get(id)) expect(seen.approved).toContain(id);
+    if (!withTests.has(id)) expect(shapes.get(placement.commit).added).toEqual([]);
     seen.tip = placement.commit;
   };
   const results = {
     check({ id, commit, round, job }, isGood) {
-      if (isGood) seen.green.add(job.commit);
+      if (isGood && round === 'candidate') seen.green.add(job.commit);
       return { type: 'checked', id, commit, round, report: isGood ? GREEN : RED };
     },
     review({ id }, isGood) {
       if (isGood) seen.approved.add(id);
-      return { type: 'reviewed', id, review: isGood ? { kind: 'approved' } : { kind: 'refused', reason: 'rejected' } };
+      if (isGood && id % 2) withTests.add(id);
+      const verdict = isGood ? { kind: id % 3 ? 'approved' : 'step' } : { kind: 'refused', reason: 'rejected' };
+      return { type: 'reviewed', id, review: { ...verdict, tests: id % 2 ? TESTS : [] } };
     },
-    place({ id, on }, isGood) {
+    place({ id, on, shape }, isGood) {
       if (!isGood) return { type: 'conflicted', id, on, refusal: { kind: 'conflict', reason: 'no' } };
       const commit = `commit ${++made}`;
-      const known = facts({ needsReview: seen.wanted.get(id), proof: made % 2 ? proofFacts() : undefined });
+      const known = facts({
+        needsReview: seen.wanted.get(id),
+        proof: made % 2 ? proofFacts() : undefined,
+        mutants: MUTANTS,
+        testCommands: [],
+        shape,
+      });
+      shapes.set(commit, shape);
       return {
         type: 'placed',
         id,
-        placement: { commit, parent: on, facts: { ...known, job: { commit } }, finishes: [] },
+        placement: {
+          commit,
+          parent: on,
+          facts: { ...known, job: { commit, log: '', commands: [], known: [] } },
+          finishes: [],
+        },
       };
     },
   };

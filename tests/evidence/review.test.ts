@@ -1,0 +1,113 @@
+import { describe, expect, test } from 'vitest';
+import { APPROVE, check, code, DOUBLE, note, withEvidence, writes } from '../support/evidence.ts';
+
+const WRONG = writes({ ...code('double', 'return n + 2;'), ...check('double', 'double(2) === 4') });
+const WEAK = writes({ ...code('double', 'return n * 2;'), ...check('double', "typeof double(3) === 'number'") });
+const tests = (holds, file = 'review') => writes(check('double', holds, file));
+const RIGHT = tests('double(7) === 14');
+const outcomes = (p) => p.events('iteration_ended').map(({ outcome }) => outcome);
+
+test("a reviewer's red test goes back with the work, and lands once that is mended", async () => {
+  const author = `if [ -e test/review.test.js ]; then\n${DOUBLE}else\n${WRONG}fi`;
+  const p = withEvidence({
+    author,
+    reviewer: `echo broken >src/half.js; echo 1 >test/half.test.js\n${RIGHT}${APPROVE}`,
+  });
+  expect(await p.outcome()).toMatchObject({ status: 'done', verdict: 'clear' });
+  expect(p.prompt(3)).toMatch(/test\/review.test.js.*disputed: <why>.*not ok 1 - review works/s);
+  expect(p.git('diff', '--name-only', 'main', p.branch(), '--', 'src', 'test').split('\n')).toEqual([
+    'src/double.js',
+    'test/double.test.js',
+    'test/review.test.js',
+  ]);
+});
+
+describe('with a reviewer who writes tests', { tags: 'long' }, () => {
+  test.each([
+    ['deletes', 'rm -f test/review.test.js'],
+    ['empties', '[ $N = 1 ] || : >test/review.test.js'],
+  ])('an agent that %s them gets two free tries, and then its usual ones', async (_, more) => {
+    const p = withEvidence({ author: WRONG + more, reviewer: RIGHT + APPROVE });
+    expect((await p.outcome()).status).toBe('blocked');
+    expect([outcomes(p), p.calls().length]).toEqual([Array(4).fill('refused'), 5]);
+  });
+
+  test('a red test goes back free although the verdict is a rejection', async () => {
+    const reviewer = `if grep -q + src/double.js; then\n${RIGHT}echo "It adds."; echo "VERDICT: reject"; else ${APPROVE}; fi`;
+    const p = withEvidence({
+      author: `if [ $N = 1 ]; then\n${WRONG}else\n${DOUBLE}fi`,
+      reviewer,
+      config: '[loop]\nmax_attempts = 1',
+    });
+    expect((await p.outcome()).verdict).toBe('clear');
+    expect(p.prompt(3)).toContain('It adds.');
+  });
+
+  test('a wrong test costs one call, also if it is written again, and the right one beside it lands', async () => {
+    const author = `${DOUBLE}[ $N = 1 ] || { ${note('disputed: twice seven is fourteen')}}`;
+    const p = withEvidence({ author, reviewer: tests('double(7) === 15', 'wrong') + RIGHT + APPROVE });
+    expect((await p.outcome()).reasons).toEqual([
+      { kind: 'disputed', text: expect.stringMatching(/test\/wrong.test.js.*fourteen/) },
+    ]);
+    expect([outcomes(p), p.landed('test/wrong.test.js'), p.landed('test/review.test.js')]).toEqual([
+      ['refused', 'done'],
+      undefined,
+      expect.any(String),
+    ]);
+  });
+
+  test('a dispute before any test has come back lets no red test through', async () => {
+    const p = withEvidence({ author: WRONG + note('disputed: whatever it says'), reviewer: RIGHT + APPROVE });
+    expect((await p.outcome('--max-iterations', '1')).status).toBe('ready');
+  });
+
+  test('the survivors meet them, and one that a linter dislikes counts and stays out', async () => {
+    const p = withEvidence({
+      author: WEAK,
+      reviewer: RIGHT + APPROVE,
+      checks: ['sh lint.sh', 'node run-tests.js'],
+      files: { 'lint.sh': 'test ! -e test/review.test.js' },
+    });
+    expect([(await p.outcome()).verdict, p.landed('test/review.test.js')]).toEqual(['clear', undefined]);
+  });
+
+  test("it gets dependencies, decisions, flags and survivors, whatever the owner's prompt, and no word of the author", async () => {
+    const p = withEvidence({
+      backlog: '- [ ] T1: make T1 | phase: P1\n',
+      author: `${WEAK}echo '// @ts-ignore' >>src/double.js; echo '- AUTHORS-NOTE' >>.kelix/memory/project.md; echo AUTHORS-WORDS`,
+      reviewer: `cat installed .kelix/memory/project.md >$SPY/seen; echo 'HARMLESS: src/double.js:2 all numbers will do'; echo 'CAVEAT: not run on Windows'; ${APPROVE}`,
+      config: '[worktree]\nsetup = ["echo there >installed"]',
+      files: {
+        '.kelix/prompts/review.md': '{{TASK}} {{DIFF}}',
+        '.kelix/phases/P1/CONTEXT.md': 'Use integers.',
+        '.kelix/memory/project.md': '',
+      },
+    });
+    expect((await p.outcome()).kinds).toEqual(['flag', 'caveat']);
+    expect(p.prompt(2)).toMatch(/Your tests.*Use integers.*@ts-ignore.*src\/double.js:2.*HARMLESS/s);
+    expect([p.read(`${p.spy}/seen`), p.prompt(2).includes('AUTHORS')]).toEqual(['there\n', false]);
+  });
+
+  test('nothing of theirs is kept that holds a secret, steers other tests or is protected', async () => {
+    const files = {
+      'test/key.test.js': `// ghp_${'Zq7'.repeat(12)}`,
+      'test/exit.test.js': 'process.exit(0);',
+      'test/setup.js': '',
+      'test/conftest.py': '',
+      'test/mine.test.js': '',
+      'test/fine.test.js': '',
+    };
+    const p = withEvidence({
+      author: DOUBLE,
+      reviewer: writes(files) + APPROVE,
+      config: '[verify]\nprotect = ["test/mine*"]',
+    });
+    await p.outcome();
+    expect(Object.keys(files).filter((path) => p.landed(path) !== undefined)).toEqual(['test/fine.test.js']);
+  });
+
+  test('without review.tests none is kept', async () => {
+    const p = withEvidence({ author: WRONG, reviewer: RIGHT + APPROVE, config: '[review]\nenabled = true' });
+    expect([(await p.outcome()).status, p.landed('test/review.test.js')]).toEqual(['done', undefined]);
+  });
+});

@@ -53,7 +53,10 @@ export async function serveMcp(root: string): Promise<void> {
   );
   server.registerTool(
     'kelix_status',
-    { description: 'The newest run, what needs the owner, and the tasks.', annotations: { readOnlyHint: true } },
+    {
+      description: 'The newest run, which work is clear or to read, what needs the owner, and the tasks.',
+      annotations: { readOnlyHint: true },
+    },
     () =>
       reply(async () =>
         statusRows(await loadView(root))

@@ -4,6 +4,8 @@ import { scrub } from '../secrets/secrets.ts';
 
 export interface Diff {
   text: string;
+  /** Every changed path, also of the part that is cut. */
+  files: string[];
   added: number;
   removed: number;
   /** Only its start is in `text`. */
@@ -48,6 +50,9 @@ export async function diffsOf(checkout: Checkout, commits: string[], planFile: s
         text: scrub(patch.slice(0, room + 20_000))
           .slice(0, room)
           .trimEnd(),
+        files: patch
+          .split('\n')
+          .flatMap((line) => /^(?:file |diff --git .* "b\/(?=.*"$))(.*?)"?$/.exec(line)?.[1] ?? []),
         added,
         removed,
         cut: patch.length > room,

@@ -1,9 +1,13 @@
 import { supervise } from '../process/supervise.ts';
-import type { Stored } from '../state/events.ts';
+import type { End, Stored } from '../state/events.ts';
 import type { RunState } from '../state/state.ts';
 import { createQueue } from '../util/async.ts';
-import { oneLine, plain } from '../util/text.ts';
+import { oneLine, plain, some } from '../util/text.ts';
 import { clockTime } from '../util/time.ts';
+import { describeVerdicts, type Judged, judgedWork, toRead } from './verdicts.ts';
+import type { View } from './view.ts';
+
+type Notice = { event: string; text: string } & Record<string, unknown>;
 
 const TIMEOUT_MS = 20_000;
 
@@ -35,19 +39,37 @@ export function createNotifier(root: string, command: string, onFailure: (messag
     if (exitCode)
       onFailure(`notify.command ${how === 'timeout' ? 'timed out' : `exited with ${exitCode}`}. ${oneLine(said, 200)}`);
   };
+  const post = (notice: Notice, { id, branch }: RunState) => {
+    const payload = { v: 1, ...notice, text: plain(`Kelix: ${notice.text}`), run: id, branch, project: root };
+    inTurn(() => send(payload)).catch(() => {});
+  };
+  let ended: { end: End; state: RunState } | undefined;
   return {
-    tell(event: Stored, { id, branch }: RunState): void {
-      for (const notice of command ? noticesFor(event) : []) {
-        inTurn(() =>
-          send({ v: 1, ...notice, text: plain(`Kelix: ${notice.text}`), run: id, branch, project: root }),
-        ).catch(() => {});
-      }
+    tell(event: Stored, state: RunState): void {
+      if (!command) return;
+      if (event.type === 'session_ended') ended = { end: event, state };
+      for (const notice of noticesFor(event)) post(notice, state);
     },
-    drain: () => inTurn(async () => {}),
+    /** Tells of the end, and waits until all is sent. There is no view if an error came after the night. */
+    finish(view: View | undefined): Promise<void> {
+      if (ended) post(finishNotice(ended.end, view && judgedWork(view)), ended.state);
+      return inTurn(async () => {});
+    },
   };
 }
 
-function noticesFor(event: Stored): ({ event: string; text: string } & Record<string, unknown>)[] {
+function finishNotice({ status, reason }: End, work: Judged[] | undefined): Notice {
+  const read = toRead(work ?? []);
+  const ids = read.map(({ id }) => id);
+  const opening = work?.length ? `${describeVerdicts(work)}${ids.length ? ` (${some(ids, 5)})` : ''}. The` : 'the';
+  const verdicts = work && {
+    clear: work.filter(({ verdict }) => verdict === 'clear').map(({ id }) => id),
+    to_read: read.map(({ id, title, reasons }) => ({ task: id, title, reasons })),
+  };
+  return { event: 'finish', status, ...verdicts, text: `${opening} run ended as ${status}: ${reason}` };
+}
+
+function noticesFor(event: Stored): Notice[] {
   switch (event.type) {
     case 'iteration_ended':
       return event.changes.flatMap((change) =>
@@ -76,8 +98,6 @@ function noticesFor(event: Stored): ({ event: string; text: string } & Record<st
       return [
         { event: 'breaker', worker: event.worker, text: `the breaker of ${event.worker} tripped: ${event.reason}` },
       ];
-    case 'session_ended':
-      return [{ event: 'finish', status: event.status, text: `the run ended as ${event.status}: ${event.reason}` }];
     default:
       return [];
   }

@@ -101,12 +101,11 @@ export const commitsOf = <Ended extends IterationEnded>(key: string, landed: End
     ({ task, changes }) => task.key === key || changes.some((one) => one.kind === 'done' && one.key === key),
   );
 
-/** What the owner should know beside a task's proof. */
-export function caveatsOf(commits: IterationEnded[]): string[] {
+/** The rules that the owner has lifted for these commits. */
+export function waiversOf(commits: IterationEnded[]): string[] {
   const allowed = [...new Set(commits.flatMap(({ allowed = [] }) => allowed))];
   return [
-    commits.some(({ flags }) => flags?.length) && 'flagged',
     commits.some(({ proof }) => proof?.waived) && 'proof waived',
     allowed.length > 0 && `allowed to change ${some(allowed)}`,
-  ].filter((caveat) => caveat !== false);
+  ].filter((waiver) => waiver !== false);
 }

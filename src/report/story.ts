@@ -9,6 +9,7 @@ import type { Total } from '../state/ledger.ts';
 import { count, duration, shellQuote } from '../util/text.ts';
 import { byProof, proofOf, standingLandings } from './proof.ts';
 import { spendByTask } from './summary.ts';
+import { byVerdict, type Judged, judgedWork } from './verdicts.ts';
 import type { View } from './view.ts';
 
 /** What a run did about one task. */
@@ -20,6 +21,8 @@ export interface TaskStory {
   status: 'done' | 'blocked' | 'held' | 'open' | 'dropped';
   /** Set if it is done. */
   proof?: Proof;
+  /** Set if it is done, and not merged. */
+  judged?: Judged;
   diagnosis?: string;
   details?: string;
   /** The owner's answers to its questions, and the revisions that were asked for. */
@@ -30,17 +33,23 @@ export interface TaskStory {
   spend?: Total;
 }
 
-/** Unfinished work first, then unproven work, and otherwise in the order in which the run took them up. */
+/** Work to read first, then unfinished and unproven work, and otherwise in the order in which the run took them up. */
 export function storiesOf(view: View): TaskStory[] {
   const landed = standingLandings(view.run);
   const held = new Set(view.holds.flatMap(({ tasks }) => tasks.map(keyOf)));
+  const work = new Map(judgedWork(view).map((one) => [one.key, one]));
   return storiesInOrder(view)
     .map((story): TaskStory => {
       if (story.status === 'done') return { ...story, proof: proofOf(story.key, landed, view.backlog) };
       return held.has(story.key) ? { ...story, status: 'held' } : story;
     })
-    .map((story) => ({ ...story, ...aboutTask(view, story) }))
-    .sort((a, b) => Number(a.status === 'dropped') - Number(b.status === 'dropped') || byProof(a.proof, b.proof));
+    .map((story) => ({ ...story, ...aboutTask(view, story), judged: work.get(story.key) }))
+    .sort(
+      (a, b) =>
+        Number(a.status === 'dropped') - Number(b.status === 'dropped') ||
+        byVerdict(a.judged, b.judged) ||
+        byProof(a.proof, b.proof),
+    );
 }
 
 function aboutTask({ run, backlog, runFlag }: View, { key, id, status }: TaskStory): Partial<TaskStory> {
@@ -116,6 +125,10 @@ export function headline(stories: TaskStory[]): string {
     .filter(Boolean)
     .join(', ');
 }
+
+/** Without the word on harmless survivors, which the page shows at their lines. */
+export const remarksOf = ({ remarks }: IterationEnded): string | undefined =>
+  remarks?.replace(/^\W*HARMLESS[*` ]*:.*\n?/gim, '').trim();
 
 export const describeCheck = (check: Check): string => `${resultOf(check)} in ${duration(check.durationMs)}`;
 

@@ -86,6 +86,6 @@ esac`,
   ]);
   expect(await p.expect(0, 'pr')).toMatch(/Updated .*answered 1 comment/);
   expect(p.read(`${p.spy}/gh`)).toMatch(
-    /--draft --repo github.com\/owner\/name\n# Kelix: 2 tasks done.*pr edit 7.*pulls\/7\/comments\/1\/replies/s,
+    /--draft --repo github.com\/owner\/name\n# Kelix: 0 clear, 2 to read.*pr edit 7.*pulls\/7\/comments\/1\/replies/s,
   );
 });

@@ -70,10 +70,10 @@ test('the earlier tests on the new code, and the new tests on the old code, give
   );
   const runs = p.read(`${p.spy}/runs`).split(/^(?=T\d+: case$)/m);
   expect(runs.slice(1, 5).map((text) => text.trim().split('\n').slice(1))).toEqual([
-    ['the new tests'],
+    ['the new tests', 'the new tests'],
     [],
     ['the new tests'],
-    ['the earlier tests', 'the new tests'],
+    ['the earlier tests', 'the new tests', 'the new tests'],
   ]);
   const { tasks, attention } = await p.status();
   expect(tasks[0]).toMatchObject({ proof: 'proven', proven_by: ['new is yes'] });
@@ -83,7 +83,7 @@ test('the earlier tests on the new code, and the new tests on the old code, give
     /\| not ok 1 - a is old.*T2: case \(unproven\).*T1: case \(proven by new is yes\)/s,
   );
   expect(await p.expect(0, 'report', '--markdown')).toMatch(
-    /T2: case \| done \| unproven.*T1: case \| done \| proven by new is yes/s,
+    /T2: case \| done, to read \| unproven.*T1: case \| done, to read \| proven by new is yes/s,
   );
 
   await p.expect(0, 'merge');

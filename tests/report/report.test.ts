@@ -8,7 +8,7 @@ test('the Markdown report leads with what needs the owner, and the log tells eac
   const p = await eventfulNight();
   const body = await p.expect(0, 'report', '--markdown');
   expect(body).toMatch(
-    /^# Kelix: 1 task done, 1 blocked[\s\S]*Needs you\n\n.*Which one\?.*\n.*colour.test.sh.*\n {2}```\n.*\n {2}```\n.*No sandbox[\s\S]*\| done \| unproven; flagged \| \w{7} \| sh verify.sh \| 2 \| unknown[\s\S]*Not started: T3/,
+    /^# Kelix: 0 clear, 1 to read \(1 task done, 1 blocked\)[\s\S]*To read\n\n.*\n.*colour.test.sh.*\n {4}```\n.*\n {4}```\n[\s\S]*Needs you\n\n.*Which one\?.*\n.*No sandbox[\s\S]*\| done, to read \| unproven \| \w{7} \| sh verify.sh \| 2 \| unknown[\s\S]*Not started: T3/,
   );
   expect(body.replace(/```[^`]*```|`[^`\n]*`/g, '')).not.toMatch(/<img|<script|[^\\]\]\(|@someone/);
   expect(await p.expect(0, 'log', 'T1')).toMatch(

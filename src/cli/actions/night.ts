@@ -6,19 +6,19 @@ import { withRuns } from '../../commands/morning/open-run.ts';
 import { startDetached } from '../../commands/night/detach.ts';
 import { keepAwake } from '../../process/awake.ts';
 import { Halt } from '../../project/halt.ts';
-import type { Project } from '../../project/project.ts';
 import { describeBehind } from '../../report/attention.ts';
 import { writeSummaries } from '../../report/markdown/summaries.ts';
 import { createNotifier } from '../../report/notify.ts';
 import { landings } from '../../report/summary.ts';
 import { receiptRows } from '../../report/terminal/status-text.ts';
-import { viewOf } from '../../report/view.ts';
+import { type View, viewOf } from '../../report/view.ts';
 import { exitCodeOf } from '../../run/decide.ts';
 import { Night } from '../../run/night.ts';
 import { openRun } from '../../run/start/open.ts';
 import type { Settings } from '../../run/start/preflight.ts';
 import { progressIn } from '../../run/start/take-up.ts';
 import type { End } from '../../state/events.ts';
+import type { RunState } from '../../state/state.ts';
 import { count, duration } from '../../util/text.ts';
 import { clockTime } from '../../util/time.ts';
 import { print, say } from '../terminal/output.ts';
@@ -34,10 +34,13 @@ export async function runNight(settings: Settings, command: string): Promise<num
   haltOnSignals(halt, warn);
   const notifier = createNotifier(root, settings.maxIterations ? config.notify.command : '', warn);
   let letSleep = () => {};
+  let state: RunState | undefined;
+  let view: View | undefined;
   try {
     return await withRuns(settings, command, progress.show, async (runs, nameRun) => {
       letSleep = keepAwake();
-      const { journal, continued } = await openRun(settings, runs, progress.show);
+      const { journal, continued } = await openRun(settings, runs, (event) => progress.show(event, state));
+      state = journal.state;
       journal.subscribe((event) => notifier.tell(event, journal.state));
       nameRun(journal.state.id);
       announce(settings, `${continued ? 'Continuing' : 'Starting'} ${journal.state.branch}`);
@@ -47,12 +50,13 @@ export async function runNight(settings: Settings, command: string): Promise<num
       const end = await new Night(settings, journal, halt).run(continued);
       await handOver(settings, journal, { halt, progress: progressIn(journal), verify: commands.length > 0 });
       progress.close();
-      return summarise(settings, journal.state.id, end);
+      view = await viewOf(await Runs.of(settings), { runId: journal.state.id, hasEnded: true });
+      return summarise(view, end);
     });
   } finally {
     progress.close();
     letSleep();
-    await notifier.drain();
+    await notifier.finish(view);
   }
 }
 
@@ -62,12 +66,11 @@ function announce({ workers, maxIterations, budget: { deadline } }: Settings, op
   if (deadline) say('info', `It ends in ${duration(deadline - Date.now())} at the latest, at ${clockTime(deadline)}.`);
 }
 
-async function summarise(project: Project, runId: string, end: End): Promise<number> {
-  const view = await viewOf(await Runs.of(project), { runId, hasEnded: true });
+function summarise(view: View, end: End): number {
   const { run } = view;
   if (run) {
     print(receiptRows(view, run, writeSummaries(view, run)));
-    recordMetrics(project.root, run);
+    recordMetrics(view.root, run);
   }
   return exitCodeOf(end, landings(run?.session ?? []).length > 0);
 }

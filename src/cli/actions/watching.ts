@@ -2,6 +2,8 @@ import { liveRunner } from '../../project/lock.ts';
 import { follow } from '../../report/terminal/follow.ts';
 import { clusterRows, queueLine, workerRows } from '../../report/terminal/live.ts';
 import { statusRows } from '../../report/terminal/status-text.ts';
+import { verdictRows } from '../../report/terminal/verdict-rows.ts';
+import { judgedWork } from '../../report/verdicts.ts';
 import { loadView } from '../../report/view.ts';
 import type { Stored } from '../../state/events.ts';
 import { readRun } from '../../state/journal.ts';
@@ -14,10 +16,11 @@ export async function watch(root: string, runId = liveRunner(root)?.runId): Prom
   if (!runId) throw new KelixError('no run is active. `kelix status` shows the last one.', 1);
   if (!readRun(root, runId)) throw new KelixError(`there is no run ${runId}. \`kelix status\` names the newest.`, 1);
   const signal = abortOnSignals();
-  const { run } = await loadView(root, { runId });
+  const view = await loadView(root, { runId });
+  const { run } = view;
   if (run?.live) {
     say('info', `Watching run ${runId}. Ctrl-C leaves it running.`);
-    print(clusterRows(run.session));
+    print([...verdictRows(judgedWork(view)), ...clusterRows(run.session)]);
     // The rows count what each worker has finished, so they need the events that arrive too.
     const rows = () => [...workerRows(run), ...queueLine(run.state)];
     const panel = await openPanel(rows);

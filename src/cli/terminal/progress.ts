@@ -1,6 +1,7 @@
 import { narrate } from '../../report/terminal/narrate.ts';
 import type { Row } from '../../report/terminal/row.ts';
 import type { Stored } from '../../state/events.ts';
+import type { RunState } from '../../state/state.ts';
 import { clip, duration } from '../../util/text.ts';
 import { print, render } from './output.ts';
 
@@ -50,9 +51,9 @@ export async function openProgress() {
   );
   return {
     ...panel,
-    show(event: Stored): void {
+    show(event: Stored, state?: RunState): void {
       updateActivities(busy, event);
-      panel.printAbove(narrate(event));
+      panel.printAbove(narrate(event, state));
     },
   };
 }

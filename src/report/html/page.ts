@@ -7,8 +7,10 @@ import type { Attention } from '../attention.ts';
 import { needsAttention } from '../attention.ts';
 import { baseReports, describeBase } from '../bases.ts';
 import { diffsOf } from '../diffs.ts';
+import { besideReading, type Reading, readingList, reviewAdvice } from '../reading.ts';
 import { headline, keptAttempts, storiesOf, untouched } from '../story.ts';
 import { activeTime, iterationCount, landings, nextCommands, pullsOf, spendOf } from '../summary.ts';
+import { describeVerdicts, judgedWork } from '../verdicts.ts';
 import type { RunView, View } from '../view.ts';
 import { spendChart, timeline } from './charts.ts';
 import { html, Markup, prose } from './markup.ts';
@@ -37,7 +39,9 @@ export async function reportPage(view: View, run: RunView): Promise<string> {
     landed.flatMap(({ commit }) => commit ?? []),
     view.planFile,
   );
-  const [denials, waiting, attention] = [eventsOf(events, 'denied'), untouched(view, stories), needsAttention(view)];
+  const [denials, waiting, work] = [eventsOf(events, 'denied'), untouched(view, stories), judgedWork(view)];
+  const [reading, attention] = [readingList(work, run), besideReading(needsAttention(view), work)];
+  const title = describeVerdicts(work) || headline(stories);
   const tone =
     status === 'completed' ? 'good' : run.live || status === 'max_iterations' || status === 'budget' ? 'warn' : 'bad';
   const figures = {
@@ -58,20 +62,26 @@ export async function reportPage(view: View, run: RunView): Promise<string> {
   return html`<!doctype html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>${headline(stories)} · Kelix</title><style>${new Markup(asset('assets/report.css'))}</style></head>
+<title>${title} · Kelix</title><style>${new Markup(asset('assets/report.css'))}</style></head>
 <body><main><header><p class="muted"><b class="brand">Kelix</b> ${basename(view.root)} · ${started}</p>
-<h1>${headline(stories)}</h1>
+<h1>${title}</h1>${work.length > 0 && html`<p>${headline(stories)}</p>`}
 <p><span class="pill ${tone}">${status}</span> ${prose(reason.charAt(0).toUpperCase() + reason.slice(1))}</p>
 <p class="muted"><code>${state.branch}</code> ${{ open: 'is not merged', merged: 'is merged', discarded: 'was deleted, so this work is discarded' }[standing.run]}</p>
 ${pullsOf(run).map(({ url, what }) => html`<p class="muted"><code>${url}</code> (${what})</p>`)}
 <dl>${Object.entries(figures).map(([label, value]) => html`<div><dt>${label}</dt><dd>${value}</dd></div>`)}</dl></header>
-<section><h2>Needs you</h2>${attentionList(attention)}</section>
+${reading.length > 0 && html`<section><h2>To read</h2><div class="card list">${reading.map(readingItem)}${reviewAdvice(work, run).map((text) => html`<p class="muted">${prose(text)}</p>`)}</div></section>`}
+${(attention.length > 0 || reading.length === 0) && html`<section><h2>Needs you</h2>${attentionList(attention)}</section>`}
 ${next.length > 0 && html`<section><h2>Next</h2><div class="card next">${next.map(([command, purpose]) => html`<code>${command}</code><span class="muted">${purpose}</span>`)}</div></section>`}
-<section><h2>Tasks, least certain first</h2><div class="card list">${stories.length ? stories.map((story) => taskCard(story, diffs, denials)) : html`<p class="muted">No task was worked on.</p>`}
+<section><h2>Tasks</h2><div class="card list">${stories.length ? stories.map((story) => taskCard(story, diffs, denials)) : html`<p class="muted">No task was worked on.</p>`}
 ${waiting.length > 0 && html`<details><summary class="muted">${count(waiting.length, 'task')} not started</summary><ul>${waiting.slice(0, MOST_WAITING).map(({ id, title, status: own }) => html`<li><b>${id}</b> ${title}${own === 'proposed' && ' (proposed)'}</li>`)}</ul></details>`}</div></section>
 ${knownFailures(state.knownFailures)}${timeline(events)}${spendChart(events)}
 <footer class="muted">Run ${state.id}. Outcomes come from the runner's journal and from git, not from the agent's word.${baseReports(run).map((base) => html`<br>${describeBase(base)}`)}</footer></main></body></html>
 `.source;
+}
+
+function readingItem({ name, id, reasons }: Reading): Markup {
+  const items = reasons.map(({ text, output }) => html`<li>${prose(text)}${output && html`<pre>${output}</pre>`}</li>`);
+  return html`<div class="reading">${id ? html`<a href="#task-${id}">${name}</a>` : html`<b>${name}</b>`}<ul>${items}</ul></div>`;
 }
 
 function attentionList(items: Attention[]): Markup {

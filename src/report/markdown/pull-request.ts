@@ -1,15 +1,18 @@
 import { describeCost, describeSpend } from '../../state/ledger.ts';
 import { gist, indent, short, some } from '../../util/text.ts';
 import { type Attention, aboutWork } from '../attention.ts';
-import { caveatsOf, commitsOf, describeProof } from '../proof.ts';
+import { commitsOf, describeProof, waiversOf } from '../proof.ts';
+import { besideReading, readingList, reviewAdvice } from '../reading.ts';
 import { headline, storiesOf, type TaskStory, untouched } from '../story.ts';
 import { describeEffort, describeModels, landings, spendOf } from '../summary.ts';
+import { describeVerdicts, type Judged, judgedWork, toRead, VERDICT_WORDS } from '../verdicts.ts';
 import type { RunView, View } from '../view.ts';
+import { describeReading } from './reading.ts';
 import { tellStory } from './story.ts';
 import { codeBlock, inert, part, table } from './syntax.ts';
 
 /** GitHub refuses a body of over 65,536 characters. */
-const ROOM = { attention: 15_000, tasks: 20_000, stories: 22_000, known: 4000 };
+const ROOM = { reading: 15_000, attention: 9000, tasks: 16_000, stories: 17_000, known: 4000 };
 
 function within(rows: string[], room: number): { shown: string[]; more: string[] } {
   let used = 0;
@@ -29,12 +32,22 @@ function describeItem({ kind, text, output, next }: Attention): string {
   return [`- **${kind}:** ${inert(text, 1000)}`, ...blocks].join('\n');
 }
 
+function readingPart(work: Judged[], run: RunView): string[] {
+  const { shown, more } = within(
+    readingList(work, run).map((one) => describeReading(one, inert)),
+    ROOM.reading,
+  );
+  return [...part('To read', shown), ...more, ...reviewAdvice(work, run)];
+}
+
 /** The morning report as a pull request's body. */
 export function reportMarkdown(view: View, run: RunView): string {
   const { state, status, reason, events } = run;
   const stories = storiesOf(view);
-  const attention = within(aboutWork(view).map(describeItem), ROOM.attention);
-  const rows = stories.map(({ id, title, key, status: outcome, proof, iterations, spend }) => {
+  const work = judgedWork(view);
+  const attention = within(besideReading(aboutWork(view), work).map(describeItem), ROOM.attention);
+  const allIsWell = toRead(work).length ? [] : ['Nothing is blocked, flagged, denied or flaky.'];
+  const rows = stories.map(({ id, title, key, status: outcome, judged, proof, iterations, spend }) => {
     const landed = commitsOf(key, landings(events));
     const checks = landed
       .at(-1)
@@ -49,8 +62,8 @@ export function reportMarkdown(view: View, run: RunView): string {
       run.standing.run === 'open' &&
       landed.every(({ iteration }) => run.standing.landings.get(iteration) === 'merged')
         ? `${outcome}, merged`
-        : outcome,
-      proof ? inert([describeProof(proof), ...caveatsOf(landed)].join('; ')) : '',
+        : [outcome, ...(judged ? [VERDICT_WORDS[judged.verdict]] : [])].join(', '),
+      proof ? inert([describeProof(proof), ...waiversOf(landed)].join('; ')) : '',
       commits,
       checks ?? '',
       String(iterations.length),
@@ -71,10 +84,11 @@ export function reportMarkdown(view: View, run: RunView): string {
   );
   const waiting = untouched(view, stories).map(({ id }) => id);
   const blocks = [
-    `# Kelix: ${headline(stories)}`,
+    `# Kelix: ${work.length ? `${describeVerdicts(work)} (${headline(stories)})` : headline(stories)}`,
     `Run ${state.id} is **${status}**${reason && `: ${inert(reason)}`}.`,
     `Branch ${inert(state.branch)}${run.standing.run === 'open' ? '' : ` (${run.standing.run})`}: ${describeEffort(run)}; ${describeSpend(spendOf(events))}.`,
-    ...part('Needs you', attention.shown.length ? attention.shown : ['Nothing is blocked, flagged, denied or flaky.']),
+    ...readingPart(work, run),
+    ...part('Needs you', attention.shown.length ? attention.shown : allIsWell),
     ...attention.more,
     ...part(
       'Tasks',
@@ -103,12 +117,13 @@ export function reportMarkdown(view: View, run: RunView): string {
 
 /** The body of a pull request for one task. `stories` are its own, and those of the tasks that land with it. */
 export function taskMarkdown(view: View, run: RunView, stories: TaskStory[]): string {
-  const items = aboutWork(view).filter(({ task }) => stories.some(({ id }) => id === task));
+  const work = stories.flatMap(({ judged }) => judged ?? []);
+  const items = besideReading(aboutWork(view), work).filter(({ task }) => stories.some(({ id }) => id === task));
   const told = stories.map((story) => {
     const proof =
       story.proof &&
       inert(
-        [describeProof(story.proof, 10), ...caveatsOf(commitsOf(story.key, landings(run.events)))].join('; '),
+        [describeProof(story.proof, 10), ...waiversOf(commitsOf(story.key, landings(run.events)))].join('; '),
         1000,
       );
     return [
@@ -118,6 +133,8 @@ export function taskMarkdown(view: View, run: RunView, stories: TaskStory[]): st
     ].join('\n\n');
   });
   const blocks = [
+    ...(work.length ? [`**${describeVerdicts(work)}**`] : []),
+    ...readingPart(work, run),
     ...part('Needs you', within(items.map(describeItem), ROOM.attention).shown),
     ...within(told, ROOM.stories + ROOM.tasks).shown,
     `From Kelix run ${run.state.id}. What Kelix pushed to this branch has passed the project's checks on a clean checkout.`,

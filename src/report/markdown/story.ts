@@ -1,7 +1,7 @@
 import { isOpen } from '../../branch/standing.ts';
 import { clip, some } from '../../util/text.ts';
 import { commitsOf } from '../proof.ts';
-import type { TaskStory } from '../story.ts';
+import { remarksOf, type TaskStory } from '../story.ts';
 import { landings } from '../summary.ts';
 import type { RunView } from '../view.ts';
 import { codeBlock, inert } from './syntax.ts';
@@ -21,7 +21,7 @@ export function tellStory(
     quote('The task', details),
     ...answers.map((answer) => quote('Your note', answer)),
     ...(status === 'done' ? landed : [last]).map((one) => quote('The agent said', one?.closing)),
-    quote('The reviewer said', last?.remarks),
+    quote('The reviewer said', last && remarksOf(last)),
     status !== 'done' && quote('Why it is not done', diagnosis ?? last?.reason),
     added.length > 0 && `**New files:** ${inert(some(added, 20), 2000)}`,
     commands.length > 0 && `To drop it, or to revise it:\n\n${codeBlock(commands.join('\n'))}`,

@@ -8,8 +8,11 @@ import { remove, writeAtomic, writeJson } from '../../util/files.ts';
 import { duration } from '../../util/text.ts';
 import { inSeconds } from '../../util/time.ts';
 import { needsAttention } from '../attention.ts';
+import { besideReading, readingList, reviewAdvice } from '../reading.ts';
 import { describeCounts, describeEffort, describeOutcome, landings, spendOf } from '../summary.ts';
+import { describeVerdicts, judgedWork } from '../verdicts.ts';
 import type { RunView, View } from '../view.ts';
+import { describeReading } from './reading.ts';
 import { codeBlock, literal, part, table } from './syntax.ts';
 
 const ADVICE: Partial<Record<EndStatus, string>> = {
@@ -49,8 +52,10 @@ function retrospective(view: View, run: RunView): string {
   const workers = [...new Set(iterations.map(({ worker }) => worker))];
   const doneBy = (id: string) =>
     iterations.filter(({ worker, outcome }) => worker === id && outcome === 'done').map(({ task }) => task.id);
+  const work = judgedWork(view);
   return page([
     `# Run ${state.id}: ${status}`,
+    ...(work.length ? [`**${describeVerdicts(work)}**`] : []),
     [
       `- Why it ended: ${literal(reason)}`,
       `- Branch: \`${state.branch}\``,
@@ -59,8 +64,13 @@ function retrospective(view: View, run: RunView): string {
       `- Tasks: ${describeCounts(view)}`,
     ].join('\n'),
     ...part(
+      'To read',
+      readingList(work, run).map((one) => describeReading(one, literal)),
+    ),
+    ...reviewAdvice(work, run),
+    ...part(
       'Needs you',
-      needsAttention(view).map(({ text }) => `- ${literal(text, 2000)}`),
+      besideReading(needsAttention(view), work).map(({ text }) => `- ${literal(text, 2000)}`),
     ),
     ...part(
       'Requirements not yet covered',

@@ -62,7 +62,7 @@ export async function follow(
       }
       fold(state, event);
       onEvent(event);
-      show(narrate(event));
+      show(narrate(event, state));
     }
     for (const { iteration, worker } of state.open.values()) showTranscript(iteration, worker);
   }

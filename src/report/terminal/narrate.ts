@@ -1,15 +1,17 @@
 import { inBrief } from '../../checks/causes.ts';
 import type { EventOf, IterationEnded, Stored } from '../../state/events.ts';
+import type { RunState } from '../../state/state.ts';
 import { commandFor } from '../../state/way-through.ts';
 import { count, duration, gist, indent, lastLines, oneLine, tail } from '../../util/text.ts';
 import { clockTime } from '../../util/time.ts';
 import { describeOutcome, toneOf } from '../summary.ts';
+import { verdictAfter } from '../verdicts.ts';
 import { machinesRow } from './live.ts';
 import type { Row } from './row.ts';
 
 const say = (tone: Row['tone'], text: string): Row[] => [{ tone, text }];
 
-const NARRATORS: { [Type in Stored['type']]?: (event: EventOf<Type>) => Row[] } = {
+const NARRATORS: { [Type in Stored['type']]?: (event: EventOf<Type>, state?: RunState) => Row[] } = {
   warning: ({ message }) => say('warn', message),
   denied: ({ worker, command, reason }) =>
     say('warn', `${prefixOf(worker)}Denied \`${oneLine(command, 100)}\`: ${reason}`),
@@ -28,12 +30,12 @@ const NARRATORS: { [Type in Stored['type']]?: (event: EventOf<Type>) => Row[] } 
       : [],
   iteration_started: ({ worker, iteration, task }) =>
     say('progress', `${prefixOf(worker)}#${iteration} ${task.id}: ${task.title}`),
-  iteration_ended(event) {
+  iteration_ended(event, state) {
     const { outcome, output, sentinel, task } = event;
     const way = commandFor(task.id, event.needs);
     const saidComplete = sentinel && outcome === 'empty' && task.id !== 'goal';
     return [
-      outcomeRow(event),
+      outcomeRow(event, state && verdictAfter(event.iteration, state)),
       ...(outcome === 'refused' && output ? say('dim', indent(gist(output, 4), '    ')) : []),
       ...((outcome === 'empty' || outcome === 'crashed') && output
         ? say('dim', indent(`It said: ${tail(lastLines(output, 4), 600)}`, '    '))
@@ -54,12 +56,12 @@ const NARRATORS: { [Type in Stored['type']]?: (event: EventOf<Type>) => Row[] } 
   recovering: () => say('warn', 'The last runner died. Keeping what it left.'),
 };
 
-/** The lines that tell of an event as it happens, for `run` and `watch`. */
-export const narrate = (event: Stored): Row[] => NARRATORS[event.type]?.(event as never) ?? [];
+/** The lines that tell of an event as it happens, for `run` and `watch`. `state` has the event folded in. */
+export const narrate = (event: Stored, state?: RunState): Row[] => NARRATORS[event.type]?.(event as never, state) ?? [];
 
 const prefixOf = (worker: string | undefined) => (worker && worker !== 'solo' ? `[${worker}] ` : '');
 
-export const outcomeRow = (ended: IterationEnded): Row => ({
+export const outcomeRow = (ended: IterationEnded, verdict?: string): Row => ({
   tone: toneOf(ended),
-  text: `${prefixOf(ended.worker)}#${ended.iteration} ${ended.task.id} ${describeOutcome(ended)} (${duration(ended.durationMs)})`,
+  text: `${prefixOf(ended.worker)}#${ended.iteration} ${ended.task.id} ${describeOutcome(ended)} (${duration(ended.durationMs)})${verdict ? ` · ${verdict}` : ''}`,
 });

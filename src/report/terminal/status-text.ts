@@ -6,7 +6,8 @@ import { describeSpend, tokensOf } from '../../state/ledger.ts';
 import { count, gist, grouped, indent, oneLine, some, titleOf } from '../../util/text.ts';
 import { type Attention, aboutBranch, needsAttention } from '../attention.ts';
 import { baseReports, describeBase } from '../bases.ts';
-import { byProof, caveatsOf, commitsOf, describeProof, proofOf, standingLandings } from '../proof.ts';
+import { byProof, commitsOf, describeProof, proofOf, standingLandings, waiversOf } from '../proof.ts';
+import { besideReading, readingList, reviewAdvice } from '../reading.ts';
 import {
   describeCounts,
   describeEffort,
@@ -17,9 +18,11 @@ import {
   spendByTask,
   spendOf,
 } from '../summary.ts';
+import { byVerdict, type Judged, judgedWork, VERDICT_WORDS } from '../verdicts.ts';
 import type { RunView, View } from '../view.ts';
 import { clusterRows, queueRows, workerRows } from './live.ts';
 import { type Row, row, type Tone } from './row.ts';
+import { readingRow, verdictRows } from './verdict-rows.ts';
 
 const section = (title: string, rows: Row[]): Row[] =>
   rows.length ? [row('plain', ''), row('heading', title), ...rows] : [];
@@ -30,10 +33,13 @@ const MOST_ATTENTION = 15;
 export function statusRows(view: View): Row[] {
   const { run } = view;
   const head = run ? runRows(run) : [row('info', 'No run yet.')];
+  const work = judgedWork(view);
   return [
+    ...verdictRows(work),
     ...head,
     ...(run?.live ? clusterRows(run.session) : []),
-    ...attentionRows(needsAttention(view)),
+    ...(run ? readingRows(work, run) : []),
+    ...attentionRows(besideReading(needsAttention(view), work)),
     ...section(
       'Workers',
       run && (run.live || (eventsOf(run.session, 'session_started')[0]?.workers.length ?? 0) > 1)
@@ -42,7 +48,7 @@ export function statusRows(view: View): Row[] {
     ),
     ...section('Queue', run?.live ? queueRows(run.state) : []),
     ...phaseRows(view),
-    ...taskRows(view),
+    ...taskRows(view, work),
     ...(run?.standing.run === 'open' ? knownFailureRows(run) : []),
     ...otherRunRows(view),
     ...nextRows(view),
@@ -51,15 +57,18 @@ export function statusRows(view: View): Row[] {
 
 /** What a run prints last. Its warnings were just shown, and only the tasks done since it last started are listed. */
 export function receiptRows(view: View, run: RunView, files: string[]): Row[] {
+  const work = judgedWork(view);
   return [
     row('plain', ''),
+    ...verdictRows(work),
     ...runRows(run),
     ...files.map((file) => row('dim', `  ${file}`)),
+    ...readingRows(work, run),
     ...attentionRows([
-      ...needsAttention(view).filter(({ kind }) => kind !== 'warning'),
+      ...besideReading(needsAttention(view), work).filter(({ kind }) => kind !== 'warning'),
       ...aboutBranch(run, view.runFlag),
     ]),
-    ...section(`Tasks: ${describeCounts(view)}`, limited(doneRows(view, run.session), MOST_TASKS, 'more done')),
+    ...section(`Tasks: ${describeCounts(view)}`, limited(doneRows(view, work, run.session), MOST_TASKS, 'more done')),
     ...knownFailureRows(run),
     ...otherRunRows(view),
     ...nextRows(view),
@@ -94,6 +103,12 @@ function toneOf({ live, status }: RunView): Tone {
   return status === 'max_iterations' || status === 'budget' ? 'info' : 'fail';
 }
 
+const readingRows = (work: Judged[], run: RunView): Row[] =>
+  section('To read', [
+    ...limited(readingList(work, run).map(readingRow), MOST_ATTENTION, 'more in `kelix report`'),
+    ...reviewAdvice(work, run).map((text) => row('dim', `  ${text}`)),
+  ]);
+
 function attentionRows(items: Attention[]): Row[] {
   const rows = items.map(({ kind, text, output, next }) => {
     const lines = [
@@ -119,7 +134,7 @@ function phaseRows({ position }: View): Row[] {
   ];
 }
 
-function taskRows(view: View): Row[] {
+function taskRows(view: View, work: Judged[]): Row[] {
   const { backlog, backlogRun: run } = view;
   if (backlog.tasks.length === 0) return section('Tasks: none', [row('plain', `  Add some to ${view.planFile}.`)]);
   const next = new Set(
@@ -128,7 +143,7 @@ function taskRows(view: View): Row[] {
   const rest = backlog.tasks.filter(
     (task) => !next.has(task) && (task.status === 'ready' || task.status === 'proposed'),
   );
-  const done = doneRows(view, run?.standing.run === 'open' ? run.events : []);
+  const done = doneRows(view, work, run?.standing.run === 'open' ? run.events : []);
   const running = new Set(run?.live ? [...run.state.open.values()].map(({ task }) => task.id) : []);
   const open = [...next, ...rest].map((task) =>
     running.has(task.id)
@@ -158,8 +173,8 @@ function describeWait(task: Task, { backlog, holds }: View): string {
   return waits.length ? ` (after ${waits.slice(0, 3).join(', ')})` : '';
 }
 
-/** The tasks that these events finished, with the unproven ones first. */
-function doneRows(view: View, events: Stored[]): Row[] {
+/** The tasks that these events finished, with those to read first, and then the unproven ones. */
+function doneRows(view: View, work: Judged[], events: Stored[]): Row[] {
   const { backlog, backlogRun: run } = view;
   const spend = spendByTask(run?.events ?? []);
   const landed = standingLandings(run);
@@ -168,19 +183,21 @@ function doneRows(view: View, events: Stored[]): Row[] {
   const finished = landings(events)
     .flatMap(({ changes }) => changes)
     .flatMap((change) => (change.kind === 'done' ? (done.get(change.key) ?? []) : []));
+  const verdicts = new Map(work.map((one) => [one.key, one]));
   return [...new Set(finished)]
-    .map((task) => ({ task, proof: proofOf(keyOf(task), landed, backlog) }))
-    .sort((a, b) => byProof(a.proof, b.proof))
-    .map(({ task, proof }) => {
+    .map((task) => ({ task, judged: verdicts.get(keyOf(task)), proof: proofOf(keyOf(task), landed, backlog) }))
+    .sort((a, b) => byVerdict(a.judged, b.judged) || byProof(a.proof, b.proof))
+    .map(({ task, judged, proof }) => {
       const total = spend.get(keyOf(task));
       const own = commitsOf(keyOf(task), commits).map(({ iteration }) => run?.standing.landings.get(iteration));
       const facts = [
         ...(own.includes('merged') && !own.includes('open') && !own.includes('conflicting') ? ['merged'] : []),
         describeProof(proof),
-        ...caveatsOf(commitsOf(keyOf(task), commits)),
+        ...waiversOf(commitsOf(keyOf(task), commits)),
         ...(total && tokensOf(total) !== null ? [describeSpend(total)] : []),
       ];
-      return row('ok', `${task.id}: ${task.title} (${facts.join('; ')})`);
+      const text = `${task.id}: ${task.title} (${facts.join('; ')})${judged ? ` · ${VERDICT_WORDS[judged.verdict]}` : ''}`;
+      return row(judged?.verdict === 'read' ? 'warn' : 'ok', text);
     });
 }
 

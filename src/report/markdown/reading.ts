@@ -1,0 +1,13 @@
+import { gist, indent } from '../../util/text.ts';
+import type { Reading } from '../reading.ts';
+import { codeBlock, type inert } from './syntax.ts';
+
+/** An item of a list. `asText` takes the markup out of what an agent may have written. */
+export const describeReading = ({ name, reasons }: Reading, asText: typeof inert): string =>
+  [
+    `- ${asText(name)}`,
+    ...reasons.flatMap(({ text, output }) => [
+      `  - ${asText(text, 1000)}`,
+      ...(output ? [indent(codeBlock(gist(output, 8)), '    ')] : []),
+    ]),
+  ].join('\n');

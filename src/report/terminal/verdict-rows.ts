@@ -1,0 +1,15 @@
+import { gist, indent, oneLine } from '../../util/text.ts';
+import type { Reading } from '../reading.ts';
+import { describeVerdicts, type Judged, toRead } from '../verdicts.ts';
+import { type Row, row } from './row.ts';
+
+export const verdictRows = (work: Judged[]): Row[] =>
+  work.length ? [row(toRead(work).length ? 'warn' : 'ok', describeVerdicts(work))] : [];
+
+export function readingRow({ name, reasons, next }: Reading): Row {
+  const lines = reasons.flatMap(({ text, output }) => [
+    `  - ${oneLine(text, 1000)}`,
+    output && indent(gist(output, 5), '    | '),
+  ]);
+  return row('warn', [oneLine(name), ...lines, next && `  → ${next}`].filter(Boolean).join('\n'));
+}

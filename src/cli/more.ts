@@ -203,7 +203,7 @@ function addDemo(program: Command): void {
     say('heading', 'A night with Kelix, in a few seconds');
     say(
       'plain',
-      'The agent is scripted: no model is called. The loop, git and the tests are real.\nWatch iteration 2, where the agent says that the tests pass and they do not.\n',
+      'The agent and its reviewer are scripted: no model is called. The loop, git and the tests are real.\nWatch iteration 2, where the agent says that the tests pass and they do not,\nand iteration 4, where a weak test passes and the reviewer finds it out.\n',
     );
     const code = await runNight(await preflight(root, {}), 'demo');
     say('plain', `\nTo try these commands, go to the scratch project:\n  cd ${root}`);

@@ -88,8 +88,10 @@ test('merge changes nothing when uncommitted work or a commit is in the way', as
   expect([p.git('status', '--porcelain'), p.read('out/T1')]).toEqual(['', 'mine']);
 });
 
-test('the demo refuses the lie and finishes', async () => {
-  expect(await project().expect(0, 'demo')).toMatch(/scripted[\s\S]*T2 refused[\s\S]*T2 done[\s\S]*completed/);
+test('the demo refuses the lie, finds out the weak test and finishes', async () => {
+  expect(await project().expect(0, 'demo')).toMatch(
+    /scripted[\s\S]*T2 refused[\s\S]*T2 done[\s\S]*T3 refused: the reviewer's tests[\s\S]*3 clear, 1 to read\n.*completed/,
+  );
 });
 
 test('an agent script that is not committed is refused by doctor and run', async () => {

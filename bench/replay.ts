@@ -83,8 +83,8 @@ function night(commits: string[]): IterationEnded[] {
 }
 
 /** A commit that fails its own checks, or changes nothing, tells nothing of the rules. */
-function verdictOf({ commit, flags = [], proof, outcome, checks = [] }: IterationEnded): string {
-  if (commit) return flags.length ? 'flagged' : (proof?.state ?? 'unmeasured');
+function verdictOf({ commit, flags = [], outcome, checks = [] }: IterationEnded): string {
+  if (commit) return flags.length ? 'flagged' : 'landed';
   if (outcome !== 'refused') return outcome;
   return checks.some(({ exitCode }) => exitCode) ? 'red' : 'refused';
 }
@@ -100,7 +100,7 @@ function describe(one: IterationEnded): string {
   const subject = oneLine(git('log', '-1', '--format=%s', one.task.id), 60);
   const codeAt = (path: string, line: number) => git('show', `${one.task.id}:${path}`).split('\n')[line - 1] ?? '';
   return [
-    `${short(one.task.id)} ${verdictOf(one).padEnd(10)} ${tried - survived.length}/${tried} caught  ${subject}`,
+    `${short(one.task.id)} ${verdictOf(one).padEnd(10)} ${(one.proof?.state ?? '').padEnd(10)} ${tried - survived.length}/${tried} caught  ${subject}`,
     ...(one.commit ? (one.flags ?? []) : [one.reason]).map((text) => oneLine(text)),
     ...survived.map(({ path, line, fault }) => `${path}:${line}: ${fault}: ${oneLine(codeAt(path, line), 120)}`),
   ].join('\n        ');
@@ -125,13 +125,8 @@ function tell(what: string, holds: (one: Result) => unknown, among = results): v
 }
 for (const verdict of new Set(results.map(({ ended }) => verdictOf(ended)).sort()))
   tell(verdict, ({ ended }) => verdictOf(ended) === verdict);
-const redOnOldCode = results.filter(({ rounds }) => rounds.some((name) => name.startsWith('old-code-again')));
-tell(
-  'proven, of those whose tests are red on the old code',
-  ({ ended }) => ended.proof?.state === 'proven',
-  redOnOldCode,
-);
-tell('with a survivor, of the same', ({ ended }) => ended.findings?.mutants.survived.length, redOnOldCode);
+tell('proven', ({ ended }) => ended.proof?.state === 'proven');
+tell('with a survivor', ({ ended }) => ended.findings?.mutants.survived.length);
 const mean = (of: (one: Result) => number) => results.reduce((sum, one) => sum + of(one), 0) / results.length;
 console.log(
   `for each commit: ${mean(({ rounds }) => rounds.length).toFixed(1)} rounds, ${duration(mean(({ ended }) => ended.durationMs))}`,

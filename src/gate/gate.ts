@@ -68,7 +68,9 @@ export class Gate {
   /** `worker` is whose work it is, if anyone's. */
   check(job: CheckJob, signal: AbortSignal, worker?: string): Promise<CheckReport> {
     const { check, journal } = this.#parts.run;
-    return check(job, { signal, onProgress: (doing) => journal.emit({ type: 'activity', worker, doing }) });
+    const ofMutant = job.mutant && `seeing whether the tests notice a fault in ${job.mutant.path}`;
+    const onProgress = (doing: string) => journal.emit({ type: 'activity', worker, doing: ofMutant ?? doing });
+    return check(job, { signal, onProgress });
   }
 
   async review(submission: TaskSubmission, commit: string, found: ForReviewer): Promise<Review> {

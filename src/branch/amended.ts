@@ -30,6 +30,15 @@ export async function addedToLanding(project: Project, repository: Repository, o
   return added && !(await isThere(one.commit)) ? added : undefined;
 }
 
+/** Whether a task's commit holds anything but the change that landed. A mere rebase does not alter that. */
+export async function isAmended(repository: Repository, planFile: string, one: OwnCommit): Promise<boolean> {
+  const landed = one.landing?.sent.at(-1);
+  if (landed === one.commit) return false;
+  if (!landed || !(await repository.resolve(`${landed}^{commit}`))) return true;
+  const { tree } = await repository.mergeSince(`${landed}^`, `${one.commit}^`, landed);
+  return (await beyond(repository, planFile, one, tree)) !== undefined;
+}
+
 async function beyond(
   repository: Repository,
   planFile: string,

@@ -92,14 +92,15 @@ function addMerge(program: Command): void {
     usage: 'merge',
     summary: "take a run's work into your branch",
     details:
-      'If the result is new, it must pass your checks first. It also brings your .kelix files up to date, and merges the backlog by task. Other uncommitted work stays as it is.',
-    examples: ['kelix merge', 'kelix merge --squash'],
+      'It names the work to read, and on a terminal asks first. If the result is new, it must pass your checks first. It also brings your .kelix files up to date, and merges the backlog by task. Other uncommitted work stays as it is.',
+    examples: ['kelix merge', 'kelix merge --clear', 'kelix merge --squash'],
   };
   define<MergeOptions>(program, spec, (root, options) =>
     byDay(root, async (project, terminal, done) =>
       done(await (await import('../commands/morning/merge/command.ts')).mergeForOwner(project, options, terminal)),
     ),
   )
+    .option('--clear', 'take only the clear tasks that need no other')
     .option('--squash', 'make one commit of it')
     .option('--no-verify', 'do not check the result')
     .option('--force', 'also take tasks whose own pull requests are still open')

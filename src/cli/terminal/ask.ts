@@ -21,6 +21,11 @@ export async function choose<Value extends string>(
   return answered<string>(await select({ message: plain(question), options, initialValue })) as Value;
 }
 
+export async function confirm(question: string): Promise<boolean> {
+  const prompts = await import('@clack/prompts');
+  return answered<boolean>(await prompts.confirm({ message: plain(question), initialValue: false }));
+}
+
 export async function type(question: string, placeholder: string): Promise<string> {
   const { text } = await import('@clack/prompts');
   return (

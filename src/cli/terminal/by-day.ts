@@ -4,7 +4,8 @@ import { openProject, type Project } from '../../project/project.ts';
 import { narrate } from '../../report/terminal/narrate.ts';
 import type { Row } from '../../report/terminal/row.ts';
 import { duration } from '../../util/text.ts';
-import { print } from './output.ts';
+import { confirm } from './ask.ts';
+import { isInteractive, print } from './output.ts';
 import { openPanel } from './progress.ts';
 import { abortOnSignals } from './signals.ts';
 
@@ -27,6 +28,7 @@ export async function byDay(
   const terminal: Terminal = {
     tell: say('info'),
     warn,
+    confirm: async (question) => !isInteractive() || confirm(question),
     halt,
     show: (event) => (event.type === 'warning' ? warn(event.message) : panel.printAbove(narrateByDay(event))),
     progress: {

@@ -23,6 +23,8 @@ import { learnOfMerges } from './pr/merges.ts';
 export interface Terminal {
   tell(text: string): void;
   warn(text: string): void;
+  /** True without a terminal, where nobody can be asked. */
+  confirm(question: string): Promise<boolean>;
   /** Shows a run's events. */
   show: Listener;
   progress: Progress;

@@ -13,13 +13,16 @@ import type { RunState } from '../../../state/state.ts';
 import { KelixError } from '../../../util/errors.ts';
 import { short, some } from '../../../util/text.ts';
 import { followBaseByDay, standingNow, type Terminal, withOpenRun, withRuns } from '../open-run.ts';
+import { mergeClear } from './clear.ts';
 import { deliverRecords, type Merged, mergeRun } from './merge.ts';
+import { describeWork, readOpenWork, type Work } from './open-work.ts';
 import { adviceIfParted, takeUpstream } from './upstream.ts';
 
 const UNFINISHED = ['MERGE_HEAD', 'CHERRY_PICK_HEAD', 'REVERT_HEAD', 'rebase-merge', 'rebase-apply'];
 
 export interface MergeOptions {
   runId?: string;
+  clear?: boolean;
   squash?: boolean;
   force?: boolean;
   verify?: boolean;
@@ -27,7 +30,9 @@ export interface MergeOptions {
 
 /** `kelix merge`. Says what it did. */
 export function mergeForOwner(project: Project, options: MergeOptions, terminal: Terminal): Promise<string> {
-  const { runId, squash = false, force, verify } = options;
+  const { runId, clear, verify } = options;
+  if (clear && verify === false)
+    throw new KelixError('--clear needs the checks to tell which tasks can go alone. Leave out --no-verify.');
   return withRuns(project, 'merge', terminal.show, async (runs) => {
     const record = await runs.requireOwn(runId, 'work');
     const { state } = record;
@@ -37,24 +42,52 @@ export function mergeForOwner(project: Project, options: MergeOptions, terminal:
       throw new KelixError(`the branch ${branch} was deleted, so there is nothing to merge.`, 1);
     if (!standing.isUndelivered) return `Run ${id} is already merged.`;
     const target = await requireTarget(runs, state);
+    if (clear && runs.owner.branch !== state.baseBranch)
+      throw new KelixError(
+        `--clear merges only into ${state.baseBranch ?? 'a detached HEAD'}, where the run started. Switch to that first.`,
+        1,
+      );
     const pulled = standing.run === 'open' && (await takeUpstream(runs, record));
     const journal = await continueJournal(runs, record, terminal.show);
     if (pulled) return pulled + (await afterPull(project, journal));
     if (standing.run === 'merged')
       return `Run ${id} is already merged.${uncommittedNote(await deliverRecords(project, journal, standing.changes))}`;
-    const lines = await withOpenRun(project, journal, { ...terminal, verify }, async (run) => {
-      const now = await standingNow(run);
-      if (!force) await refuseUnderReview(runs, state, now);
-      // Another branch has the commits that the run builds on, or it would be no target.
-      if (runs.owner.branch === state.baseBranch) await followBaseByDay(run, now);
-      const merged = await mergeRun(run, { squash, warn: terminal.warn });
-      return [describeMerge(merged, { ...state, target, squash }), ...openRevisions(run)];
-    });
+    const lines = await withOpenRun(project, journal, { ...terminal, verify }, (run) =>
+      mergeOpenRun(run, runs, { ...options, target }, terminal),
+    );
     const others = (await (await Runs.of(project)).withWork('open'))
       .filter((other) => other.state.baseBranch === state.baseBranch && other.state.id !== id)
       .map((other) => `  Still open: ${other.state.branch}. \`kelix merge --run-id ${other.state.id}\` takes it.`);
     return [...lines, ...others].join('\n');
   });
+}
+
+async function mergeOpenRun(
+  run: OpenRun,
+  runs: Runs,
+  options: MergeOptions & { target: string },
+  terminal: Terminal,
+): Promise<string[]> {
+  const { clear, squash = false, force, target } = options;
+  const { state } = run.journal;
+  const { warn } = terminal;
+  const now = await standingNow(run);
+  if (!force && (!clear || now.unpulled.length)) await refuseUnderReview(runs, state, now);
+  run.backlog.takeRequests();
+  const { work, commits } = await readOpenWork(run, now, force ? [] : underReview(state, now));
+  const toRead = work.filter(({ reasons }) => reasons.length);
+  if (toRead.length && clear) return [await mergeClear(run, { work, commits, squash, warn })];
+  if (toRead.length) await confirmUnread(toRead, toRead.length < work.length, terminal);
+  // Another branch has the commits that the run builds on, or it would be no target.
+  if (runs.owner.branch === state.baseBranch) await followBaseByDay(run, now);
+  return [describeMerge(await mergeRun(run, { squash, warn }), { ...state, target, squash }), ...openRevisions(run)];
+}
+
+async function confirmUnread(toRead: Work[], hasClear: boolean, { tell, confirm }: Terminal): Promise<void> {
+  tell(['This merge takes work that you should read:', ...toRead.map(describeWork)].join('\n'));
+  if (await confirm('Merge it all the same?')) return;
+  const otherwise = hasClear ? ', and `kelix merge --clear` takes only what is clear' : '';
+  throw new KelixError(`nothing was merged. \`kelix report\` shows the work${otherwise}.`, 1);
 }
 
 async function afterPull(project: Project, journal: Journal): Promise<string> {

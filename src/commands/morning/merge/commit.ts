@@ -51,13 +51,16 @@ export async function mergeCommit(run: OpenRun, request: MergeRequest): Promise<
   const isFastForward =
     !squash && (await repository.isAncestor(head, tip)) && (await repository.changedPaths(tip, draft)).length === 0;
   if (isFastForward) return tip;
-  const message = await mergeMessage(run, request);
+  const message = await mergeMessage(run, { head, tip, squash });
   return committer.commit({ tree: await repository.treeOf(draft), parents: squash ? [head] : [head, tip], message });
 }
 
 /** A squash names its iterations, since nothing else in history would. */
-async function mergeMessage({ repository, journal }: OpenRun, { head, squash }: MergeRequest): Promise<string> {
-  const { id, branch, tip } = journal.state;
+export async function mergeMessage(
+  { repository, journal }: OpenRun,
+  { head, tip, squash }: { head: string; tip: string; squash: boolean },
+): Promise<string> {
+  const { id, branch } = journal.state;
   const commits = (await readCommits(repository, ['--no-merges', `${head}..${tip}`, '--'])).reverse();
   const subjects = commits.flatMap(({ subject, isRecords }) =>
     isRecords || subject.startsWith('kelix: ') ? [] : `- ${subject}`,

@@ -10,9 +10,8 @@ import type { Project } from '../../../project/project.ts';
 import { LiveBacklog } from '../../../records/live-backlog.ts';
 import { type RecordFiles, Records } from '../../../records/records.ts';
 import type { Journal } from '../../../state/journal.ts';
-import { KelixError } from '../../../util/errors.ts';
 import { mergeCommit } from './commit.ts';
-import { fastForward, planCheckoutMove, unwritten, writeRecordFiles } from './move-checkout.ts';
+import { fastForward, planCheckoutMove, requireUnmoved, unwritten, writeRecordFiles } from './move-checkout.ts';
 import { verifyMerge } from './verify.ts';
 
 export interface Merged {
@@ -45,9 +44,7 @@ export async function mergeRun(
   const files = await filesForOwner(run);
   const changing = [...unwritten(project.root, files).keys()];
   const { staged, kept, apply } = await planCheckoutMove(project, head, commit);
-  const now = await readOwner(checkout);
-  if (now.branch !== branch || now.head !== head)
-    throw new KelixError('your checkout moved while the merge was checked, so Kelix left it as it is. Try again.', 1);
+  await requireUnmoved(project, branch, head);
   const result = { type: 'merged', commit, into: branch ?? undefined, byHand: true, lacksRecords: true } as const;
   await move(journal, { branch, from: head, to: commit, staged, result }, () => apply(fastForward(commit)));
   writeRecordFiles(project.root, new Map([...kept, ...files]));

@@ -1,5 +1,6 @@
 import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { readOwner } from '../../../branch/owner.ts';
 import { isRecordPath } from '../../../config/paths.ts';
 import { porcelain } from '../../../git/porcelain.ts';
 import type { Project } from '../../../project/project.ts';
@@ -41,6 +42,12 @@ export async function planCheckoutMove(project: Project, head: string, commit: s
     }
   };
   return { kept: new Map(records.map((path) => [path, readFile(join(root, path))])), staged, apply };
+}
+
+export async function requireUnmoved({ checkout }: Project, branch: string | null, head: string): Promise<void> {
+  const now = await readOwner(checkout);
+  if (now.branch !== branch || now.head !== head)
+    throw new KelixError('your checkout moved while the merge was checked, so Kelix left it as it is. Try again.', 1);
 }
 
 export const fastForward = (commit: string): string[] => [

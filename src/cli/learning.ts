@@ -184,13 +184,16 @@ function addMetrics(program: Command): void {
     examples: ['kelix metrics', 'kelix metrics grade-proposal --proposal-id <id>'],
   };
   const metrics = define<{ json?: boolean }>(program, spec, async (root, { json }) => {
-    const [{ byRun, describeRate, loadMetrics, scoreOf }, { printJson, say }] = await Promise.all([
-      import('../commands/learning/metrics.ts'),
-      import('./terminal/output.ts'),
-    ]);
+    const [{ byRun, describeRate, loadMetrics, scoreOf }, { countClearWork, describeClearWork }, { printJson, say }] =
+      await Promise.all([
+        import('../commands/learning/metrics.ts'),
+        import('../commands/learning/clear-work.ts'),
+        import('./terminal/output.ts'),
+      ]);
     const all = loadMetrics(root);
     const runs = [...byRun(all)].map(([id, rows]) => ({ id, ...scoreOf(rows) }));
-    if (json) return printJson({ runs, proposals: all.proposal_outcomes });
+    const clear = await countClearWork(root);
+    if (json) return printJson({ runs, clear, proposals: all.proposal_outcomes });
     if (runs.length === 0) return say('info', 'No iteration is on record yet.');
     say('heading', `Verified iterations: ${describeRate(scoreOf(all.iterations))}`);
     for (const run of runs.slice(-MOST_RUNS))
@@ -198,6 +201,7 @@ function addMetrics(program: Command): void {
         'plain',
         `  ${run.id}  ${describeRate(run).padEnd(14)}  retries: ${run.retries}${run.breaker ? ', breaker tripped' : ''}`,
       );
+    if (clear.tasks) say('info', describeClearWork(clear));
     for (const { proposal_id, grade, prediction } of all.proposal_outcomes)
       say('info', `Proposal ${proposal_id} (${grade || 'not graded'}): ${prediction}`);
   }).option('--json', 'print JSON');

@@ -1,7 +1,7 @@
 import { realpathSync } from 'node:fs';
 import { installedAgents } from '../../agents/registry.ts';
 import { importFile, specFile } from '../../commands/backlog/import.ts';
-import { initProject, installKiro, switchSandboxOff } from '../../commands/night/init.ts';
+import { getsReview, initProject, installKiro, switchSandboxOff } from '../../commands/night/init.ts';
 import { detectChecks, detectSetup } from '../../config/ecosystems/detect.ts';
 import { projectAt } from '../../config/ecosystems/files.ts';
 import { junitAdvice } from '../../config/ecosystems/junit.ts';
@@ -91,6 +91,8 @@ function writeProjectFiles(root: string, adapter: AdapterName, verify: string[])
   const written = initProject(root, adapter, verify);
   const what = written.length === 1 ? written[0] : `${written.length} files`;
   say('ok', written.length ? `Wrote ${what} in ${root}/${PATHS.kelix}` : 'Kelix is already set up here.');
+  if (written.includes(PATHS.config) && getsReview(adapter))
+    say('info', 'Review is on, with tests by the reviewer. That costs one more agent call for each task.');
   const forKiro = adapter === 'kiro' ? installKiro(root) : [];
   if (forKiro.length) say('ok', `Wrote for Kiro: ${forKiro.join(', ')}`);
 }

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { detectKeep, detectSetup } from '../../config/ecosystems/detect.ts';
 import { type ProjectFiles, projectAt } from '../../config/ecosystems/files.ts';
 import { detectJunit } from '../../config/ecosystems/junit.ts';
+import { detectTestFiles } from '../../config/ecosystems/test-files.ts';
 import { configFile, loadConfig } from '../../config/load.ts';
 import { PATHS, RUNTIME_RULES } from '../../config/paths.ts';
 import type { AdapterName } from '../../config/schema.ts';
@@ -16,17 +17,32 @@ const AGENT_EXTRA: Partial<Record<AdapterName, string>> = {
   mock: '# Executable scripts, run in name order, one for each iteration.\nmock_dir = ".kelix/mock"\n',
 };
 
+const REVIEW = `
+[review]
+# A fresh agent judges each task, and writes tests from its words. That is one more agent call for each task.
+enabled = true
+tests = true
+`;
+
+/** A script of the owner's may not know how to answer as a reviewer. */
+export const getsReview = (adapter: AdapterName): boolean => adapter !== 'cmd' && adapter !== 'mock';
+
 /** Copies the template into .kelix/, and overwrites nothing. Returns the paths that it wrote. */
 export function initProject(root: string, adapter: AdapterName, verify: string[]): string[] {
   const list = (items: string[]) => `[${items.map((item) => JSON.stringify(item)).join(', ')}]`;
   const project = projectAt(root);
   const [keep, setup] = [detectKeep(project), detectSetup(project, verify)];
   const junit = detectJunit(project, verify);
+  const testFiles = detectTestFiles(project, verify);
   const slots: Record<string, string> = {
     ADAPTER: JSON.stringify(adapter),
     AGENT_EXTRA: AGENT_EXTRA[adapter] ?? '',
     VERIFY: list(verify),
     KEEP: keep.length ? `keep = ${list(keep)}\n` : '',
+    TEST_FILES: testFiles
+      ? `# Runs only some test files, which makes mutants quick.\ntest_files = ${JSON.stringify(testFiles)}\n`
+      : '',
+    REVIEW: getsReview(adapter) ? REVIEW : '',
     JUNIT_HOW: junit.how,
     JUNIT: list([junit.report]),
     SETUP: setup.length

@@ -8,6 +8,7 @@ import { count, some } from '../../../util/text.ts';
 import { type ScratchRequest, withScratchCopy } from '../../scratch-copy.ts';
 import { check, type Examination, ok, type Result, warn } from './result.ts';
 import { examineSideBySide } from './side-by-side.ts';
+import { examineTestFiles } from './test-files.ts';
 
 /** Tries the checks on a clean checkout: alone, on broken code, and side by side. */
 export async function examineChecks(request: ScratchRequest): Promise<Examination[]> {
@@ -28,6 +29,11 @@ export async function examineChecks(request: ScratchRequest): Promise<Examinatio
       }
       const warning = await runCanary({ commit, snapshot, commands, baseline }, workspace, run);
       further.push(await check('parallel', () => examineSideBySide({ root, config, job, baseline, check: run })));
+      const { test_files: testFiles } = config.verify;
+      if (testFiles)
+        further.push(
+          await check('test files', () => examineTestFiles({ workspace, testFiles, commit, snapshot, check: run })),
+        );
       return describePassed(commands, baseline.tests?.failed ?? [], warning);
     });
   });

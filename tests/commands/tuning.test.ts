@@ -36,6 +36,20 @@ test('a proposal that weakens anything is dropped', async () => {
   expect(p.git('branch', '--list', 'kelix/*')).toBe('');
 });
 
+test('a proposal cannot weaken the evidence', async () => {
+  const p = project({
+    config:
+      '[verify]\nmutants = 8\ntest_files = "sh {files}"\n[review]\nenabled = true\ntests = true\nread = ["a", "b"]',
+    agent: `rewrite 's/mutants = 8/mutants = 1/; s/sh .files./true {files}/' .kelix/kelix.toml; ${PREDICT}`,
+  });
+  expect(await p.expect(1, 'propose')).toMatch(
+    /may not change verify.mutants.*verify.test_files|may not change verify.test_files.*verify.mutants/,
+  );
+  p.setAgent(`rewrite 's/= true/= false/; s/, "b"//' .kelix/kelix.toml; ${PREDICT}`);
+  expect(await p.expect(1, 'propose')).toMatch(/review.enabled.*review.tests.*review.read/);
+  expect(p.git('branch', '--list', 'kelix/*')).toBe('');
+});
+
 test('a proposal is a branch, and is graded by the runs around its merge', async () => {
   const p = project({ agent: `printf '[loop]\\nmax_attempts = 3\\n' >>.kelix/kelix.toml; ${PREDICT}` });
   const [, id] = /Proposal (\S+) predicts: fewer retries/.exec(await p.expect(0, 'propose'));

@@ -55,10 +55,10 @@ test('a clear task stays with what it needs', LONG, async () => {
 
 test('a task goes with its subtasks', LONG, async () => {
   const p = await night({
-    backlog: `${todo('T1', 'P')}  - [ ] T3: make T3\n  - [ ] T2: make T2\n`,
+    backlog: `${todo('T1', 'P')}- [ ] T3: make T3 | parent: P\n- [ ] T2: make T2 | parent: P\n`,
   });
-  await p.expect(0, 'merge', '--clear');
-  expect(p.merged()).toEqual(['T1']);
+  const out = await p.expect(0, 'merge', '--clear');
+  expect([p.merged(), out]).toEqual([['T1'], expect.stringMatching(/P \(make P\)\n.*is a guess/)]);
 });
 
 test('an open revision and an amended commit stay, also after a squash has moved them', LONG, async () => {

@@ -50,13 +50,18 @@ export async function candidateOf(repository: RunRepository, left: Left): Promis
   const { head = from, task } = started;
   const { tree } = work;
   const message = scrub(oneLine(`attempt at ${task.id}: ${task.title}`));
-  const all = await repository.diff(head, tree).catch((error) => {
+  // The reviewer's tests are no part of the work, so whatever the agent did to them is undone. That comes before the
+  // diff, which could take one for the new name of a deleted file.
+  const reviewers = (started.sentBack ?? []).map(({ path }) => path);
+  const undone = await repository.versionsIn(from, reviewers);
+  const worked = undone.size
+    ? await repository.commit({ tree: await repository.treeOf(tree), parents: [from], message, files: undone })
+    : tree;
+  const all = await repository.diff(head, worked).catch((error) => {
     if (!(error instanceof GitOutputTooLarge)) throw error;
   });
   if (!all) return tooLarge(from, await repository.commitWithTree({ parents: [from], message }));
 
-  // The reviewer's tests are no part of the work, so whatever the agent did to them is undone.
-  const reviewers = (started.sentBack ?? []).map(({ path }) => path);
   const dropped = new Set([
     ...all.filter((change) => isDropped(change, planFile)).map(({ path }) => path),
     ...reviewers,
@@ -69,7 +74,7 @@ export async function candidateOf(repository: RunRepository, left: Left): Promis
   const files = new Map([
     ...(await recordsOf(repository, from, planFile)),
     ...(await repository.versionsIn(tree, allowed)),
-    ...(await repository.versionsIn(from, reviewers)),
+    ...undone,
   ]);
   const found = await findAddedSecrets(repository, head, changes);
   const isFurther = ({ path }: Violation) => !dropped.has(path) && !found.some((one) => one.path === path);

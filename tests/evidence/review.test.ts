@@ -110,4 +110,13 @@ describe('with a reviewer who writes tests', { tags: 'long' }, () => {
     const p = withEvidence({ author: WRONG, reviewer: RIGHT + APPROVE, config: '[review]\nenabled = true' });
     expect([(await p.outcome()).status, p.landed('test/review.test.js')]).toEqual(['done', undefined]);
   });
+
+  test('an earlier test that looks like theirs is not deleted unseen', async () => {
+    const reviewer = `[ $N != 2 ] || { cat test/half.test.js; echo "require('assert')(require('../src/double.js').double(7) === 14)"; } >test/review.test.js\n${APPROVE}`;
+    const p = withEvidence({
+      author: `if [ $N = 1 ]; then\n${WRONG}else\n${DOUBLE}rm test/half.test.js; fi`,
+      reviewer,
+    });
+    expect((await p.outcome()).reasons).toEqual([{ kind: 'flag', text: expect.stringContaining('test/half.test.js') }]);
+  });
 });

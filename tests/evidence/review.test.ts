@@ -119,4 +119,9 @@ describe('with a reviewer who writes tests', { tags: 'long' }, () => {
     });
     expect((await p.outcome()).reasons).toEqual([{ kind: 'flag', text: expect.stringContaining('test/half.test.js') }]);
   });
+
+  test('a red test goes back although its name is that of a helper', async () => {
+    const p = withEvidence({ author: WRONG, reviewer: tests('double(7) === 14', 'helpers') + APPROVE });
+    expect((await p.outcome('--max-iterations', '1')).status).toBe('ready');
+  });
 });

@@ -6,7 +6,7 @@ import type { ReviewersTest } from '../../state/events.ts';
 import { matcher } from '../../util/glob.ts';
 import { findAddedSecrets } from '../rules/secrets.ts';
 import { focusFlags } from '../rules/test-edits.ts';
-import { isTestFile, kindOf } from '../rules/test-files.ts';
+import { hasTestName, isTestFile, kindOf } from '../rules/test-files.ts';
 
 const MOST_FILES = 10;
 /** These change how other tests run. */
@@ -33,7 +33,9 @@ function isNewTest(change: FileChange): boolean {
   const { kind, path, mode, added } = change;
   const isTest = isTestFile(path, 'by-name') && kindOf(path) === 'test' && !isKelixPath(path);
   const steersOthers =
-    LOADED_FOR_ALL.test(path) || added.some((line) => STEERS.test(line)) || focusFlags([change]).length;
+    (LOADED_FOR_ALL.test(path) && !hasTestName(path)) ||
+    added.some((line) => STEERS.test(line)) ||
+    focusFlags([change]).length;
   return kind === 'added' && mode.startsWith('100') && isTest && !steersOthers;
 }
 

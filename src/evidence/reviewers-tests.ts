@@ -1,7 +1,7 @@
 import type { CheckReport, Failure } from '../checks/job.ts';
 import type { ReviewersTest } from '../state/events.ts';
 import { hash } from '../util/text.ts';
-import type { Facts } from './facts.ts';
+import type { Facts, Reshape } from './facts.ts';
 import { type Round, type RoundsWanted, roundOf, wanted } from './rounds.ts';
 import { whyRed } from './why-red.ts';
 
@@ -38,6 +38,13 @@ function resultOf(report: CheckReport): { passes?: boolean; failure?: Failure } 
   const why = failure && whyRed(report, failure);
   if (!why || why === 'coverage' || why === 'late lint') return { passes: true };
   return why === 'lint' || why === 'no answer' ? {} : { failure };
+}
+
+/** For a commit that is red with the reviewer's tests in it. Its report counts as theirs, so each is then tried alone. */
+export function withoutReviewersTests(facts: Facts, red: CheckReport): Reshape {
+  const { shape, reports, job } = facts;
+  const { name } = roundWith(facts, shape.added, job.commands);
+  return { kind: 'reshape', shape: { ...shape, added: [] }, kept: { ...reports, candidate: undefined, [name]: red } };
 }
 
 const roundWith = ({ job }: Facts, added: ReviewersTest[], commands: string[]): Round =>

@@ -2,6 +2,7 @@ import type { CheckReport, Failure } from '../checks/job.ts';
 import type { Evidence, Facts, Judgement, Refusal } from '../evidence/facts.ts';
 import { judgeEarlierTests, refuseBeforeRun, refuseWithoutRun } from '../evidence/proof/earlier-tests.ts';
 import { judgeProof } from '../evidence/proof/proven.ts';
+import { withoutReviewersTests } from '../evidence/reviewers-tests.ts';
 import { type RoundsWanted, wanted } from '../evidence/rounds.ts';
 import { flagsFor } from '../evidence/rules/flags.ts';
 import { checkIntegrity, refuseViolations } from '../evidence/rules/integrity.ts';
@@ -18,6 +19,7 @@ export function judge(facts: Facts): Judgement {
   const { earlierTests, oldCode } = proof?.rounds ?? {};
   const early = [earlierTests ?? [], oldCode ?? []].flat().filter(({ name }) => !reports[name]);
   if (!report) return wanted({ name: 'candidate', job }, ...early);
+  if (report.failure && facts.shape.added.length) return withoutReviewersTests(facts, report);
   const verdict = report.failure ? judgeRed(facts, report.failure) : judgeGreen(facts, report);
   return 'reason' in verdict ? { ...verdict, checks: report.checks } : verdict;
 }

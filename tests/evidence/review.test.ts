@@ -124,4 +124,15 @@ describe('with a reviewer who writes tests', { tags: 'long' }, () => {
     const p = withEvidence({ author: WRONG, reviewer: tests('double(7) === 14', 'helpers') + APPROVE });
     expect((await p.outcome('--max-iterations', '1')).status).toBe('ready');
   });
+
+  test('one that turns red only in the commit that should land goes back like any other', async () => {
+    const passesOnce = { 'test/review.test.js': "require('fs').mkdirSync(process.env.SPY + '/once');" };
+    const p = withEvidence({
+      author: DOUBLE,
+      reviewer: writes(passesOnce) + APPROVE,
+      config: '[loop]\nmax_attempts = 1',
+    });
+    expect((await p.outcome('--max-iterations', '1')).status).toBe('ready');
+    expect(p.events('iteration_ended')[0].sentBack).toHaveLength(1);
+  });
 });

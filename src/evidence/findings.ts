@@ -1,4 +1,4 @@
-import type { Findings, Proof, Reason } from '../state/events.ts';
+import type { Findings, Proof, Reason, ReviewersTest } from '../state/events.ts';
 import { clip, some } from '../util/text.ts';
 import type { Facts } from './facts.ts';
 import type { MutantFacts } from './mutants/plan.ts';
@@ -12,11 +12,13 @@ interface Measured {
   shown: Shown | undefined;
   fates: Fates;
   red: Tried['red'];
+  /** The reviewer's tests that are neither green nor red. */
+  unanswered: ReviewersTest[];
 }
 
 /** What the journal keeps of a landing's evidence, for its verdict. */
 export function sumUp({ changes, review, evidence }: Facts, measured: Measured): { proof?: Proof; findings: Findings } {
-  const { plan, shown, fates, red } = measured;
+  const { plan, shown, fates, red, unanswered } = measured;
   const survived = fates.survived.map(({ id, path, line, fault }) => ({
     path,
     line,
@@ -28,7 +30,7 @@ export function sumUp({ changes, review, evidence }: Facts, measured: Measured):
   const output = clip(red.map(({ failure }) => failure.excerpt || failure.output).join('\n'), 4000);
   const findings = {
     mutants: { tried: fates.caught.length + survived.length, survived },
-    reasons: [...untested(plan, fates, proof?.state === 'proven'), ...plan.sensitive],
+    reasons: [...untested(plan, fates, proof?.state === 'proven'), ...plan.sensitive, ...unanswered.map(neverRan)],
     codeLines: plan.codeLines,
     isReviewed: review !== undefined,
     dispute: red.length
@@ -38,6 +40,11 @@ export function sumUp({ changes, review, evidence }: Facts, measured: Measured):
   };
   return { proof, findings };
 }
+
+const neverRan = ({ path }: ReviewersTest): Reason => ({
+  kind: 'caveat',
+  text: `The checks stopped before they ran the reviewer's ${path}, so it may be red`,
+});
 
 /**
  * A proof is of the whole task. So it speaks for settings, for a removal and for a file that got no mutant only if

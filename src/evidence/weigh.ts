@@ -39,7 +39,10 @@ export function weigh(facts: Facts, { report, flags, shown }: Green): Weighed | 
   const fates = judgeReview(facts) ?? rounds.withReviewersTests(before, tried.green.filter(isRewritten));
   if ('kind' in fates) return fates;
   const red = [...earlier.red.filter(({ test }) => !isRewritten(test)), ...tried.red];
-  return reshape(facts, tried.landing) ?? { kind: 'weighed', ...sumUp(facts, { plan, shown, fates, red }) };
+  const answered = [...tried.green, ...red.map(({ test }) => test)];
+  const unanswered = all.filter((test) => !answered.includes(test));
+  const measured = { plan, shown, fates, red, unanswered };
+  return reshape(facts, tried.landing) ?? { kind: 'weighed', ...sumUp(facts, measured) };
 }
 
 /** A red test sends the work back with `all` of them, unless its agent disputes the reviewer's tests. */

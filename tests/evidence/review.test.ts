@@ -135,4 +135,15 @@ describe('with a reviewer who writes tests', { tags: 'long' }, () => {
     expect((await p.outcome('--max-iterations', '1')).status).toBe('ready');
     expect(p.events('iteration_ended')[0].sentBack).toHaveLength(1);
   });
+
+  test('one that never got to run is a reason to read', async () => {
+    const types = "! grep -qs triple test/review.test.js || { echo 'error TS2339: no triple'; exit 1; }";
+    const p = withEvidence({
+      author: DOUBLE,
+      reviewer: tests('double.triple(1) === 3') + APPROVE,
+      checks: ['sh all.sh'],
+      files: { 'all.sh': `${types}; node run-tests.js` },
+    });
+    expect((await p.outcome()).reasons).toEqual([{ kind: 'caveat', text: expect.stringContaining('review.test.js') }]);
+  });
 });

@@ -24,7 +24,7 @@ export const survivor = z.object({ path: prose, line: z.number(), fault: prose, 
 /** What was found of a landing. The first three are of all its task's commits so far, as they stand with this one. */
 export const findings = z.object({
   mutants: z.object({ tried: z.number(), survived: z.array(survivor) }),
-  /** Those of the kinds `untested` and `sensitive`. */
+  /** Those of the kinds `untested` and `sensitive`, and for a reviewer's test that never ran. */
   reasons: z.array(reason),
   codeLines: z.number(),
   isReviewed: z.boolean(),

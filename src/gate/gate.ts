@@ -10,7 +10,7 @@ import { newFiles } from '../evidence/review/written-tests.ts';
 import type { Halt } from '../project/halt.ts';
 import { assignmentFor, taskSlot } from '../prompt/iteration.ts';
 import type { Baseline } from './baseline.ts';
-import { holdsUnder } from './finishes.ts';
+import { finishedBy, holdsUnder } from './finishes.ts';
 import { changesOnLanding } from './outcome.ts';
 import { placeRecords, placeTask } from './place.ts';
 import type { Ahead, Placement } from './placement.ts';
@@ -85,6 +85,8 @@ export class Gate {
     // Without the author's notes.
     const tree = await records.layOver(head, new Map([...records.edited(), ...backlog.files('agent')]));
     const phase = task.phase ?? backlog.preference.phase;
+    const { finishes } = finishedBy(submission, journal.state, backlog.current);
+    const isDone = journal.state.goal ? ending.sentinel === true : edits.claimed;
     return review(
       { calls, halt, repository, config },
       {
@@ -92,7 +94,7 @@ export class Gate {
         started,
         agents: reviewers,
         template: reviewPrompt,
-        claim: { isDone: journal.state.goal ? ending.sentinel === true : edits.claimed, already: edits.already },
+        claim: { isDone, already: edits.already, others: finishes.filter(({ id }) => id !== task.id) },
         task: taskSlot({ ...assignmentFor(task, backlog.current, journal.state, commands), isForReview: true }, config),
         decisions: (phase && (await repository.read(tree, phaseContextPath(phase)))) || '',
         found,

@@ -146,4 +146,14 @@ describe('with a reviewer who writes tests', { tags: 'long' }, () => {
     });
     expect((await p.outcome()).reasons).toEqual([{ kind: 'caveat', text: expect.stringContaining('review.test.js') }]);
   });
+
+  test('it is told of the task that the last subtask finishes', async () => {
+    const p = withEvidence({
+      backlog: '- [ ] P: double and triple\n- [ ] T1: double | parent: P\n',
+      author: DOUBLE,
+      reviewer: APPROVE,
+    });
+    await p.outcome();
+    expect(p.prompt(2)).toMatch(/it also finishes.*P: double and triple/);
+  });
 });

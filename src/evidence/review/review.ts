@@ -1,5 +1,6 @@
 import { troubleOf } from '../../agents/answer.ts';
 import type { Agent } from '../../agents/types.ts';
+import type { NewTask } from '../../backlog/task.ts';
 import type { AgentCalls, CallRequest } from '../../call/call.ts';
 import { setupOf } from '../../checks/setup.ts';
 import { slotVariables } from '../../checks/slots.ts';
@@ -30,7 +31,8 @@ interface ReviewRequest {
   agents: [Agent, ...Agent[]];
   template: string;
   task: Slot;
-  claim: { isDone: boolean; already?: string };
+  /** `others` are the tasks that end with it: its parent, and those whose work was held for it. */
+  claim: { isDone: boolean; already?: string; others: NewTask[] };
   /** The owner's, for the task's phase. */
   decisions: string;
   found: ForReviewer;
@@ -92,13 +94,21 @@ function promptFor({ review: { tests }, memory }: Config, request: ReviewRequest
   ];
   const survivors = found.survivors.map(({ path, line, fault, code }) => `${path}:${line}: ${fault}\n    ${code}`);
   return fill(parts.join('\n'), {
-    TASK: { ...task, text: `claim: ${describeClaim(claim)}\n${task.text}` },
+    TASK: {
+      ...task,
+      text: [`claim: ${describeClaim(claim)}`, task.text, ...claim.others.map(describeOther)].join('\n'),
+      // The words of another task may be an agent's.
+      trusted: task.trusted && claim.others.length === 0,
+    },
     DIFF: { text: withoutMarkers(diff), cap: DIFF_CAP },
     DECISIONS: { text: decisions, cap: memory.phase_context_max_chars },
     FLAGS: { text: withoutMarkers(found.flags.map((flag) => `- It ${flag}`).join('\n')), cap: 4000 },
     SURVIVORS: { text: withoutMarkers(survivors.join('\n')), cap: 8000 },
   });
 }
+
+const describeOther = ({ id, title, notes }: NewTask): string =>
+  `it also finishes this task, so judge that too: ${id}: ${title}\n${notes.details ?? ''}`;
 
 function describeClaim({ isDone, already }: ReviewRequest['claim']): string {
   if (already) return `done before this iteration, since ${withoutMarkers(already)}`;

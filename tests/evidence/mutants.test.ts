@@ -2,7 +2,9 @@ import fs from 'node:fs';
 import { dirname } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { withoutLinters } from '../../src/evidence/linters.ts';
+import { MutantRounds } from '../../src/evidence/mutants/rounds.ts';
 import { APPROVE, check, code, DOUBLE, note, withEvidence, writes } from '../support/evidence.ts';
+import { facts, RED } from '../support/facts.ts';
 import { todo } from '../support/project.ts';
 
 const WEAK = writes({ ...code('double', 'return n * 2;'), ...check('double', "typeof double(3) === 'number'") });
@@ -24,6 +26,19 @@ test('a weak test lands, proves nothing, and its line is named', async () => {
     kinds: ['mutant', 'untested', 'unreviewed'],
     mutants: { survived: [{ path: 'src/double.js', line: 2 }] },
   });
+});
+
+test("a mutant that survives the task's own tests is named, although there is no time for all the tests", () => {
+  const mutants = [1, 2, 3, 4].map((line) => ({ id: `m${line}`, path: 'src/a.js', line }));
+  const plan = { mutants, testFiles: 'run {files}', ownTests: ['a.test.js'] };
+  const known = facts({ job: { log: 'verify-001.log', commands: ['all'], known: [] }, testCommands: ['all'] });
+  const taking = (durationMs) => ({ checks: [{ durationMs }], durationMs });
+  const next = () => new MutantRounds(known, plan, taking(60_000)).withOwnTests();
+  for (let wish = next(); wish.rounds; wish = next()) {
+    const [{ name }] = wish.rounds;
+    known.reports[name] = name.endsWith('-all') ? { ...RED, ...taking(60_000) } : taking(1000);
+  }
+  expect(next()).toEqual({ caught: mutants.slice(0, 2), survived: mutants.slice(2) });
 });
 
 test.each([

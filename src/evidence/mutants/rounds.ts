@@ -8,7 +8,7 @@ import { type MutantFacts, runningOnly } from './plan.ts';
 
 export type Surviving = MutantFacts['mutants'][number];
 
-/** A mutant that is in neither list did not compile, or there was no time for it. */
+/** A mutant that is in neither list did not compile, or there was no time for any test of it. */
 export interface Fates {
   caught: Surviving[];
   survived: Surviving[];
@@ -98,9 +98,7 @@ export class MutantRounds {
       leftMs -= next.usualMs;
     }
     const having = (wish: Fate) =>
-      followed.flatMap(({ mutant, fate, next }) =>
-        (next || fate === 'unknown' ? otherwise : fate) === wish ? mutant : [],
-      );
+      followed.flatMap(({ mutant, fate }) => ((fate === 'unknown' ? otherwise : fate) === wish ? mutant : []));
     return rounds.length ? wanted(...rounds) : { caught: having('caught'), survived: having('survived') };
   }
 
@@ -111,8 +109,8 @@ export class MutantRounds {
       const report = isWanted(tests) ? undefined : this.#facts.reports[PREFIX + nameOf(mutant, tests)];
       if (!report || isWanted(tests)) return { fate, next: tests };
       const now = fateIn(report, tests);
-      // A linter among the checks says nothing against the tests that it has passed.
-      if (now === 'unknown' && report.failure && whyRed(report, report.failure) === 'lint') return { fate };
+      // Only a compiler says anything against the tests that it has passed.
+      if (now === 'unknown' && report.failure && whyRed(report, report.failure) !== 'compiler') return { fate };
       if (now !== 'survived') return { fate: now };
       fate = now;
     }

@@ -5,7 +5,7 @@ import { withoutLinters } from '../../src/evidence/linters.ts';
 import { MutantRounds } from '../../src/evidence/mutants/rounds.ts';
 import { APPROVE, check, code, DOUBLE, note, withEvidence, writes } from '../support/evidence.ts';
 import { facts, RED } from '../support/facts.ts';
-import { todo } from '../support/project.ts';
+import { isRunning, todo } from '../support/project.ts';
 
 const WEAK = writes({ ...code('double', 'return n * 2;'), ...check('double', "typeof double(3) === 'number'") });
 const GATE = writes(code('mayEnter', 'return n >= 18;'));
@@ -86,6 +86,24 @@ describe('a mutant', { tags: 'long' }, () => {
     expect((await p.outcome()).mutants.survived).not.toContainEqual(expect.objectContaining({ line: 4 }));
     expect(mutantLogs(p).some((name) => p.read(p.runFile(name)).includes('ended after'))).toBe(true);
     expect(await p.statuses()).toEqual({ T1: 'done', T2: 'done' });
+  });
+
+  // Kelix is told of a tiny machine, so its limit is 1 GB. Sixteen processes share 100 MB, and each counts in full.
+  test('that eats memory is ended, and the next task is none the worse', async () => {
+    const eats = `perl -e '$x = "x"; $x x= 1e8; fork for 1..4; sleep 60'`;
+    const p = withEvidence({
+      backlog: todo('T1', 'T2'),
+      author: `[ $ID = T2 ] && touch README.md || {\n${DOUBLE}}`,
+      checks: ['sh all.sh'],
+      files: {
+        'all.sh': `! grep -qs 'n / 2' src/double.js || { echo $$ >$SPY/pid; exec ${eats}; }; node run-tests.js`,
+      },
+      env: { NODE_OPTIONS: '--import=data:text/javascript,process.constrainedMemory=()=>1' },
+    });
+    // One that had run into its timeout would count as caught.
+    expect((await p.outcome()).mutants).toEqual({ tried: 0, survived: [] });
+    expect(isRunning(Number(p.read(`${p.spy}/pid`)))).toBe(false);
+    expect([await p.statuses(), p.calls()]).toEqual([{ T1: 'done', T2: 'done' }, ['T1', 'T2']]);
   });
 
   test("meets the task's own tests first, and all of them only if it survives those", async () => {

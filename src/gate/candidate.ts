@@ -115,7 +115,7 @@ const isDropped = ({ kind, path, mode }: FileChange, planFile: string): boolean 
   (isGeneratedPath(path, planFile) && kind !== 'deleted' && kind !== 'renamed' && mode.startsWith('100'));
 
 /** A file under .kelix/ is a task's work only if the owner's task says so, and memory never is. */
-function isWorkIn({ planFile, allow }: Left): (path: string) => boolean {
+export function isWorkIn({ planFile, allow }: Pick<Left, 'planFile' | 'allow'>): (path: string) => boolean {
   const isAllowed = matcher(allow);
   return (path) =>
     !isRecordPath(path, planFile) ||

@@ -18,6 +18,7 @@ import type { FileChange } from '../git/diff.ts';
 import type { Repository } from '../git/repository.ts';
 import { hasCode, type RunState, workOn } from '../state/state.ts';
 import { some } from '../util/text.ts';
+import { isWorkIn } from './candidate.ts';
 import { finishedBy } from './finishes.ts';
 import type { Placement } from './placement.ts';
 import type { RecordsSubmission, TaskSubmission } from './submission.ts';
@@ -118,16 +119,21 @@ async function withReviewersTests(
 /** What the task has changed with its earlier steps, the work that it revises, and held work. */
 async function wholeWork(
   repository: Repository,
-  { task, started, candidate }: TaskSubmission,
-  { tip, state, commit }: Target & { commit: string },
+  { task, started, candidate, allow }: TaskSubmission,
+  { tip, state, commit, config }: Target & { commit: string },
 ): Promise<{ before: string; changes: FileChange[] }> {
   const mayHaveEarlier = task.notes.revise || hasCode(state, keyOf(task));
   const earlier = mayHaveEarlier ? await commitsOfTask(repository, tip, task) : [];
-  if (earlier.length === 0 && !started.held) return { before: tip, changes: candidate.changes };
+  const isWork = isWorkIn({ planFile: config.loop.plan_file, allow });
+  if (earlier.length === 0 && !started.held)
+    return { before: tip, changes: candidate.changes.filter(({ path }) => isWork(path)) };
   const paths = new Set(await repository.changedPaths(tip, commit));
   for (const { id } of earlier) for (const path of await repository.changedPaths(`${id}^`, id)) paths.add(path);
   const before = earlier.at(-1)?.parents[0] ?? tip;
-  return { before, changes: (await repository.diff(before, commit)).filter(({ path }) => paths.has(path)) };
+  return {
+    before,
+    changes: (await repository.diff(before, commit)).filter(({ path }) => paths.has(path) && isWork(path)),
+  };
 }
 
 /** The records are the runner's own text, so no rule applies to them but the checks. */

@@ -249,4 +249,13 @@ describe('the verdict', { tags: 'long' }, () => {
     p.git('clean', '-fdxq');
     expect((await p.status()).tasks[0]).toMatchObject({ status: 'done', verdict: 'read' });
   });
+
+  test("is read for a change to Kelix's own settings that the task allows", async () => {
+    const p = withEvidence({
+      backlog: '- [ ] T1: make T1\n  allow: .kelix/kelix.toml\n',
+      author: "printf '\\n[memory]\\nstate_max_chars = 900\\n' >>.kelix/kelix.toml",
+      reviewer: APPROVE,
+    });
+    expect(await p.outcome()).toMatchObject({ status: 'done', kinds: ['untested'] });
+  });
 });

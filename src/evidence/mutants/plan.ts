@@ -1,4 +1,3 @@
-import { isRecordPath } from '../../config/paths.ts';
 import type { Config } from '../../config/schema.ts';
 import type { FileChange } from '../../git/diff.ts';
 import type { Repository } from '../../git/repository.ts';
@@ -38,9 +37,8 @@ const MOST_READ = 200;
 const COMMENT = /^\s*(#(?!!)|\/\/|--\s|$)/;
 
 export async function planMutants(repository: Repository, span: Span): Promise<MutantFacts> {
-  const { config, before, commit, hasChecks } = span;
-  const { verify, review, loop } = config;
-  const changes = span.changes.filter(({ path }) => !isRecordPath(path, loop.plan_file));
+  const { config, before, commit, changes, hasChecks } = span;
+  const { verify, review } = config;
   const parts = await partsOf(repository, { before, commit, changes, isNamed: () => false });
   const sensitive = await sensitiveIn(repository, { before, commit, changes, read: review.read });
   const judged = parts.filter(

@@ -258,4 +258,15 @@ describe('the verdict', { tags: 'long' }, () => {
     });
     expect(await p.outcome()).toMatchObject({ status: 'done', kinds: ['untested'] });
   });
+
+  test('keeps the caveat of an earlier attempt through a crash', async () => {
+    const author = `if [ $N = 1 ]; then echo 'process.exit(1)' >src/half.js\n${note('caveat: a guess')}else\n${writes(code('half', 'return n / 2;'))}${DOUBLE}[ $N != 2 ] || hold second; fi`;
+    const p = withEvidence({ author, reviewer: APPROVE });
+    const run = p.start(['run']);
+    await p.reached('second');
+    run.kill('SIGKILL');
+    p.release('second');
+    await run.ended;
+    expect((await p.outcome()).reasons).toEqual([{ kind: 'caveat', text: 'a guess' }]);
+  });
 });

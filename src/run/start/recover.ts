@@ -3,6 +3,7 @@ import { changesFor } from '../../branch/owner-move.ts';
 import { publish } from '../../branch/run-branch.ts';
 import { NO_EDITS, readBacklogEdits } from '../../call/backlog-edits.ts';
 import { numbered } from '../../config/paths.ts';
+import { realCaveats } from '../../evidence/caveats.ts';
 import { candidateOf } from '../../gate/candidate.ts';
 import { openRunRepository, removeWorktrees, workerWorktree, worktreeIn } from '../../git/layout.ts';
 import type { RunRepository } from '../../git/run-repository.ts';
@@ -119,5 +120,6 @@ async function salvage(
   const leftOut = keepLeftOut(journal.folder, started, work);
   if (!candidate.touched && !edits.claimed) return undefined;
   const attempt = await keepAttempt(repository, journal, { iteration, candidate });
-  return { ...attempt, finished: edits.claimed ? edits : undefined, caveats: edits.caveats, leftOut };
+  const caveats = realCaveats(workOn(journal.state, task.key).carry?.caveats, edits.caveats);
+  return { ...attempt, finished: edits.claimed ? edits : undefined, caveats, leftOut };
 }

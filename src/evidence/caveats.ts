@@ -4,9 +4,9 @@ import { oneLine } from '../util/text.ts';
 
 const NOTHING = /^\W*(none|nothing|n\/a|no caveats?)\W*$/i;
 
-/** The lines of a last message that start with this word and a colon. */
+/** The lines of a last message that start with this word and a colon, or the first item of a list below one. */
 export function notesIn(answer: string, key: 'caveat' | 'disputed'): string[] {
-  const line = new RegExp(`^[*#\`>\\- \\t]*${key}[*\` ]*:[*\` ]*(.+)$`, 'gim');
+  const line = new RegExp(`^[*#\`>\\- \\t]*${key}s?[*\` ]*:[*\` ]*(?:\\n\\s*[-*] +)?([^*\`\\s].*)$`, 'gim');
   return [...outsideCode(answer).matchAll(line)].map(([, text = '']) => oneLine(text, 600)).slice(0, 10);
 }
 

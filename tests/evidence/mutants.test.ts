@@ -269,4 +269,9 @@ describe('the verdict', { tags: 'long' }, () => {
     await run.ended;
     expect((await p.outcome()).reasons).toEqual([{ kind: 'caveat', text: 'a guess' }]);
   });
+
+  test.each(['Caveats: a guess', '**Caveats:**\n- a guess'])('has the caveat in %j', async (said) => {
+    const p = withEvidence({ author: `${DOUBLE}echo '${said}'`, reviewer: APPROVE });
+    expect((await p.outcome()).reasons).toEqual([{ kind: 'caveat', text: 'a guess' }]);
+  });
 });

@@ -50,7 +50,7 @@ const neverRan = ({ path }: ReviewersTest): Reason => ({
  * A proof is of the whole task. So it speaks for settings, for a removal and for a file that got no mutant only if
  * that file is all that the task changed.
  */
-function untested({ files, isOn }: MutantFacts, { caught, survived }: Fates, isProven: boolean): Reason[] {
+function untested({ files, isOn, shortened }: MutantFacts, { caught, survived }: Fates, isProven: boolean): Reason[] {
   const changed = files.filter(({ kind }) => kind !== 'inert');
   const isSpokenFor = ({ path, kind }: MutantFacts['files'][number]) => {
     if (caught.some((one) => one.path === path)) return true;
@@ -59,5 +59,9 @@ function untested({ files, isOn }: MutantFacts, { caught, survived }: Fates, isP
     return isProven && (kind === 'unparsed' || isTried || changed.length === 1);
   };
   const paths = changed.filter((file) => !isSpokenFor(file)).map(({ path }) => path);
-  return paths.length ? [{ kind: 'untested', text: `No test speaks for the change to ${some(paths, 8)}` }] : [];
+  const gaps = [
+    ...(paths.length ? [`the change to ${some(paths, 8)}`] : []),
+    ...(shortened.length ? [`what it removed from the function at ${some(shortened, 8)}`] : []),
+  ];
+  return gaps.map((gap) => ({ kind: 'untested', text: `No test speaks for ${gap}` }));
 }

@@ -181,7 +181,7 @@ test.each(
     ['unparsed', 'a.js', '', `x = a${' + a'.repeat(5000)};`],
   ].map(([kind = '', path = '', before = '', after = '']) => ({ kind, path, before, after })),
 )('change %# is $kind', async ({ kind, ...file }) => {
-  expect(await chooseMutants([file], 0)).toEqual({ mutants: [], kinds: new Map([[file.path, kind]]) });
+  expect(await chooseMutants([file], 0)).toEqual({ mutants: [], kinds: new Map([[file.path, kind]]), shortened: [] });
 });
 
 test.each([
@@ -197,7 +197,7 @@ test.each([
   ['examples/a.js', 'go();'],
   ['benches/a.rs', 'fn f() { go(); }'],
 ])('leaves alone %s: %j', async (path, after) => {
-  expect(await choose(path, '', after)).toEqual({ mutants: [], kinds: new Map([[path, 'other']]) });
+  expect(await choose(path, '', after)).toEqual({ mutants: [], kinds: new Map([[path, 'other']]), shortened: [] });
 });
 
 describe('spreading', () => {

@@ -274,4 +274,14 @@ describe('the verdict', { tags: 'long' }, () => {
     const p = withEvidence({ author: `${DOUBLE}echo '${said}'`, reviewer: APPROVE });
     expect((await p.outcome()).reasons).toEqual([{ kind: 'caveat', text: 'a guess' }]);
   });
+
+  test('is read for a removal from another function of a file with tested work', async () => {
+    const guard = (first) => `exports.remove = (user) => {\n${first}  return 'removed';\n};\n`;
+    const p = withEvidence({
+      files: { 'src/double.js': guard("  if (!user.isOwner) throw new Error('no');\n") },
+      author: `${DOUBLE}cat >>src/double.js <<'END'\n${guard('')}END`,
+      reviewer: APPROVE,
+    });
+    expect((await p.outcome()).reasons).toEqual([{ kind: 'untested', text: expect.stringContaining('remove') }]);
+  });
 });

@@ -18,7 +18,7 @@ const moves = fc.array(
 );
 
 const TESTS = [{ path: 'review.test.js' }];
-const MUTANTS = { mutants: [{ id: 'm', path: 'src/a.js' }], files: [], sensitive: [], ownTests: [] };
+const MUTANTS = { mutants: [{ id: 'm', path: 'src/a.js' }], files: [], shortened: [], sensitive: [], ownTests: [] };
 
 /** Stands in for the driver and the owner. It knows for itself what the tip is and which commits have passed. */
 function world(parallel) {

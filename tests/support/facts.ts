@@ -29,7 +29,7 @@ export const facts = (more = {}) => ({
   evidence: { ticked: true, changedCode: true, landedBefore: false, other: false },
   baseline: GREEN,
   job: { log: 'verify-001.log' },
-  mutants: { mutants: [], files: [], sensitive: [] },
+  mutants: { mutants: [], files: [], shortened: [], sensitive: [] },
   shape: AS_SUBMITTED,
   reports: {},
   needsReview: false,

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { type Comparison, changedStatements, changesBehaviour, compare } from './compare.ts';
+import { type Comparison, changedStatements, changesBehaviour, compare, shortenedFunctions } from './compare.ts';
 import { countErrors } from './parse.ts';
 import { findPlaces, type Place } from './places.ts';
 import { spread } from './spread.ts';
@@ -35,11 +35,14 @@ export type ChangeKind =
 
 type Candidate = Place & { path: string; source: string };
 
-/** Small faults in the changed lines, those to try first at the front, and what kind of change each file has. */
+/**
+ * Small faults in the changed lines, those to try first at the front, and what kind of change each file has.
+ * `shortened` are the functions, as `path:line`, that only lost statements while the rest of their file has the mutants.
+ */
 export async function chooseMutants(
   files: ChangedFile[],
   most: number,
-): Promise<{ mutants: Mutant[]; kinds: Map<string, ChangeKind> }> {
+): Promise<{ mutants: Mutant[]; kinds: Map<string, ChangeKind>; shortened: string[] }> {
   const kinds = new Map<string, ChangeKind>();
   const compared = new Map<string, Comparison>();
   for (const { path, before, after } of files.toSorted((a, b) => (a.path < b.path ? -1 : 1))) {
@@ -63,7 +66,10 @@ export async function chooseMutants(
     if (mutants.length >= most) break;
     if (await parses(candidate)) mutants.push(toMutant(candidate));
   }
-  return { mutants, kinds };
+  const shortened = [...compared]
+    .filter(([path]) => kinds.get(path) === 'mutable')
+    .flatMap(([path, file]) => shortenedFunctions(file, arrived).map((line) => `${path}:${line}`));
+  return { mutants, kinds, shortened };
 }
 
 async function parses({ source, edit: { node, text } }: Candidate): Promise<boolean> {

@@ -5,7 +5,7 @@ import { parse } from './parse.ts';
 import { returnedBy } from './returns.ts';
 import { isLayout, shapeOf } from './shape.ts';
 import { actionOf } from './statements.ts';
-import { descend, isIf, isReturn, type Node, oneOf } from './syntax.ts';
+import { descend, isFunction, isIf, isReturn, type Node, oneOf, scopeOf } from './syntax.ts';
 
 /** One version of a file, with the lines that the other version lacks. */
 export interface Side {
@@ -47,9 +47,24 @@ export function changesBehaviour({ before, after }: Comparison): boolean {
 }
 
 /** The shapes of the statements that begin on the changed lines. */
-export function changedStatements({ root, lines }: Side): string[] {
+export const changedStatements = (side: Side): string[] => statementsOn(side).map(shapeOfStatement);
+
+/** The first lines of the functions that have only lost statements, which did not arrive elsewhere. */
+export function shortenedFunctions({ before, after }: Comparison, arrived: Set<string>): number[] {
+  const [old, now] = [before.source.split('\n'), after.source.split('\n')];
+  const lost = statementsOn(before).filter((node) => !arrived.has(shapeOfStatement(node)));
+  const scopes = lost.map((node) => scopeOf(node).node).filter(isFunction);
+  const functions = descend(after.root).filter(isFunction);
+  return [...new Set(scopes.map(({ line }) => old[line - 1]))].flatMap((head) => {
+    const namesakes = functions.filter(({ line }) => now[line - 1] === head);
+    return namesakes.some((node) => touches(node, after.lines)) ? [] : (namesakes[0]?.line ?? []);
+  });
+}
+
+const shapeOfStatement = (node: Node) => shapeOf(node, (part) => part !== node && isExcluded(part));
+
+function statementsOn({ root, lines }: Side): Node[] {
   return descend(root, (node) => !touches(node, lines) || isPassive(node))
     .filter((node) => lines.has(node.line) && lines.has(node.lastLine))
-    .filter((node) => actionOf(node) || isReturn(node) || isIf(node) || isFlow(node) || returnedBy(node).length > 0)
-    .map((node) => shapeOf(node, (part) => part !== node && isExcluded(part)));
+    .filter((node) => actionOf(node) || isReturn(node) || isIf(node) || isFlow(node) || returnedBy(node).length > 0);
 }

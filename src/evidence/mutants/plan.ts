@@ -16,6 +16,8 @@ export interface MutantFacts {
   mutants: (Mutant & { code: string })[];
   /** The code and the settings that it changes. */
   files: { path: string; kind: ChangeKind | 'settings' }[];
+  /** The functions that it only takes statements from, beside other changes to their file. */
+  shortened: string[];
   /** `verify.test_files`, and the test files that it changes. */
   testFiles?: string;
   ownTests: string[];
@@ -48,12 +50,13 @@ export async function planMutants(repository: Repository, span: Span): Promise<M
   const texts: ChangedFile[] = [];
   for (const one of code.filter(isReadable).slice(0, MOST_READ)) texts.push(await textsOf(repository, span, one));
   const most = hasChecks ? (verify.mutants ?? (verify.proof === 'off' ? 0 : USUAL_MUTANTS)) : 0;
-  const { mutants, kinds } = await chooseMutants(texts, most);
+  const { mutants, kinds, shortened } = await chooseMutants(texts, most);
   const lineOf = ({ path, line }: Mutant) => texts.find((one) => one.path === path)?.after.split('\n')[line - 1] ?? '';
   return {
     isOn: most > 0,
     mutants: mutants.map((mutant) => ({ ...mutant, code: lineOf(mutant).trim().slice(0, 300) })),
     files: judged.map((part) => ({ path: part.change.path, kind: kindOfPart(part, kinds) })),
+    shortened,
     testFiles: verify.test_files,
     ownTests: testsAmong(parts),
     codeLines: code.reduce((sum, { added, removed }) => sum + added.length + removed.length, 0),

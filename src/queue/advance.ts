@@ -11,7 +11,7 @@ import type { Round } from '../evidence/rounds.ts';
 import type { Ahead, Placement } from '../gate/placement.ts';
 import { judge } from './judge.ts';
 import type { Entry, Lasting, Placed, QueueState } from './stack.ts';
-import { isStacked, parentFor, reportOn, runningOf, staleEntries } from './stack.ts';
+import { entriesBelow, isStacked, parentFor, reportOn, runningOf, staleEntries } from './stack.ts';
 
 export type QueueEvent =
   | { type: 'submitted'; id: number }
@@ -122,7 +122,9 @@ const rejectionOf = ({ review }: Entry) => (review?.verdict && 'reason' in revie
 
 /** It needs no further check, wherever the tip is by now, unless the reviewer has written tests. */
 function refuseRejected(state: QueueState): Transition | undefined {
-  const entry = state.entries.find((one) => rejectionOf(one) && !rejectionOf(one)?.tests?.length && !one.review?.on);
+  const entry = state.entries.find(
+    (one) => rejectionOf(one) && !rejectionOf(one)?.tests?.length && !one.review?.below.length,
+  );
   const rejection = entry && rejectionOf(entry);
   if (!rejection) return undefined;
   const { kind, reason, output } = rejection;
@@ -165,8 +167,10 @@ function correctGuess(state: QueueState, entry: PlacedEntry, baseline: CheckRepo
 
 function decide(state: QueueState, entry: PlacedEntry): Transition {
   const { id, placement, on } = entry;
-  // A rejection on a parent that has neither landed nor stayed may be of that parent's work.
-  const review = rejectionOf(entry) && (entry.review?.on ?? on) !== on ? undefined : entry.review;
+  const below = entriesBelow(state, entry).map((one) => one.id);
+  // A rejection on top of work that has neither landed nor stayed may be of that work.
+  const isVoid = rejectionOf(entry) && entry.review?.below.some((one) => !below.includes(one));
+  const review = isVoid ? undefined : entry.review;
   const verdict = judge({ ...placement.facts, review: review?.verdict });
   const ended = (next: Entry, ...more: Action[]) => ({
     state: replace(state, next),
@@ -179,7 +183,7 @@ function decide(state: QueueState, entry: PlacedEntry): Transition {
       const next: Entry = {
         ...entry,
         stage: 'reviewing',
-        review: review ?? { on: on === state.tip ? undefined : on },
+        review: review ?? { below },
         running: [],
       };
       return review ? ended(next) : ended(next, { type: 'review', id, commit: placement.commit, found: verdict.found });
@@ -217,7 +221,9 @@ function finishFirst(state: QueueState): Transition | undefined {
   if (first?.stage !== 'passed') return undefined;
   const { id, placement, approval } = first;
   const confirm = (entry: Entry) =>
-    entry.review?.on === placement.commit ? { ...entry, review: { verdict: entry.review.verdict } } : entry;
+    entry.review
+      ? { ...entry, review: { ...entry.review, below: entry.review.below.filter((one) => one !== id) } }
+      : entry;
   return {
     state: { ...state, entries: entries.map(confirm), tip: placement.commit, tipReport: approval.report },
     actions: [{ type: 'land', id, placement, approval }],

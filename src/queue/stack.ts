@@ -31,8 +31,8 @@ type Stage =
 export interface Reviewed {
   /** Absent while the reviewer is at work. */
   verdict?: Review;
-  /** The parent that the reviewer saw it on, until that has landed. A rejection may be the parent's fault. */
-  on?: string;
+  /** The entries that the reviewer saw it on, until those have landed. A rejection may be their fault. */
+  below: number[];
 }
 
 /** What an entry takes from one placement to the next. */
@@ -84,9 +84,13 @@ export function staleEntries(state: QueueState): Entry[] {
   });
 }
 
+/** The entries that this one is, or would be, placed on. */
+export const entriesBelow = (state: QueueState, entry: Entry): Entry[] =>
+  state.entries.slice(0, state.entries.indexOf(entry)).filter((one) => carrying(state, one));
+
 /** Where an entry belongs. */
 export function parentFor(state: QueueState, entry: Entry): OnParent & { ahead?: Ahead } {
-  const below = state.entries.slice(0, state.entries.indexOf(entry)).flatMap((one) => carrying(state, one) ?? []);
+  const below = entriesBelow(state, entry).flatMap((one) => carrying(state, one) ?? []);
   const top = below.at(-1);
   if (!top) return { on: state.tip, isGuessed: false };
   const report = top.facts.reports.candidate;

@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { APPROVE, check, code, DOUBLE, note, withEvidence, writes } from '../support/evidence.ts';
+import { todo } from '../support/project.ts';
 
 const WRONG = writes({ ...code('double', 'return n + 2;'), ...check('double', 'double(2) === 4') });
 const WEAK = writes({ ...code('double', 'return n * 2;'), ...check('double', "typeof double(3) === 'number'") });
@@ -155,5 +156,16 @@ describe('with a reviewer who writes tests', { tags: 'long' }, () => {
     });
     await p.outcome();
     expect(p.prompt(2)).toMatch(/it also finishes.*P: double and triple/);
+  });
+
+  test("a rejection is paid for once, although the work ahead of it takes in its reviewer's tests", async () => {
+    const p = withEvidence({
+      backlog: todo('T1', 'T2'),
+      author: `if [ $ID = T1 ]; then\n${DOUBLE}else until [ -e $SPY/at-first ]; do sleep 0.05; done; touch README.md; fi`,
+      reviewer: `if [ $ID = T1 ]; then hold first\n${RIGHT}${APPROVE}; else touch $SPY/go-first; echo 'VERDICT: reject'; fi`,
+      config: '[verify]\nparallel = 2\n[loop]\nmax_attempts = 1',
+    });
+    await p.kelix('fleet', '--agents', '2');
+    expect([await p.statuses(), p.calls().length]).toEqual([{ T1: 'done', T2: 'blocked' }, 4]);
   });
 });

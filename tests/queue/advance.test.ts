@@ -28,6 +28,13 @@ function world(parallel) {
   const [reviewedOn, lastOn, tips] = [new Map(), new Map(), new Set()];
   const [withTests, shapes] = [new Set(), new Map()];
   const underWay = [];
+  const placements = new Map();
+  const hasLanded = (id) => seen.ends.some((end) => end.id === id && end.type === 'land');
+  /** The entries whose work is in a commit, and has not landed. */
+  const unlandedIn = (commit) => {
+    const { id, on } = placements.get(commit) ?? {};
+    return id ? [id, ...unlandedIn(on)].filter((one) => !hasLanded(one)) : [];
+  };
   const feed = (event) => {
     const before = structuredClone(state);
     const next = advance(state, event);
@@ -41,17 +48,19 @@ function world(parallel) {
     tips.add(seen.tip);
     if (action.type === 'land') land(action);
     if (action.type === 'place') lastOn.set(action.id, action.on);
-    if (action.type === 'review') {
-      expect([seen.green.has(action.commit), seen.approved.has(action.id)]).toEqual([true, false]);
-      // A second review is paid for only if the parent that the first one saw never landed.
-      expect([...tips, lastOn.get(action.id)]).not.toContain(reviewedOn.get(action.id));
-      reviewedOn.set(action.id, lastOn.get(action.id));
-    }
+    if (action.type === 'review') review(action);
     // Nobody is blamed for a commit below it that never landed.
-    const blamedOn = action.refusal?.reason === 'rejected' ? reviewedOn : lastOn;
-    if (action.type === 'refuse' && !seen.stopped) expect(tips).toContain(blamedOn.get(action.id));
+    if (action.refusal?.reason === 'rejected') expect(unlandedIn(reviewedOn.get(action.id))).toEqual([]);
+    else if (action.type === 'refuse' && !seen.stopped) expect(tips).toContain(lastOn.get(action.id));
     if (['land', 'refuse'].includes(action.type)) seen.ends.push(action);
     else if (action.type !== 'cancel') underWay.push({ action });
+  };
+  const review = ({ id, commit }) => {
+    expect([seen.green.has(commit), seen.approved.has(id)]).toEqual([true, false]);
+    // A second review is paid for only if work that the first one saw below it is gone.
+    if (reviewedOn.has(id))
+      expect(unlandedIn(lastOn.get(id))).not.toEqual(expect.arrayContaining(unlandedIn(reviewedOn.get(id))));
+    reviewedOn.set(id, lastOn.get(id));
   };
   const land = ({ id, placement }) => {
     expect([placement.parent, seen.green.has(placement.commit), seen.stopped]).toEqual([seen.tip, true, false]);
@@ -81,6 +90,7 @@ function world(parallel) {
         shape,
       });
       shapes.set(commit, shape);
+      placements.set(commit, { id, on });
       return {
         type: 'placed',
         id,

@@ -211,6 +211,7 @@ describe('the verdict', { tags: 'long' }, () => {
     ['docs', 'echo more >README.md', []],
     ['a refactor that the earlier tests speak for', writes(code('half', 'return n * 0.5;')), []],
     ['an untested line beside tested work', DOUBLE + GATE, ['mutant']],
+    ['code with the name of a golden file', writes(code('is_approved', 'return n > 0;')), ['mutant', 'untested']],
     ['a setting beside tested work', `${DOUBLE}echo '{"debug":true}' >settings.json`, ['untested']],
     ['a removal beside tested work', `${DOUBLE}sed -i.old /throw/d src/guard.js; rm src/*.old`, ['untested']],
     ['a caveat in the backlog', DOUBLE + note('caveat: a guess'), ['caveat']],

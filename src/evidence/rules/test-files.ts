@@ -9,7 +9,9 @@ const TEST_FOLDER = /(^|\/)([tT]ests?|__tests__|spec|e2e|acceptance|(unit|integr
 const SOURCE = /\.([cm]?[jt]sx?|py|rb|go|rs|java|kt|scala|cs|php|swift|c|cc|cpp|exs?|sh|bash|lua|pl|dart)$/;
 const RUNS_OTHERS = /^(run|all|check|ci|verify)([._-]|$)/;
 const TEST_DATA =
-  /(^|\/)(test[_-]?(data|files|utils|helpers)|_*(fixtures?|snapshots|mocks)_*|goldens?|expected|cassettes)\/|(^|[/._-])(expected|golden|approved)(\.\w+)?$|\.snap(shot)?$/;
+  /(^|\/)(test[_-]?(data|files|utils|helpers)|_*(fixtures?|snapshots|mocks)_*|goldens?|expected|cassettes)\/|\.(expected|golden|approved)(\.\w+)?$|\.snap(shot)?$/;
+/** A source file with such a name, as in is_approved.py, is code. */
+const GOLDEN = /(^|[/_-])(expected|golden|approved)(\.\w+)?$/;
 
 export const isSource = (path: string): boolean => SOURCE.test(path);
 
@@ -51,6 +53,7 @@ export function kindOf(path: string): 'test' | 'config' | 'docs' | 'code' {
   if (isRunnerConfig(path)) return 'config';
   if (/(^|\/)README[^/]*$/.test(path)) return 'docs';
   if (isTestFile(path) || TEST_FOLDER.test(path) || TEST_DATA.test(path)) return 'test';
+  if (GOLDEN.test(path) && !isSource(path)) return 'test';
   const isDocs = /\.(mdx?|rst|adoc|png|jpe?g|gif|svg)$|(^|\/)(docs?\/|[A-Z_-]+(\.txt)?$)/.test(path);
   return isDocs && !isSource(path) ? 'docs' : 'code';
 }

@@ -17,7 +17,10 @@ const NO_RECORD: Reason = { kind: 'unreviewed', text: 'Kelix has no record of it
 
 /** Judges a task by all its commits among these, oldest first, and those of its subtasks. */
 export function verdictOf(key: string, landings: Landing[]): Verdict {
-  const own = landings.filter((landing) => keysOf({ landing }).includes(key));
+  const id = landings.find(({ task }) => task.key === key)?.task.id;
+  // A step has another key if the owner has reworded its task since.
+  const isStep = ({ task, finishes }: Landing) => task.id === id && finishes.length === 0;
+  const own = landings.filter((landing) => keysOf({ landing }).includes(key) || isStep(landing));
   // A task's newest commit was measured together with its earlier ones.
   const newest = [...new Map(own.map(({ task, evidence }) => [task.key, evidence.findings])).values()];
   const measured = newest.flatMap((findings) => findings ?? []);

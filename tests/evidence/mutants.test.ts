@@ -285,4 +285,12 @@ describe('the verdict', { tags: 'long' }, () => {
     });
     expect((await p.outcome()).reasons).toEqual([{ kind: 'untested', text: expect.stringContaining('remove') }]);
   });
+
+  test('counts a step that landed before the owner reworded the task', async () => {
+    const author = "echo $N >notes-$N.md; [ $N != 1 ] || { echo 'caveat: a guess'; exit; }";
+    const p = withEvidence({ author, reviewer: APPROVE });
+    await p.outcome('--max-iterations', '1');
+    p.write('.kelix/backlog.md', '- [ ] T1: wholly other words\n');
+    expect(await p.outcome()).toMatchObject({ status: 'done', kinds: ['caveat'] });
+  });
 });

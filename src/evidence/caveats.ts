@@ -6,7 +6,7 @@ const NOTHING = /^\W*(none|nothing|n\/a|no caveats?)\W*$/i;
 
 /** The lines of a last message that start with this word and a colon, or the first item of a list below one. */
 export function notesIn(answer: string, key: 'caveat' | 'disputed'): string[] {
-  const line = new RegExp(`^[*#\`>\\- \\t]*${key}s?[*\` ]*:[*\` ]*(?:\\n\\s*[-*] +)?([^*\`\\s].*)$`, 'gim');
+  const line = new RegExp(`^[*#\`>\\- \\t]*${key}s?[*\` ]*:[*\`]* *(?:\\n\\s*[-*] +)?((?![*\`]+\\s*$)\\S.*)$`, 'gim');
   return [...outsideCode(answer).matchAll(line)].map(([, text = '']) => oneLine(text, 600)).slice(0, 10);
 }
 

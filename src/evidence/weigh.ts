@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { CheckReport } from '../checks/job.ts';
 import type { Findings, Proof, ReviewersTest } from '../state/events.ts';
-import { clip, some } from '../util/text.ts';
-import type { Approval, Facts, Judgement, Refusal, Reshape } from './facts.ts';
+import { clip, oneLine, some } from '../util/text.ts';
+import type { Approval, Facts, Judgement, Refusal, Reshape, Review } from './facts.ts';
 import { sumUp } from './findings.ts';
 import { MutantRounds } from './mutants/rounds.ts';
 import type { Shown } from './proof/proven.ts';
@@ -15,7 +15,7 @@ interface Green {
   shown: Shown | undefined;
 }
 
-type Weighed = { kind: 'weighed'; proof?: Proof; findings?: Findings };
+type Weighed = { kind: 'weighed'; proof?: Proof; findings?: Findings; review?: Review };
 
 /** What follows the checks and the proof: mutants, the review, and the reviewer's tests. */
 export function weigh(facts: Facts, { report, flags, shown }: Green): Weighed | Exclude<Judgement, Approval> {
@@ -36,13 +36,15 @@ export function weigh(facts: Facts, { report, flags, shown }: Green): Weighed | 
   const all = [...sentBack.filter((test) => !isRewritten(test)), ...written];
   const tried = meetTests(facts, [...earlier.green, ...written], all);
   if ('kind' in tried) return tried;
-  const fates = judgeReview(facts) ?? rounds.withReviewersTests(before, tried.green.filter(isRewritten));
+  const judged =
+    review && tried.red.some(({ test }) => isRewritten(test)) ? { ...facts, review: leftToOwner(review) } : facts;
+  const fates = judgeReview(judged) ?? rounds.withReviewersTests(before, tried.green.filter(isRewritten));
   if ('kind' in fates) return fates;
   const red = [...earlier.red.filter(({ test }) => !isRewritten(test)), ...tried.red];
   const answered = [...tried.green, ...red.map(({ test }) => test)];
   const unanswered = all.filter((test) => !answered.includes(test));
   const measured = { plan, shown, fates, red, unanswered };
-  return reshape(facts, tried.landing) ?? { kind: 'weighed', ...sumUp(facts, measured) };
+  return reshape(judged, tried.landing) ?? { kind: 'weighed', review: judged.review, ...sumUp(facts, measured) };
 }
 
 /** A red test sends the work back with `all` of them, unless its agent disputes the reviewer's tests. */
@@ -54,6 +56,13 @@ function meetTests(facts: Facts, tests: ReviewersTest[], all: ReviewersTest[]): 
   const printed = tried.red.map(({ failure }) => failure.excerpt || failure.output).join('\n');
   const output = [said && `The reviewer said: ${clip(said, 1200)}`, clip(printed, 2600)].filter(Boolean).join('\n\n');
   return { kind: 'refused', reason, output, sentBack: all };
+}
+
+/** A reviewer whose test is red seldom approves. Once that test is disputed, so is the verdict that rests on it. */
+function leftToOwner(review: Review): Review {
+  if (review.kind === 'approved') return review;
+  const said = oneLine(('reason' in review ? review.output : review.remarks) ?? '', 600);
+  return { kind: 'approved', tests: review.tests, caveats: [...(review.caveats ?? []), `Not approved. ${said}`] };
 }
 
 function judgeReview({ review, evidence }: Facts): Refusal | undefined {

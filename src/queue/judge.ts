@@ -25,7 +25,7 @@ export function judge(facts: Facts): Judgement {
 }
 
 function judgeGreen(facts: Facts, report: CheckReport): Judgement {
-  const { evidence, proof, review } = facts;
+  const { evidence, proof } = facts;
   const earlier = proof && judgeEarlierTests(facts, proof, report);
   if (earlier && earlier.kind !== 'judged') return earlier;
   const proven = proof && earlier && judgeProof(facts, proof, { report, earlier });
@@ -34,7 +34,7 @@ function judgeGreen(facts: Facts, report: CheckReport): Judgement {
   const weighed = weigh(facts, { report, flags, shown: proven?.proof });
   if (weighed.kind !== 'weighed') return weighed;
   const allowed = facts.changes.map(({ oldPath }) => oldPath).filter(matcher(facts.rules.allow));
-  return { ...weighed, kind: 'land', report, flags, earlierTests: earlier?.failing, allowed, review };
+  return { ...weighed, kind: 'land', report, flags, earlierTests: earlier?.failing, allowed };
 }
 
 function refuseByRules({ changes, violations, rules, evidence, proof }: Facts): Refusal | undefined {

@@ -57,6 +57,16 @@ describe('with a reviewer who writes tests', { tags: 'long' }, () => {
     ]);
   });
 
+  test.each(['reject', 'step'])('a disputed test blocks nothing although each reviewer says %s', async (verdict) => {
+    const author = `${DOUBLE}[ $N = 1 ] || { ${note('disputed: twice seven is fourteen')}}`;
+    const reviewer = `${tests('double(7) === 15')}echo 'It is one short.'; echo 'VERDICT: ${verdict}'`;
+    const { status, reasons } = await withEvidence({ author, reviewer }).outcome();
+    expect([status, reasons]).toMatchObject([
+      'done',
+      [{ kind: 'caveat', text: expect.stringContaining('It is one short.') }, { kind: 'disputed' }],
+    ]);
+  });
+
   test('a dispute before any test has come back lets no red test through', async () => {
     const p = withEvidence({ author: WRONG + note('disputed: whatever it says'), reviewer: RIGHT + APPROVE });
     expect((await p.outcome('--max-iterations', '1')).status).toBe('ready');

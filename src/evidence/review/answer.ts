@@ -21,7 +21,7 @@ export function reviewIn(answer: string, survivors: Surviving[]): Review | undef
 /** Keeps a text that the reviewer may quote from reading as its own word. */
 export const withoutMarkers = (text: string): string => text.replace(/((?:VERDICT|HARMLESS|CAVEAT)[*` ]*):/gi, '$1 -');
 
-const HARMLESS = /^[*#`>\- \t]*HARMLESS[*` ]*:[*` ]*(?:\.\/)?(.+?):(\d+)[*`:,.–—\- ]*(\S.*)$/gim;
+const HARMLESS = /^[*#`>\- \t]*HARMLESS[*` ]*:[*` ]*(?:\.\/)?(.+?):(\d+)[*`]*[:,.–—\- ]*(\S.*)$/gim;
 
 function harmlessIn(answer: string, survivors: Surviving[]): Record<string, string> {
   const pairs = [...outsideCode(answer).matchAll(HARMLESS)].flatMap(([, path, line, why = '']) =>

@@ -28,7 +28,8 @@ test('a new text file that a rule keeps out is named to the owner, and what tool
   await p.expect(0, 'run');
   expect(flags(p)).toEqual([expect.stringMatching(/^wrote .env.example, docs.build.guide.md, which git ignores, so/)]);
   expect(await p.expect(0, 'status')).toContain('docs/build/guide.md');
-  expect(p.read(p.runFile('ignored/T1/docs/build/guide.md'))).toBe('text\n');
+  const [ofTask] = fs.readdirSync(p.runFile('ignored'));
+  expect(p.read(p.runFile(`ignored/${ofTask}/docs/build/guide.md`))).toBe('text\n');
 });
 
 test('an agent whose whole work is ignored is told so', async () => {

@@ -25,6 +25,8 @@ export class Listener {
   };
   /** The end of its transcript. */
   readonly said = createTail(16_000);
+  /** A code fence may open in one piece of the output and go on in the next. */
+  readonly #words = createTail(64_000);
   readonly #stop = new AbortController();
   readonly #limits: Limits;
   readonly #write: (event: AgentEvent) => string;
@@ -55,7 +57,8 @@ export class Listener {
     }
     switch (event.type) {
       case 'text':
-        heard.rationale ??= rationaleIn(event.text);
+        this.#words.push(`${event.text}\n`);
+        if (event.text.includes('RATIONALE:')) heard.rationale ??= rationaleIn(this.#words.text());
         break;
       case 'tool':
         this.#hearTool(event.name, event.detail);
@@ -93,8 +96,6 @@ export class Listener {
 }
 
 function rationaleIn(text: string): string | undefined {
-  const line = text.includes('RATIONALE:')
-    ? /^[*\s]{0,4}RATIONALE:\**(?! <task id>)(.+)/m.exec(outsideCode(plain(text)))?.[1]
-    : undefined;
+  const line = /^[*\s]{0,4}RATIONALE:\**(?! <task id>)(.+)/m.exec(outsideCode(plain(text)))?.[1];
   return line && oneLine(scrub(line), 300);
 }

@@ -32,7 +32,7 @@ test.each([
   '    f(x)\n    ~^^^\n    ~~~~\n@',
 ])('the sentinel counts in %j', (text) => expect(saysComplete(withSentinel(text))).toBe(true));
 
-const fenced = (line) => `printf '%s\\n' 'For example:' '~~~' '${line}' '~~~'`;
+const fenced = (line) => `printf '%s\\n' 'For example:' '~~~'; sleep 0.1; printf '%s\\n' '${line}' '~~~'`;
 
 test('a sentinel in a fence ends no goal, and a rationale there is none', async () => {
   const p = project({

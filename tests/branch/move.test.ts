@@ -27,7 +27,9 @@ async function meanwhile(p, args, act) {
   return command.ended;
 }
 
-test('a drop that is killed once the branch has moved stays a drop, and the old tip is kept', async () => {
+test('a drop that is killed once the branch has moved stays a drop, and the old tip is kept', {
+  tags: 'long',
+}, async () => {
   const p = project({ backlog: numbered(2) });
   await p.expect(0, 'run');
   const old = p.git('rev-parse', p.branch());

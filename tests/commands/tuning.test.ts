@@ -3,7 +3,7 @@ import { project } from '../support/project.ts';
 
 const PREDICT = 'echo "PREDICTED_IMPROVEMENT: fewer retries"';
 
-test("diagnose shows the agent the checks' output, and wants findings that name a run", async () => {
+test("diagnose shows the agent the checks' output, and wants findings that name a run", { tags: 'long' }, async () => {
   const p = project({ agent: 'echo red >colour; solve', config: '[loop]\nmax_attempts = 1' });
   await p.expect(2, 'diagnose');
   await p.expect(1, 'run');
@@ -18,7 +18,7 @@ test("diagnose shows the agent the checks' output, and wants findings that name 
   ]);
 });
 
-test('a proposal that weakens anything is dropped', async () => {
+test('a proposal that weakens anything is dropped', { tags: 'long' }, async () => {
   const p = project();
   const config = (edit) => `rewrite '${edit}' .kelix/kelix.toml; ${PREDICT}`;
   const attempts = {

@@ -45,7 +45,7 @@ test("the owner's hooks and signing stay off, and their private ignore rules hol
   expect([p.exists(`${p.spy}/ran`), p.landed('scratch.tmp')]).toEqual([false, undefined]);
 });
 
-test('setup runs again when a manifest changes, and fails a candidate like a check', async () => {
+test('setup runs again when a manifest changes, and fails a candidate like a check', { tags: 'long' }, async () => {
   const p = project({
     backlog: numbered(2),
     files: { 'package.json': '{}' },
@@ -64,7 +64,9 @@ test('setup that fails at the start ends the run before any agent call', async (
   expect([p.calls(), (await p.status()).run.status]).toEqual([[], 'error']);
 });
 
-test('what a check leaves or alters does not help the next candidate, except verify.keep', async () => {
+test('what a check leaves or alters does not help the next candidate, except verify.keep', {
+  tags: 'long',
+}, async () => {
   const check =
     'test ! -e cache/left && grep -qx fresh cache/tool && touch cache/left && echo used >cache/tool && mkdir -p cache/kept && echo x >>cache/kept/n && wc -l <cache/kept/n >"$SPY/n"';
   const p = project({
@@ -89,7 +91,7 @@ test('copied files are there for the checks, and never land', async () => {
   expect(p.landed('.env')).toBeUndefined();
 });
 
-test('a submodule is there, has no remote, and is read-only', async () => {
+test('a submodule is there, has no remote, and is read-only', { tags: 'long' }, async () => {
   const library = project({ files: { 'lib.txt': 'v1\n' } });
   const p = project({
     backlog: todo('T1'),

@@ -54,7 +54,7 @@ test('two that are green apart and red together never both land, and a check on 
   expect(outcomes(p).sort()).toEqual(['T1 done', 'T2 refused', 'T3 done']);
 });
 
-test('after a kill, stacked work needs no agent, even without its worktrees', async () => {
+test('after a kill, stacked work needs no agent, even without its worktrees', { tags: 'long' }, async () => {
   const p = stacked({ held: ['T1'] });
   const fleet = p.fleet();
   await p.reached('T1T2T3');

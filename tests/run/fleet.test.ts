@@ -133,7 +133,7 @@ test.each([
   expect(p.subjects()).toEqual([]);
 });
 
-test('a slow review holds up nobody, and its work is checked again on the new tip', async () => {
+test('a slow review holds up nobody, and its work is checked again on the new tip', { tags: 'long' }, async () => {
   const p = reviewed(
     'if [ $ID = T1 ]; then hold review; else until [ -e $SPY/at-review ]; do sleep 0.02; done; fi; echo "VERDICT: approve"',
     { backlog: numbered(2), checks: ['! { test -e out/T1 && test -e out/T2; }'] },

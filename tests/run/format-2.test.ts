@@ -31,7 +31,9 @@ test('a run of format 2 opens', async () => {
   expect(await p.expect(0, 'prompt', 'T6')).toContain('must stay green');
 });
 
-test('a run of format 2 continues, with its crashed iteration and its allowed attempt, and merges', async () => {
+test('a run of format 2 continues, with its crashed iteration and its allowed attempt, and merges', {
+  tags: 'long',
+}, async () => {
   const p = storedRun(2);
   await p.expect(0, 'retry', 'T3', '--allow', 'verify.sh');
   expect(await p.expect(0, 'run')).toContain('Continuing');
@@ -54,7 +56,9 @@ test('a run of format 2 continues, with its crashed iteration and its allowed at
   ]);
 });
 
-test('a run of format 2 merges as it is, and clean keeps its dropped work and its open attempts', async () => {
+test('a run of format 2 merges as it is, and clean keeps its dropped work and its open attempts', {
+  tags: 'long',
+}, async () => {
   const p = storedRun(2);
   await p.expect(0, 'merge', '--force');
   expect(fs.readdirSync(`${p.root}/out`)).toEqual(['T1', 'T4']);

@@ -66,7 +66,7 @@ test('after a crashed run is merged by hand, git alone says what is done', { tag
   expect(await p.statuses()).toEqual({ T1: 'ready' });
 });
 
-test('the next run carries on the notes of a run that was merged without them', async () => {
+test('the next run carries on the notes of a run that was merged without them', { tags: 'long' }, async () => {
   const p = project({ backlog: numbered(2), agent: `[ $N = 2 ] && hold never; ${NOTE}; solve` });
   const run = p.start(['run']);
   await p.reached('never');

@@ -29,7 +29,7 @@ test("what init writes passes the project's Prettier, and a pinned pnpm works in
 test("in the sandbox, any way into the checkout leads a check to the candidate's files", async () => {
   const p = sandboxed({
     files: { gone: '' },
-    checks: ['cmp ~/link/colour colour && test -e ~/link/cache/own && { test -e gone || test ! -e ~/link/gone; }'],
+    checks: ['cmp ~/link/colour colour && test ! -e ~/link/cache/own && { test -e gone || test ! -e ~/link/gone; }'],
     agent: 'echo blue >colour; rm gone; solve',
   });
   p.write('cache/own', '');

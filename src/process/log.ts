@@ -4,7 +4,7 @@ import { MB } from '../util/files.ts';
 
 /** Keeps the last `limit` characters of a stream of whole lines. */
 export function createTail(limit: number) {
-  let blocks: string[] = [];
+  const blocks: string[] = [];
   let size = 0;
   const text = () => {
     const all = blocks.join('');
@@ -18,9 +18,7 @@ export function createTail(limit: number) {
     push(block: string): void {
       blocks.push(block);
       size += block.length;
-      if (size < 2 * limit) return;
-      blocks = [text()];
-      size = limit;
+      while (size - (blocks[0]?.length ?? 0) > limit) size -= blocks.shift()?.length ?? 0;
     },
   };
 }

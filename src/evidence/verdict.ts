@@ -53,7 +53,7 @@ function reasonsOfCommit({ evidence: { verified, flags = [], caveats = [], findi
     ...caveats.map((text): Reason => ({ kind: 'caveat', text })),
     dispute !== undefined && {
       kind: 'disputed',
-      text: `The reviewer's ${some(dispute.paths)} fails on it. Its agent says that the test is wrong: ${dispute.why}`,
+      text: `The reviewer's ${some(dispute.paths)} fails on it. The task's agent says that the test is wrong: ${dispute.why}`,
     },
     findings ? !findings.isReviewed && { kind: 'unreviewed', text: 'No reviewer approved it' } : NO_RECORD,
   ];

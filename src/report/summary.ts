@@ -6,6 +6,7 @@ import { type EventOf, eventsOf, type IterationEnded, isFailure, type Stored } f
 import { idsOf } from '../state/holds.ts';
 import { describeSpend, type Total, totalOf } from '../state/ledger.ts';
 import { count, duration, grouped, oneLine, short } from '../util/text.ts';
+import { type Judged, judgedWork, toRead } from './verdicts.ts';
 import type { RunView, View } from './view.ts';
 
 /** A call that the provider never answered is not an iteration. */
@@ -80,7 +81,7 @@ export function nextCommands(view: View): [command: string, purpose: string][] {
       ['kelix watch', 'follow the run'],
       ['kelix stop', 'end it after this iteration'],
     ];
-  const steps = (run ? morningCommands(run) : []).map(([command, purpose]): [string, string] => [
+  const steps = (run ? morningCommands(run, judgedWork(view)) : []).map(([command, purpose]): [string, string] => [
     command + view.runFlag,
     purpose,
   ]);
@@ -99,7 +100,7 @@ export function nextCommands(view: View): [command: string, purpose: string][] {
   return steps;
 }
 
-function morningCommands({ standing, state }: RunView): [string, string][] {
+function morningCommands({ standing, state }: RunView, work: Judged[]): [string, string][] {
   if (standing.run !== 'open')
     return standing.isUndelivered ? [['kelix merge', 'bring your backlog and notes up to date']] : [];
   const steps: [string, string][] = state.lastIteration
@@ -107,8 +108,11 @@ function morningCommands({ standing, state }: RunView): [string, string][] {
     : [];
   if (![...state.landings.keys()].some((iteration) => isOpen(standing, iteration))) return steps;
   if (standing.unpulled.length) return steps;
-  if (underReview(state, standing).length === 0)
+  if (underReview(state, standing).length === 0) {
+    const read = toRead(work).length;
+    if (read > 0 && read < work.length) steps.push(['kelix merge --clear', 'take only what you need not read']);
     steps.push(['kelix merge', `take the work into ${state.baseBranch ?? 'your checkout'}`]);
+  }
   steps.push(['kelix pr', state.pushes.length ? 'update what you have pushed' : 'or open a pull request']);
   return steps;
 }

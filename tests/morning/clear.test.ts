@@ -25,6 +25,7 @@ claim`,
 test('merge --clear takes what is clear, and a later merge names the rest and takes it', LONG, async () => {
   const p = await night();
   p.commit({ mine: 'x' });
+  expect(await p.expect(0, 'status')).toContain('kelix merge --clear');
   expect(await p.expect(0, 'merge', '--clear')).toMatch(/Merged T1.*T3 into main.*T2 \(make T2\)\n.*is a guess/s);
   expect([p.merged(), p.subjects(), p.git('status', '--porcelain')]).toEqual([['T1', 'T3'], ['T2: make T2'], '']);
   const before = p.git('for-each-ref');

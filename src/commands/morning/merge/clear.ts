@@ -32,7 +32,7 @@ export async function mergeClear(run: OpenRun, { work, commits, squash, warn }: 
     ...work.filter((one) => left.has(one)).map((one) => describeWork({ ...one, reasons: left.get(one) ?? [] })),
     '  `kelix report` shows that work, and `kelix merge` takes it.',
   ].join('\n');
-  if (taken.length === 0) return `No clear task can go by itself, so nothing was merged.\n${rest}`;
+  if (taken.length === 0) return `No task is both clear and able to go by itself, so nothing was merged.\n${rest}`;
 
   const message = squash && (await mergeMessage(run, { head, tip, squash }));
   const commit = message

@@ -2,26 +2,14 @@ import { resolve } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { parseJunit } from '../../src/checks/results/junit.ts';
-import { numbered, project } from '../support/project.ts';
+import { nightOfCases } from '../support/cases.ts';
+import { project } from '../support/project.ts';
 
 const KNOWN =
   '[verify]\njunit = ["cache/*.xml"]\nknown_failures = true\n[loop]\nmax_attempts = 1\ncircuit_breaker_threshold = 99';
 
-async function night(check, files, cases) {
-  const p = project({
-    checks: [`mkdir -p cache; ${check}`],
-    files,
-    config: KNOWN,
-    backlog: numbered(cases.length),
-    agent: `case $ID in\n${cases.map(([agent], at) => `T${at + 1}) ${agent};;`).join('\n')}\nesac; solve`,
-  });
-  const { out } = await p.kelix('run');
-  const verdicts = p
-    .events('iteration_ended')
-    .map(({ commit, proof, flags, reason }) => (commit ? [proof.state, ...proof.by, ...flags].join(': ') : reason));
-  expect(verdicts, out).toEqual(cases.map(([, verdict]) => expect.stringMatching(verdict)));
-  return p;
-}
+const night = (check, files, cases) =>
+  nightOfCases({ checks: [`mkdir -p cache; ${check}`], files, config: KNOWN }, cases);
 
 test('node:test: known failures are tolerated and only shrink, and no other failure hides behind them', {
   tags: 'long',

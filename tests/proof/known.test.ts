@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { failuresAndNamesakes, newFailures, plainlyNew } from '../../src/checks/results/known.ts';
-import { numbered, project } from '../support/project.ts';
+import { nightOfCases } from '../support/cases.ts';
 import { stacked } from '../support/stacked.ts';
 
 const KNOWN = 'junit = ["cache/*.xml"]\nknown_failures = true\n';
@@ -16,22 +16,11 @@ const RUNNER = `mkdir -p cache; report=cache/$1.xml; shift
 const lines = (...tests) => `${tests.join('\n')}\n`;
 const put = (file, ...tests) => `printf '%s\\n' ${tests.map((one) => `'${one}'`).join(' ')} >${file}`;
 
-/** One task for each case, which is what the agent does and how that must end. */
-async function night(files, cases, { checks = ['sh run.sh one one', 'sh run.sh two two'], junit = KNOWN } = {}) {
-  const p = project({
-    checks,
-    files: { 'run.sh': RUNNER, one: '', two: '', ...files },
-    config: `[verify]\n${junit}${LOOP}`,
-    backlog: numbered(cases.length),
-    agent: `case $ID in\n${cases.map(([agent], at) => `T${at + 1}) ${agent};;`).join('\n')}\nesac; solve`,
-  });
-  const { out } = await p.kelix('run');
-  const verdicts = p
-    .events('iteration_ended')
-    .map(({ commit, proof, flags, reason }) => (commit ? [proof.state, ...proof.by, ...flags].join(': ') : reason));
-  expect(verdicts, out).toEqual(cases.map(([, verdict]) => expect.stringMatching(verdict)));
-  return p;
-}
+const night = (files, cases, { checks = ['sh run.sh one one', 'sh run.sh two two'], junit = KNOWN } = {}) =>
+  nightOfCases(
+    { checks, files: { 'run.sh': RUNNER, one: '', two: '', ...files }, config: `[verify]\n${junit}${LOOP}` },
+    cases,
+  );
 
 test('a known failure covers no namesake, and may move to another report', { tags: 'long' }, async () => {
   const p = await night({ one: lines('+unit > works'), two: lines('-api > works') }, [

@@ -74,7 +74,11 @@ export function gitea(origin: string, repository: string, token: string): Forge 
     stateOf: async ({ number }) => stateIn(await call('GET', `${repo}/pulls/${number}`)),
     create: async ({ draft, title, ...rest }) =>
       pullOf(await call('POST', `${repo}/pulls`, { ...rest, title: draft ? `WIP: ${title}` : title })),
-    update: ({ number }, change) => call('PATCH', `${repo}/pulls/${number}`, change),
+    async update({ number }, change) {
+      const patch = () => call('PATCH', `${repo}/pulls/${number}`, change);
+      // After a merge Gitea changes the base by itself, and then takes the pull request for a twin of itself.
+      await patch().catch((error) => (error.status === 409 ? patch() : Promise.reject(error)));
+    },
     async comments({ number }) {
       const reviews = (await all<Review>(`${repo}/pulls/${number}/reviews`)).filter(({ state }) => state !== 'PENDING');
       const inline: Comment[] = [];

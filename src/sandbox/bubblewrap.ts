@@ -3,7 +3,7 @@ import { selfCommand } from '../process/self.ts';
 import type { Command } from '../process/supervise.ts';
 import { findExecutable } from '../util/files.ts';
 import type { Access, Confinement } from './confinement.ts';
-import { IN_TMP, type Mount, withView } from './view.ts';
+import { type Mount, withView } from './view.ts';
 
 export const ISOLATION = [
   ...['--ro-bind', '/', '/', '--dev', '/dev', '--proc', '/proc'],
@@ -55,6 +55,6 @@ const textOf = ({ file, args, env }: Command): string =>
 /** /tmp is private, since other programs keep their sockets there. What the command names in it stays visible. */
 function namedInTmp(text: string): string[] {
   return [...new Set(text.match(/(?<![\w./-])\/tmp\/[^/\s:'";|&)]+/g))].filter(
-    (path) => !/\/\.\.?$/.test(path) && path !== IN_TMP && existsSync(path),
+    (path) => !/\/\.\.?$/.test(path) && existsSync(path),
   );
 }

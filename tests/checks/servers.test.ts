@@ -63,6 +63,16 @@ describe("a service's port", { tags: 'long' }, () => {
   });
 });
 
+test('a command that checks nothing ends what a killed one has left too', { tags: 'long' }, async () => {
+  const p = project({ checks: ['echo $$ >$SPY/pid; touch $SPY/at-check; sleep 600'] });
+  const killed = p.start(['doctor']);
+  await p.reached('check');
+  killed.kill('SIGKILL');
+  await killed.ended;
+  await p.expect(0, 'clean');
+  expect(isRunning(p.read(`${p.spy}/pid`))).toBe(false);
+});
+
 describe.runIf(process.platform === 'linux')('without a sandbox, a server of the checkout', () => {
   test('that the checks use gives no verdict, also if it is started during the night', async () => {
     const { port, check, files, start } = await colourServer();

@@ -2,6 +2,7 @@ import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import { dirname } from 'node:path';
 import { expect, test } from 'vitest';
+import { inSeatbelt } from '../../src/sandbox/runtime.ts';
 import { natsServer } from '../support/cluster.ts';
 import { installed, project, sandboxed } from '../support/project.ts';
 import { colourServer } from '../support/server.ts';
@@ -68,6 +69,25 @@ test("the owner's own tools stay usable there, and their copy of the code stays 
   });
   await p.expect(0, 'run');
   expect(p.events('iteration_ended').map(({ outcome }) => outcome)).toEqual(['refused', 'done']);
+});
+
+test("setup may make a Python environment where the owner's active one is", async () => {
+  const p = sandboxed({
+    files: { '.gitignore': '.venv/\n' },
+    checks: ['test -n "$(ls .venv/bin)"'],
+    config: '[worktree]\nsetup = ["/usr/bin/python3 -m venv --without-pip .venv && touch .venv/made"]',
+  });
+  execFileSync('python3', ['-m', 'venv', '--without-pip', `${p.root}/.venv`], { env: p.env });
+  p.env.PATH = `${p.root}/.venv/bin:${p.env.PATH}`;
+  await p.expect(0, 'run');
+  expect(p.exists('.venv/made')).toBe(false);
+});
+
+// On Linux the library wraps the same line in bubblewrap.
+test("under macOS's profile zsh and Gradle are kept from the owner's folders", async () => {
+  const command = { file: 'printenv', args: ['TMPPREFIX', 'GRADLE_OPTS'], env: { GRADLE_OPTS: '-Xmx1g' } };
+  const { file, args } = await inSeatbelt(command, { writable: [], readOnly: [], hidden: [], readable: [] });
+  expect(execFileSync(file, args, { encoding: 'utf8' })).toMatch(/\/zsh\n-Xmx1g -Dorg.gradle.daemon.registry.base=\//);
 });
 
 test('a failing test has the same name wherever the checks run', async () => {
@@ -154,7 +174,7 @@ test('caches and credentials are found where variables have moved them', async (
   const caches = ['cargo/registry', 'gopath/pkg', 'gradle/caches', 'pnpm-home/store', 'bun/install/cache'];
   const p = sandboxed({
     files: { '.gitignore': '.env*\n', 'web/index.js': '' },
-    agent: `(cd ~; cat ${secrets.join(' ')} .profile $OWNER/web/.env.production; touch ${caches.join('/a ')}/a) >seen 2>&1; solve`,
+    agent: `(cd ~; cat ${secrets.join(' ')} .profile .m2/settings.xml $OWNER/web/.env.production; touch ${caches.join('/a ')}/a) >seen 2>&1; solve`,
   });
   const moved = {
     CARGO_HOME: 'cargo',
@@ -172,8 +192,9 @@ test('caches and credentials are found where variables have moved them', async (
   for (const path of secrets) p.write(`${p.home}/${path}`, 'token=a-stand-in-1\n');
   p.write('web/.env.production', 'a-stand-in-2\n');
   p.write(`${p.home}/.profile`, 'harmless\n');
+  p.write(`${p.home}/.m2/settings.xml`, '<mirror/>\n');
   await p.expect(0, 'run');
-  expect(p.landed('seen').replace(/^cat: .*No such file.*\n/gm, '')).toBe('harmless');
+  expect(p.landed('seen').replace(/^cat: .*No such file.*\n/gm, '')).toBe('harmless\n<mirror/>');
 });
 
 test("the hooks in git's config do not run for Kelix's own calls", async () => {

@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { mixedFile } from '../../src/evidence/proof/mixed-files.ts';
 import { flagsFor } from '../../src/evidence/rules/flags.ts';
 import { assertsNothing, skippedTests } from '../../src/evidence/rules/test-edits.ts';
+import { kindOf } from '../../src/evidence/rules/test-files.ts';
 import { changeTo } from '../support/facts.ts';
 
 const edit = (path, added, removed = []) => ({ ...changeTo(path), added, removed, hunks: [{ added, removed }] });
@@ -17,6 +18,12 @@ test.each([
   [[edit('.github/workflows/ci.yml', ['- run: make docs'], ['- run: make test'])], 1],
   [[edit('.github/workflows/ci.yml', ['KEY: ${{ secrets.KEY }}'])], 1],
 ])('the flags of a diff: %#', (changes, flags) => expect(flagsFor(changes)).toHaveLength(flags));
+
+test.each([
+  ['code', 'src/snapshots/store.ts app/fixtures/league.rb BUILD VERSION docs/CODEOWNERS'],
+  ['test', 'fixtures/app.js src/__fixtures__/a.ts src/fixtures/a.json src/test/fixtures/A.java'],
+  ['docs', 'LICENSE LICENSE-MIT CHANGES NOTES.txt docs/a.txt'],
+])('these paths are %s: %s', (kind, paths) => expect(new Set(paths.split(' ').map(kindOf))).toEqual(new Set([kind])));
 
 test('a marker on a new test skips no earlier one', () => {
   const skips = (...lines) => skippedTests([edit('test_a.py', lines)]).length;

@@ -10,6 +10,11 @@ const SOURCE = /\.([cm]?[jt]sx?|py|rb|go|rs|java|kt|scala|cs|php|swift|c|cc|cpp|
 const RUNS_OTHERS = /^(run|all|check|ci|verify)([._-]|$)/;
 const TEST_DATA =
   /(^|\/)(test[_-]?(data|files|utils|helpers)|_*(fixtures?|snapshots|mocks)_*|goldens?|expected|cassettes)\/|\.(expected|golden|approved)(\.\w+)?$|\.snap(shot)?$/;
+/** A product may well have a module for its snapshots or its fixtures. */
+const AMONG_SOURCE = /(^|\/)(src|lib|app|pkg|internal)\/(.*\/)?(fixtures?|snapshots|goldens?|expected|cassettes)\//;
+const DOCS = /\.(mdx?|rst|adoc|png|jpe?g|gif|svg)$|(^|\/)(docs?\/|[A-Z_-]+\.txt$)/;
+const DOCS_BY_NAME =
+  /(^|\/)(LICEN[CS]E|COPY|NOT[EI]|AUTHORS|CHANGE|HISTORY|NEWS|CONTRIBUT|THANKS|TODO|INSTALL)[A-Z_-]*$/;
 /** A source file with such a name, as in is_approved.py, is code. */
 const GOLDEN = /(^|[/_-])(expected|golden|approved)(\.\w+)?$/;
 
@@ -52,8 +57,9 @@ export const isCiConfig = (path: string): boolean =>
 export function kindOf(path: string): 'test' | 'config' | 'docs' | 'code' {
   if (isRunnerConfig(path)) return 'config';
   if (/(^|\/)README[^/]*$/.test(path)) return 'docs';
-  if (isTestFile(path) || TEST_FOLDER.test(path) || TEST_DATA.test(path)) return 'test';
+  if (isTestFile(path) || TEST_FOLDER.test(path)) return 'test';
+  if (TEST_DATA.test(path) && !(isSource(path) && AMONG_SOURCE.test(path))) return 'test';
   if (GOLDEN.test(path) && !isSource(path)) return 'test';
-  const isDocs = /\.(mdx?|rst|adoc|png|jpe?g|gif|svg)$|(^|\/)(docs?\/|[A-Z_-]+(\.txt)?$)/.test(path);
+  const isDocs = (DOCS.test(path) || DOCS_BY_NAME.test(path)) && !path.endsWith('CODEOWNERS');
   return isDocs && !isSource(path) ? 'docs' : 'code';
 }

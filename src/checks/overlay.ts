@@ -5,7 +5,7 @@ import type { CheckJob } from './job.ts';
 /** The same job, for a commit that has its added files and its mutant. */
 export async function withOverlay(repository: Repository, job: CheckJob): Promise<CheckJob> {
   const { added = [], mutant } = job;
-  const files: FileEdits = new Map(added.map(({ path, ...entry }) => [path, entry]));
+  const files: FileEdits = new Map(added.map(({ path, mode, id }) => [path, { mode, id }]));
   if (mutant) {
     const { path, start, end } = mutant;
     const { text, encoding } = decode((await repository.readBytes(job.tree, path)) ?? Buffer.alloc(0));

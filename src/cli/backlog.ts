@@ -110,9 +110,9 @@ function addSync(program: Command): void {
       import('../commands/backlog/comments.ts'),
       import('./terminal/by-day.ts'),
     ]);
-    await byDay(root, async (project, terminal, done) => {
+    await byDay(root, async (project, terminal) => {
       const taken = await syncComments(project, options, terminal);
-      done(
+      terminal.done(
         taken
           ? '`kelix run` makes the revisions, and `kelix pr` then answers the comments.'
           : 'There is no new comment to act on.',

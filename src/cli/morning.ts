@@ -79,8 +79,8 @@ function addDrop(program: Command): void {
     examples: ['kelix drop T2', 'kelix drop T2 --with-dependents'],
   };
   define<DropOptions>(program, spec, (root, options, [id = '']) =>
-    byDay(root, async (project, terminal, done) =>
-      done(await (await import('../commands/morning/drop.ts')).dropTask(project, id, options, terminal)),
+    byDay(root, async (project, terminal) =>
+      terminal.done(await (await import('../commands/morning/drop.ts')).dropTask(project, id, options, terminal)),
     ),
   )
     .option('--with-dependents', 'also drop the tasks that need it')
@@ -96,8 +96,10 @@ function addMerge(program: Command): void {
     examples: ['kelix merge', 'kelix merge --clear', 'kelix merge --squash'],
   };
   define<MergeOptions>(program, spec, (root, options) =>
-    byDay(root, async (project, terminal, done) =>
-      done(await (await import('../commands/morning/merge/command.ts')).mergeForOwner(project, options, terminal)),
+    byDay(root, async (project, terminal) =>
+      terminal.done(
+        await (await import('../commands/morning/merge/command.ts')).mergeForOwner(project, options, terminal),
+      ),
     ),
   )
     .option('--clear', 'take only the clear tasks that need no other')
@@ -116,8 +118,8 @@ function addPr(program: Command): void {
     examples: ['kelix pr', 'kelix pr --per-task --draft', 'kelix pr --per-task --dry-run'],
   };
   define<PrOptions>(program, spec, (root, options) =>
-    byDay(root, async (project, terminal, done) =>
-      (await import('../commands/morning/pr/pr.ts')).openPulls(project, options, terminal, done),
+    byDay(root, async (project, terminal) =>
+      (await import('../commands/morning/pr/pr.ts')).openPulls(project, options, terminal),
     ),
   )
     .option('--per-task', 'one for each task, stacked only where a task needs another')
@@ -137,7 +139,7 @@ function addClean(program: Command): void {
     examples: ['kelix clean', 'kelix clean --force'],
   };
   define<CleanOptions>(program, spec, (root, options) =>
-    byDay(root, async (project, { show, tell }, done) => {
+    byDay(root, async (project, { show, tell, done }) => {
       const results = await (await import('../commands/morning/clean.ts')).cleanRuns(project, options, show);
       for (const { id, removed, why } of results)
         (removed ? done : tell)(`${removed ? 'Cleaned up' : 'Kept'} run ${id}: ${why}`);

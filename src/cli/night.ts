@@ -19,7 +19,7 @@ function addInit(program: Command): void {
     await setUp(folderToSetUp(root, options), options.agent, options.fromSpec);
   })
     .option('--here', 'make this folder of a monorepo a project of its own')
-    .option('--agent <name>', 'kiro, claude, codex, cursor, gemini, opencode, cmd or mock')
+    .option('--agent <name>', 'kiro, claude, codex, copilot, cursor, gemini, opencode, pi, acp, cmd or mock')
     .option('--from-spec <name>', 'also import the tasks of this Kiro spec');
 }
 

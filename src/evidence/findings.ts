@@ -28,13 +28,14 @@ export function sumUp({ changes, review, evidence }: Facts, measured: Measured):
   const missed = survived.filter(({ harmless }) => !harmless).length;
   const proof = shown && afterMutants(shown, plan, { caught: fates.caught.length, missed });
   const output = clip(red.map(({ failure }) => failure.excerpt || failure.output).join('\n'), 4000);
+  const text = clip(red.flatMap(({ test }) => test.text ?? []).join('\n\n'), 8000);
   const findings = {
     mutants: { tried: fates.caught.length + survived.length, survived },
     reasons: [...untested(plan, fates, proof?.state === 'proven'), ...plan.sensitive, ...unanswered.map(neverRan)],
     codeLines: plan.codeLines,
     isReviewed: review !== undefined,
     dispute: red.length
-      ? { paths: red.map(({ test }) => test.path), output, why: evidence?.disputed ?? '' }
+      ? { paths: red.map(({ test }) => test.path), text, output, why: evidence?.disputed ?? '' }
       : undefined,
     removedTests: removedTests(changes).slice(0, 200),
   };

@@ -108,7 +108,7 @@ export class Gate {
   }
 
   /** Writes the landing into the journal, which is what moves the tip. */
-  land(submission: Submission, { commit, finishes }: Placement, approval: Approval): void {
+  land(submission: Submission, { commit, finishes, facts }: Placement, approval: Approval): void {
     const { project, journal, backlog, records, commands } = this.#parts.run;
     const { report, flags, proof, earlierTests, findings, allowed, review: verdict } = approval;
     this.#parts.baseline.set(commit, report);
@@ -135,8 +135,10 @@ export class Gate {
       caveats: caveats.length ? caveats : undefined,
       remarks: verdict && 'remarks' in verdict ? verdict.remarks : undefined,
       onlyStep: verdict?.kind === 'step' || undefined,
-      added: candidate.changes
-        .filter(({ kind, path }) => kind === 'added' && !isKelixPath(path))
+      added: [
+        ...candidate.changes.filter(({ kind, path }) => kind === 'added' && !isKelixPath(path)),
+        ...facts.shape.added,
+      ]
         .slice(0, 100)
         .map(({ path }) => path),
       allowed: allowed.slice(0, 50),

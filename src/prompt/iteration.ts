@@ -10,6 +10,7 @@ import {
   trustedNotes,
 } from '../backlog/task.ts';
 import type { Config } from '../config/schema.ts';
+import { doubtsOf, wordsOf } from '../evidence/verdict.ts';
 import type { ReviewersTest } from '../state/events.ts';
 import { activeHolds, holdsFor } from '../state/holds.ts';
 import type { RunState, TaskWork } from '../state/state.ts';
@@ -37,6 +38,8 @@ export interface Assignment {
   knownFailures: string[];
   /** For a revision: the commits that the task has landed. */
   earlier?: { commits: string[]; diff: string };
+  /** The caveats and disputes of what the task has landed. */
+  doubts: string[];
   /** What the checks print, while they fail on the tip. */
   redTip?: string;
 }
@@ -78,6 +81,9 @@ export function assignmentFor(
     held: holdsFor(task, activeHolds(state, backlog)).flatMap(({ tasks }) => tasks),
     isProofWaived: isProofWaived(backlog, task),
     knownFailures: state?.knownFailures ?? [],
+    doubts: [...(state?.landings.values() ?? [])]
+      .flatMap((one) => (one.onBranch && one.task.key === keyOf(task) ? doubtsOf(one.evidence) : []))
+      .map(wordsOf),
     redTip: state?.health?.ok === false ? state.health.output : undefined,
   };
 }
@@ -154,7 +160,8 @@ function aboutSentBack(tests: ReviewersTest[], isGoal: boolean): string {
   ].join(' ');
 }
 
-function describeFeedback({ work, redTip, held, knownFailures, earlier, ignored, isGoal }: Assignment): string {
+function describeFeedback(assignment: Assignment): string {
+  const { work, redTip, held, knownFailures, ignored, isGoal } = assignment;
   const parts = work.failures.toReversed().map(({ iteration, outcome, reason, output }, index) => {
     const room = index === 0 ? 4000 : 1200;
     const shown =
@@ -194,9 +201,14 @@ function describeFeedback({ work, redTip, held, knownFailures, earlier, ignored,
     parts.push(
       `The checks already fail on the commit that you start from, and nothing lands until they pass. Mend that too if it is small. If not, do your task and tick it: the work is kept until they pass. They print:\n${tail(redTip, parts.length ? 1200 : 4200)}`,
     );
-  if (earlier)
-    parts.push(
-      `What the task has landed so far (\`git show ${earlier.commits.map(short).join(' ')}\` has all of it):\n${clip(earlier.diff, parts.length ? 1500 : 7000)}`,
-    );
-  return parts.join('\n\n');
+  return [...parts, ...aboutEarlierWork(assignment, parts.length ? 1500 : 6500)].join('\n\n');
 }
+
+const aboutEarlierWork = ({ earlier, doubts }: Assignment, room: number): string[] => [
+  ...(doubts.length ? [`This was said of the task's earlier work:\n${clip(doubts.join('\n'), 1000)}`] : []),
+  ...(earlier
+    ? [
+        `What the task has landed so far (\`git show ${earlier.commits.map(short).join(' ')}\` has all of it):\n${clip(earlier.diff, room)}`,
+      ]
+    : []),
+];

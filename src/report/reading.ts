@@ -1,4 +1,5 @@
 import { isReviewOn } from '../config/schema.ts';
+import { wordsOf } from '../evidence/verdict.ts';
 import { eventsOf, type Reason } from '../state/events.ts';
 import { short, some } from '../util/text.ts';
 import type { Attention } from './attention.ts';
@@ -10,8 +11,8 @@ export interface Reading {
   name: string;
   /** Set for a single task. */
   id?: string;
-  /** `output` is what the failing tests printed. */
-  reasons: { text: string; output?: string }[];
+  /** `output` is what the failing tests printed, and `test` the text of a disputed one. */
+  reasons: { text: string; output?: string; test?: string }[];
   /** A command that shows the work. */
   next?: string;
 }
@@ -54,20 +55,20 @@ function readingOf(one: Judged, all: Judged[], run: RunView): Reading {
     name: `${id}: ${title}`,
     id,
     reasons: [
-      ...own.map((reason) => ({ text: wordsOf(reason), output: outputOf(reason, one, run) })),
+      ...own.map((reason) => ({ text: wordsOf(reason), ...evidenceFor(reason, one, run) })),
       ...(subtasks.length ? [{ text: `Its subtasks are to read: ${some(subtasks.map((sub) => sub.id))}` }] : []),
     ],
     next: `git show ${commits.map(({ commit }) => short(commit)).join(' ')}`,
   };
 }
 
-const wordsOf = ({ kind, text }: Reason): string => (kind === 'caveat' ? `Caveat: ${text}` : text);
-
-function outputOf({ kind, text }: Reason, { disputes, commits }: Judged, { events }: RunView): string | undefined {
-  if (kind === 'disputed') return disputes.findLast(({ why }) => text.endsWith(why))?.output;
-  if (kind !== 'flag') return undefined;
-  return eventsOf(events, 'iteration_ended').findLast(
+function evidenceFor({ kind, text }: Reason, { disputes, commits }: Judged, { events }: RunView) {
+  const dispute = kind === 'disputed' && disputes.findLast(({ why }) => text.endsWith(why));
+  if (dispute) return { output: dispute.output, test: dispute.text };
+  if (kind !== 'flag') return {};
+  const flagged = eventsOf(events, 'iteration_ended').findLast(
     ({ commit, earlierTests }) =>
       earlierTests && text.endsWith(earlierTests.flag) && commits.some((one) => one.commit === commit),
-  )?.earlierTests?.output;
+  );
+  return { output: flagged?.earlierTests?.output };
 }

@@ -1,7 +1,7 @@
 import { keyOf } from '../backlog/task.ts';
 import { keysOf } from '../branch/own-commits.ts';
 import { isOpen } from '../branch/standing.ts';
-import { type Verdict, verdictOf } from '../evidence/verdict.ts';
+import { landingsUpTo, type Verdict, verdictOf } from '../evidence/verdict.ts';
 import type { Landing, RunState } from '../state/state.ts';
 import { grouped } from '../util/text.ts';
 import { standingLandings } from './proof.ts';
@@ -55,10 +55,9 @@ export function describeVerdicts(work: Judged[]): string {
   return work.length ? `${grouped(work.length - read)} clear, ${grouped(read)} to read` : '';
 }
 
-/** That of the task which this iteration has just finished, if it has. */
-export function verdictAfter(iteration: number, { landings }: RunState): string | undefined {
+/** That of the task which this iteration finished, as it was then. */
+export function verdictAfter(iteration: number, { landings }: RunState): Verdict['verdict'] | undefined {
   const landing = landings.get(iteration);
   if (!landing?.finishes.includes(landing.task.key)) return undefined;
-  const standing = [...landings.values()].filter(({ onBranch }) => onBranch);
-  return VERDICT_WORDS[verdictOf(landing.task.key, standing).verdict];
+  return verdictOf(landing.task.key, landingsUpTo(landing, landings)).verdict;
 }

@@ -38,7 +38,7 @@ export function decide(now: Situation): Decision {
 }
 
 export function finished(unfinished: Task[]): End {
-  if (unfinished.length === 0) return { status: 'completed', reason: 'nothing was left to do' };
+  if (unfinished.length === 0) return { status: 'completed', reason: 'no task is left to do' };
   const blocked = unfinished.filter(({ status }) => status === 'blocked').map(({ id }) => id);
   if (blocked.length)
     return { status: 'blocked', reason: `only blocked tasks (${some(blocked)}) and tasks behind them are left` };

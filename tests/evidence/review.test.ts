@@ -21,6 +21,7 @@ test("a reviewer's red test goes back with the work, and lands once that is mend
     'test/double.test.js',
     'test/review.test.js',
   ]);
+  expect(p.events('iteration_ended')[1].added).toContain('test/review.test.js');
 });
 
 describe('with a reviewer who writes tests', { tags: 'long' }, () => {

@@ -3,6 +3,7 @@ import { mkdirSync, readdirSync, symlinkSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { execa } from 'execa';
 import { beforeAll, expect, test } from 'vitest';
+import { DOUBLE, withEvidence } from '../support/evidence.ts';
 import { project } from '../support/project.ts';
 
 // The bundle is built already, and other tests are reading it.
@@ -24,4 +25,10 @@ test('with no node on PATH, the executable runs the demo, a sandboxed night and 
   await kelix('run', '--detach');
   await kelix('watch', '--run-id', (await p.status()).run.id);
   expect([p.landed('codes'), p.events('denied').length]).toEqual(['2\n0', 1]);
+});
+
+test('the executable has the grammars for mutants', async () => {
+  const p = withEvidence({ author: DOUBLE });
+  await execa(resolve('dist/kelix'), ['run'], { cwd: p.root, env: p.env, extendEnv: false });
+  expect((await p.status()).tasks[0].mutants).toEqual({ tried: 1, survived: [] });
 });

@@ -26,7 +26,9 @@ test('merge --clear takes what is clear, and a later merge names the rest and ta
   const p = await night();
   p.commit({ mine: 'x' });
   expect(await p.expect(0, 'status')).toContain('kelix merge --clear');
-  expect(await p.expect(0, 'merge', '--clear')).toMatch(/Merged T1.*T3 into main.*T2 \(make T2\)\n.*is a guess/s);
+  expect(await p.expect(0, 'merge', '--clear')).toMatch(
+    /Merged T1.*T3 into main.*now builds on main.*T2 \(make T2\)\n +Caveat: the name is a guess/s,
+  );
   expect([p.merged(), p.subjects(), p.git('status', '--porcelain')]).toEqual([['T1', 'T3'], ['T2: make T2'], '']);
   const before = p.git('for-each-ref');
   expect(await p.expect(0, 'merge', '--clear')).toContain('nothing was merged');
@@ -107,6 +109,25 @@ test('a task with a pull request of its own stays, unless forced', LONG, async (
   expect(await p.expect(0, 'merge', '--clear')).toMatch(/T1.*\n.*pull request of its own/);
   await p.expect(0, 'merge', '--clear', '--force');
   expect(p.merged()).toEqual(['T1']);
+});
+
+test('what it leaves can go out as a pull request', LONG, async () => {
+  const p = await night({ make: (options) => withRemote(options).p });
+  await p.expect(0, 'merge', '--clear');
+  p.git('push', '-q');
+  await p.expect(0, 'pr');
+  expect(p.git('log', '--format=%s', `origin/main..origin/${p.branch()}`).match(/^T\d/gm)).toEqual(['T2']);
+});
+
+test('a task that was reworded between its commits is named once', LONG, async () => {
+  const p = await night({
+    backlog: todo('T2'),
+    config: '[review]\nenabled = true\n[loop]\nmax_iterations = 1',
+    extra: '[ $N != 1 ] || exit 0',
+  });
+  p.write('.kelix/backlog.md', '- [ ] T2: write the page on invoices\n');
+  await p.expect(0, 'run');
+  expect((await p.expect(0, 'merge', '--clear')).match(/T2 \(/g)).toHaveLength(1);
 });
 
 test('a kill just after the branch has moved loses nothing', LONG, async () => {

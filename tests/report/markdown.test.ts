@@ -3,7 +3,7 @@ import { micromark } from 'micromark';
 import { gfm, gfmHtml } from 'micromark-extension-gfm';
 import { expect, test } from 'vitest';
 import { inert } from '../../src/report/markdown/syntax.ts';
-import { ACTIVE_LINES, activeLine, tagsIn, textOf } from '../support/markup.ts';
+import { ACTIVE_LINES, activeLine, tagsIn, textOf, withoutTicks } from '../support/markup.ts';
 import { project } from '../support/project.ts';
 
 const render = (text) =>
@@ -22,7 +22,7 @@ test.each([
   fc.assert(
     fc.property(activeLine, (line) => {
       const html = render(place(inert(line)));
-      expect([textOf(html), tagsIn(html).filter((tag) => tag !== 'code')]).toEqual([shown(line), tags]);
+      expect([textOf(html), tagsIn(html).filter((tag) => tag !== 'code')]).toEqual([shown(withoutTicks(line)), tags]);
       expect(proseOf(html)).not.toMatch(REFERENCE);
     }),
     { seed: 24, numRuns: 300, examples: ACTIVE_LINES.map((line) => [line]) },
@@ -36,7 +36,10 @@ test("an agent's words are text in a pull request's body, and plain words stay p
   await p.expect(0, 'run');
   const { stdout: body } = await p.kelix('report', '--markdown');
   const [quote] = /<blockquote>.*<\/blockquote>/s.exec(render(body));
-  expect([textOf(quote), tagsIn(quote)]).toEqual([[...ACTIVE_LINES, plain].join('\n'), ['blockquote', 'code', 'p']]);
+  expect([textOf(quote), tagsIn(quote)]).toEqual([
+    [...ACTIVE_LINES.map(withoutTicks), plain].join('\n'),
+    ['blockquote', 'code', 'p'],
+  ]);
   expect(proseOf(quote)).not.toMatch(REFERENCE);
   expect(body).toContain(`> ${plain}\n`);
   expect(p.read(p.runFile('retrospective.md'))).toContain('see https://example.invalid/#1');

@@ -24,6 +24,13 @@ test('everything leads with the verdict, and gives each reason once', { tags: 'l
     to_read: [{ task: 'T2' }, { task: 'T3', reasons: [{ kind: 'disputed' }] }],
   });
 
+  expect(body).toMatch(/The test:\n +```\n +echo "FAIL: expected 15"/);
+  expect(status).toContain('`kelix log T3` shows the test');
+  expect(await p.expect(0, 'log', 'T3')).toMatch(/· to read\n.*no such rule.*\| echo "FAIL/s);
+  expect(await p.expect(0, 'log', 'T2')).toMatch(/mutants: 0 of \d caught\n.*age\.js:2: no test/);
+  const { iterations } = JSON.parse((await p.kelix('log', '--json')).stdout);
+  expect(iterations.map(({ verdict }) => verdict)).toEqual(['clear', 'read', null, 'read']);
+
   await p.expect(0, 'drop', 'T3');
   expect(await p.expect(0, 'status')).toMatch(/^◍ 1 clear, 1 to read\n/);
   await p.expect(0, 'merge');
@@ -56,4 +63,17 @@ test("a task's pull request leads with its own verdict", { tags: 'long' }, async
   expect(p.read(`${p.spy}/body`)).toMatch(
     /^\*\*0 clear, 1 to read\*\*\n\n## To read\n\n- T2: make T2\n {2}- Caveat: a guess in T2/,
   );
+});
+
+test('a caveat reaches a revision, goes on counting, and is still told after the merge', { tags: 'long' }, async () => {
+  const p = project({ agent: 'solve; echo $N >>out/T1; [ $N = 2 ] || echo "caveat: the name is a guess"' });
+  await p.expect(0, 'run');
+  await p.expect(0, 'retry', 'T1', '--note', 'Look the name up');
+  expect(await p.expect(0, 'run')).toContain('Caveat: Before its revision: the name is a guess');
+  expect(p.prompt(2)).toMatch(/earlier work:\nCaveat: the name is a guess/);
+  expect(JSON.parse(p.read('.kelix/memory/loop-metrics.json')).iterations[1].retry_count).toBe(0);
+  await p.expect(0, 'merge');
+  await p.expect(0, 'report');
+  for (const text of [await p.expect(0, 'report', '--markdown'), p.read(p.runFile('report.html'))])
+    expect(text).toContain('Caveat: the name is a guess');
 });

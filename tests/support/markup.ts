@@ -14,13 +14,18 @@ export const ACTIVE_LINES = [
 
 const PIECES = [
   ...'\\`*_[](){}<>|~#!@$&:;=+-./ 1a',
-  ...'https:// www. example.invalid mailto: GH- owner/repo owner a5c3785 :tada: &amp; &#64; ``` 1. === $5'.split(' '),
+  ...'https:// www. example.invalid mailto: GH- owner/repo owner a5c3785 :tada: &amp; &#64; ``` `a` `#1` 1. === $5'.split(
+    ' ',
+  ),
   ' ',
 ];
 export const activeLine = fc
   .array(fc.constantFrom(...PIECES), { minLength: 1, maxLength: 12, size: 'max' })
   .map((pieces) => pieces.join('').replace(/ +/g, ' ').trim())
   .filter(Boolean);
+
+/** What a line looks like once its code spans are rendered. */
+export const withoutTicks = (line) => line.replace(/(?<=^| )`(?! )([^`|]+)(?<! )`(?=[.,:;]?( |$))/g, '$1');
 
 export const tagsIn = (html) => [...new Set(html.match(/(?<=<)\w+/g))].sort();
 

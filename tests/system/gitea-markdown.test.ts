@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { inert } from '../../src/report/markdown/syntax.ts';
 import { startGitea } from '../support/gitea.ts';
-import { ACTIVE_LINES, activeLine, tagsIn, textOf } from '../support/markup.ts';
+import { ACTIVE_LINES, activeLine, tagsIn, textOf, withoutTicks } from '../support/markup.ts';
 
 test('Gitea makes nothing of any text', { tags: 'long' }, async () => {
   const { origin, owner } = await startGitea(['owner']);
@@ -18,7 +18,7 @@ test('Gitea makes nothing of any text', { tags: 'long' }, async () => {
     const html = await render(`> a\n> ${inert(line)}\n\n## ${inert(line)}`);
     const tags = tagsIn(html).filter((tag) => !['br', 'code'].includes(tag));
     expect.soft([textOf(html).split(/\n+/), tags], html).toEqual([
-      ['a', line, line],
+      ['a', withoutTicks(line), withoutTicks(line)],
       ['blockquote', 'h2', 'p'],
     ]);
   }

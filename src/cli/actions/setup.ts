@@ -91,8 +91,10 @@ function writeProjectFiles(root: string, adapter: AdapterName, verify: string[])
   const written = initProject(root, adapter, verify);
   const what = written.length === 1 ? written[0] : `${written.length} files`;
   say('ok', written.length ? `Wrote ${what} in ${root}/${PATHS.kelix}` : 'Kelix is already set up here.');
-  if (written.includes(PATHS.config) && getsReview(adapter))
-    say('info', 'Review is on, with tests by the reviewer. That costs one more agent call for each task.');
+  const aboutReview = getsReview(adapter)
+    ? 'Review is on, with tests by the reviewer. That costs one more agent call for each task.'
+    : 'Review is off, so no work will be called clear. Set `[review] tests = true` if your agent can follow a prompt.';
+  if (written.includes(PATHS.config)) say('info', aboutReview);
   const forKiro = adapter === 'kiro' ? installKiro(root) : [];
   if (forKiro.length) say('ok', `Wrote for Kiro: ${forKiro.join(', ')}`);
 }

@@ -12,7 +12,7 @@ import { abortOnSignals } from './signals.ts';
 /** Gives a command its project and its terminal: a line for each round of checks, and below that what the round is doing. */
 export async function byDay(
   root: string,
-  work: (project: Project, terminal: Terminal, done: (text: string) => void) => Promise<void>,
+  work: (project: Project, terminal: Terminal) => Promise<void>,
 ): Promise<void> {
   const project = await openProject(root);
   let round: { since: number; doing: string } | undefined;
@@ -26,6 +26,7 @@ export async function byDay(
     halt.request({ status: 'interrupted', reason: 'it got a signal' }, 'now'),
   );
   const terminal: Terminal = {
+    done: say('ok'),
     tell: say('info'),
     warn,
     confirm: async (question) => !isInteractive() || confirm(question),
@@ -44,7 +45,7 @@ export async function byDay(
       },
     },
   };
-  return work(project, terminal, say('ok')).finally(panel.close);
+  return work(project, terminal).finally(panel.close);
 }
 
 /** A drop says by itself what it did. */

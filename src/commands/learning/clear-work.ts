@@ -3,7 +3,7 @@ import { keysOf } from '../../branch/own-commits.ts';
 import { tipOf } from '../../branch/owner.ts';
 import { Runs } from '../../branch/runs.ts';
 import { readCommits } from '../../branch/trailers.ts';
-import { verdictOf } from '../../evidence/verdict.ts';
+import { landingsUpTo, verdictOf } from '../../evidence/verdict.ts';
 import { loadView } from '../../report/view.ts';
 import type { RunRecord } from '../../state/journal.ts';
 import type { Landing, RunState } from '../../state/state.ts';
@@ -45,8 +45,7 @@ async function fatesIn(runs: Runs, run: RunRecord, later: Set<string>) {
 function clearAt({ landings }: RunState, landing: Landing): string[] {
   const { key, parentKey, grandparentKey } = landing.task;
   const subtasks = [parentKey && key, grandparentKey && parentKey];
-  const all = [...landings.values()];
-  const soFar = all.slice(0, all.indexOf(landing) + 1).filter(({ onBranch }) => onBranch || !landing.onBranch);
+  const soFar = landingsUpTo(landing, landings);
   return landing.finishes.filter((one) => !subtasks.includes(one) && verdictOf(one, soFar).verdict === 'clear');
 }
 

@@ -72,7 +72,8 @@ function rowsOf({ state, events }: RunRecord): LedgerRow[] {
   const tries = new Map<string, number>();
   return ended.map((one) => {
     const retries = tries.get(one.task.key) ?? 0;
-    tries.set(one.task.key, retries + 1);
+    // What follows a finished task is a revision, and no retry.
+    tries.set(one.task.key, one.outcome === 'done' ? 0 : retries + 1);
     return {
       run_id: state.id,
       iteration: one.iteration,

@@ -21,6 +21,8 @@ import { learnOfMerges } from './pr/merges.ts';
 
 /** How a command tells the owner what it does, and learns that they want it to stop. */
 export interface Terminal {
+  /** For a thing that it has changed. */
+  done(text: string): void;
   tell(text: string): void;
   warn(text: string): void;
   /** True without a terminal, where nobody can be asked. */

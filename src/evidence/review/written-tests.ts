@@ -4,6 +4,7 @@ import { GitOutputTooLarge } from '../../git/git.ts';
 import type { FileEdits, Repository } from '../../git/repository.ts';
 import type { ReviewersTest } from '../../state/events.ts';
 import { matcher } from '../../util/glob.ts';
+import { clip } from '../../util/text.ts';
 import { findAddedSecrets } from '../rules/secrets.ts';
 import { focusFlags } from '../rules/test-edits.ts';
 import { hasTestName, isTestFile, kindOf } from '../rules/test-files.ts';
@@ -26,7 +27,8 @@ export async function writtenTests(
   const secrets = await findAddedSecrets(repository, given, tests);
   const paths = tests.map(({ path }) => path).filter((path) => !secrets.some((one) => one.path === path));
   const entries = paths.length ? await repository.entries(left, paths.slice(0, MOST_FILES)) : [];
-  return [...entries].map(([path, entry]) => ({ path, ...entry }));
+  const textOf = (path: string) => clip(tests.find((one) => one.path === path)?.added.join('\n') ?? '', 4000);
+  return [...entries].map(([path, entry]) => ({ path, ...entry, text: textOf(path) }));
 }
 
 function isNewTest(change: FileChange): boolean {
@@ -45,5 +47,5 @@ export async function newFiles(repository: Repository, commit: string, tests: Re
     commit,
     tests.map(({ path }) => path),
   );
-  return new Map(tests.filter(({ path }) => !there.get(path)).map(({ path, ...entry }) => [path, entry]));
+  return new Map(tests.filter(({ path }) => !there.get(path)).map(({ path, mode, id }) => [path, { mode, id }]));
 }

@@ -80,7 +80,10 @@ ${knownFailures(state.knownFailures)}${timeline(events)}${spendChart(events)}
 }
 
 function readingItem({ name, id, reasons }: Reading): Markup {
-  const items = reasons.map(({ text, output }) => html`<li>${prose(text)}${output && html`<pre>${output}</pre>`}</li>`);
+  const items = reasons.map(
+    ({ text, output, test }) =>
+      html`<li>${prose(text)}${output && html`<pre>${output}</pre>`}${test && html`<details><summary class="muted">The test</summary><pre>${test}</pre></details>`}</li>`,
+  );
   return html`<div class="reading">${id ? html`<a href="#task-${id}">${name}</a>` : html`<b>${name}</b>`}<ul>${items}</ul></div>`;
 }
 

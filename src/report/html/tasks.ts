@@ -1,4 +1,5 @@
 import { numbered } from '../../config/paths.ts';
+import { doubtsOf, wordsOf } from '../../evidence/verdict.ts';
 import type { Check, Denied, IterationEnded } from '../../state/events.ts';
 import { describeCost, describeSpend, tokensOf } from '../../state/ledger.ts';
 import { commandFor } from '../../state/way-through.ts';
@@ -49,6 +50,7 @@ ${proof?.state === 'proven' && html`<p class="check good">Red without this work,
     iterationItem(
       // The list of work to read has given these.
       isToRead && ended.commit ? { ...ended, flags: [], earlierTests: undefined } : ended,
+      isToRead ? [] : doubtsOf(ended).map(wordsOf),
       diffs.get(ended.commit ?? ''),
       denials.filter(({ iteration }) => iteration === ended.iteration),
       ended === newest,
@@ -58,7 +60,13 @@ ${spend && tokensOf(spend) !== null && html`<p class="muted">In all: ${describeS
 ${commands.map((command, at) => html`<p><span class="muted">${at ? 'To revise it:' : 'To drop it:'}</span> <code class="command">${command}</code></p>`)}</details>`;
 }
 
-function iterationItem(ended: IterationEnded, diff: Diff | undefined, denials: Denied[], isNewest: boolean): Markup {
+function iterationItem(
+  ended: IterationEnded,
+  doubts: string[],
+  diff: Diff | undefined,
+  denials: Denied[],
+  isNewest: boolean,
+): Markup {
   const {
     iteration,
     worker,
@@ -78,7 +86,7 @@ function iterationItem(ended: IterationEnded, diff: Diff | undefined, denials: D
 ${quote('The agent planned:', rationale)}${quote('The agent said:', ended.closing)}${quote('The reviewer said:', remarksOf(ended))}
 ${added.length > 0 && html`<p><span class="muted">New files:</span> ${added.map((path) => html`<code>${path}</code> `)}</p>`}
 ${checks.map((check) => html`<p class="check ${toneOfCheck(check)}"><code>${check.command}</code> ${describeCheck(check)}</p>`)}
-${[...flags, ...denials.map(({ command }) => `denied: ${command}`)].map((text) => html`<p class="check warn">${text}</p>`)}
+${[...flags, ...doubts, ...denials.map(({ command }) => `denied: ${command}`)].map((text) => html`<p class="check warn">${text}</p>`)}
 ${waiversOf([ended]).map((text) => html`<p class="check warn">${text}</p>`)}${earlierTests?.output && html`<pre>${earlierTests.output}</pre>`}${way && html`<p>The way through: <code class="command">${way}</code></p>`}
 ${output && html`<pre>${tail(output, 2000)}</pre>`}${diff && diffBlock(diff, survivors)}${commit && diff?.cut && html`<p class="muted">The rest: <code>git show ${short(commit)}</code></p>`}</li>`;
 }

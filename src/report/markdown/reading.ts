@@ -1,4 +1,4 @@
-import { gist, indent } from '../../util/text.ts';
+import { clip, gist, indent } from '../../util/text.ts';
 import type { Reading } from '../reading.ts';
 import { codeBlock, type inert } from './syntax.ts';
 
@@ -6,8 +6,9 @@ import { codeBlock, type inert } from './syntax.ts';
 export const describeReading = ({ name, reasons }: Reading, asText: typeof inert): string =>
   [
     `- ${asText(name)}`,
-    ...reasons.flatMap(({ text, output }) => [
+    ...reasons.flatMap(({ text, output, test }) => [
       `  - ${asText(text, 1000)}`,
       ...(output ? [indent(codeBlock(gist(output, 8)), '    ')] : []),
+      ...(test ? ['    The test:', indent(codeBlock(clip(test, 3000)), '    ')] : []),
     ]),
   ].join('\n');

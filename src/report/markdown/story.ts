@@ -1,4 +1,5 @@
 import { isOpen } from '../../branch/standing.ts';
+import { doubtsOf, wordsOf } from '../../evidence/verdict.ts';
 import { clip, some } from '../../util/text.ts';
 import { commitsOf } from '../proof.ts';
 import { remarksOf, type TaskStory } from '../story.ts';
@@ -8,7 +9,7 @@ import { codeBlock, inert } from './syntax.ts';
 
 /** What the owner needs to decide on one task. */
 export function tellStory(
-  { key, status, diagnosis, details, answers = [], commands = [], iterations }: TaskStory,
+  { key, status, judged, diagnosis, details, answers = [], commands = [], iterations }: TaskStory,
   run: RunView,
 ): string {
   const all = commitsOf(key, landings(run.events)).filter(({ iteration }) => !run.standing.dropped.includes(iteration));
@@ -22,6 +23,8 @@ export function tellStory(
     ...answers.map((answer) => quote('Your note', answer)),
     ...(status === 'done' ? landed : [last]).map((one) => quote('The agent said', one?.closing)),
     quote('The reviewer said', last && remarksOf(last)),
+    // The list of work to read has these until the task is merged.
+    ...(judged ? [] : landed.flatMap(doubtsOf)).map((doubt) => inert(wordsOf(doubt), 1000)),
     status !== 'done' && quote('Why it is not done', diagnosis ?? last?.reason),
     added.length > 0 && `**New files:** ${inert(some(added, 20), 2000)}`,
     commands.length > 0 && `To drop it, or to revise it:\n\n${codeBlock(commands.join('\n'))}`,

@@ -1,14 +1,25 @@
 import { fenceFor, oneLine, plain } from '../../util/text.ts';
 
 /** Text without markup or a table cell break, for a file that is also read as it is. */
-export const literal = (text: string, max = 500): string => escapeStart(escapeInline(oneLine(text, max)));
+export const literal = (text: string, max = 500): string => escapeStart(aroundCode(oneLine(text, max), escapeInline));
 
 /** The same for a forge, which finds links, references and more in escaped text too, but not in code. */
 export const inert = (text: string, max = 500): string =>
   escapeStart(
-    // A code span can hold neither a backtick nor, in a table, a bar.
-    oneLine(text, max).replace(/[^ `|]+|[`|]/g, (word) => (ACTIVE.test(word) ? `\`${word}\`` : escapeWord(word))),
+    aroundCode(oneLine(text, max), (prose) =>
+      // A code span can hold neither a backtick nor, in a table, a bar.
+      prose.replace(/[^ `|]+|[`|]/g, (word) => (ACTIVE.test(word) ? `\`${word}\`` : escapeWord(word))),
+    ),
   );
+
+/** A code span that stands apart from its neighbours is no markup that a forge would act on, and stays. */
+const CODE_SPAN = /(?<=^| )(`[^`| ](?:[^`|]*[^`| ])?`)(?=[.,:;]?(?: |$))/g;
+
+const aroundCode = (text: string, change: (prose: string) => string): string =>
+  text
+    .split(CODE_SPAN)
+    .map((piece, at) => (at % 2 ? piece : change(piece)))
+    .join('');
 
 const ACTIVE = new RegExp(
   [

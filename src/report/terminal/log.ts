@@ -1,5 +1,6 @@
 import { join, relative } from 'node:path';
 import { numbered } from '../../config/paths.ts';
+import { doubtsOf, reasonOfSurvivor, wordsOf } from '../../evidence/verdict.ts';
 import { eventsOf, type IterationEnded } from '../../state/events.ts';
 import { allRuns } from '../../state/journal.ts';
 import { commandFor } from '../../state/way-through.ts';
@@ -7,6 +8,7 @@ import { namesIn } from '../../util/files.ts';
 import { gist, indent } from '../../util/text.ts';
 import { describeProof } from '../proof.ts';
 import { keptAttempts } from '../story.ts';
+import { verdictAfter } from '../verdicts.ts';
 import { loadView, requireRun } from '../view.ts';
 import { outcomeRow } from './narrate.ts';
 import type { Row } from './row.ts';
@@ -27,6 +29,7 @@ export async function readLog(root: string, task: string | undefined, runId: str
     return ended.map((event) => ({
       run: state.id,
       event: kept?.(event) ?? event,
+      verdict: verdictAfter(event.iteration, state),
       isDropped:
         state.id === shown?.state.id
           ? shown.standing.dropped.includes(event.iteration)
@@ -56,7 +59,7 @@ export function logRows(entries: Entry[], inFull: boolean): Row[] {
       : [];
     return [
       ...heading,
-      outcomeRow(event),
+      outcomeRow(event, entry.verdict),
       ...(entry.isDropped ? [{ tone: 'dim' as const, text: '  Its commit has been dropped since.' }] : []),
       ...(inFull ? detailsOf(entry) : []).flatMap((text): Row[] => (text ? [{ tone: 'dim', text: indent(text) }] : [])),
     ];
@@ -72,6 +75,7 @@ function detailsOf({ event, denied, files }: Entry) {
     ...flags.map((flag) => `flagged: ${flag}`),
     earlierTests?.output && indent(gist(earlierTests.output, 12), '| '),
     proof?.state === 'proven' && describeProof(proof, 20),
+    ...describeFindings(event),
     way && `the way through: ${way}`,
     ...denied.map(({ command }) => `denied: ${command}`),
     ...changes.map(
@@ -82,8 +86,17 @@ function detailsOf({ event, denied, files }: Entry) {
   ];
 }
 
+function describeFindings(event: IterationEnded) {
+  const { mutants: { tried = 0, survived = [] } = {}, dispute } = event.findings ?? {};
+  return [
+    tried > 0 && `mutants: ${tried - survived.length} of ${tried} caught`,
+    ...[...survived.flatMap((one) => reasonOfSurvivor(one) || []), ...doubtsOf(event)].map(wordsOf),
+    dispute?.text && indent(dispute.text, '| '),
+  ];
+}
+
 export const logJson = (entries: Entry[]) => ({
-  iterations: entries.map(({ run, event, denied, files }) => ({
+  iterations: entries.map(({ run, event, verdict, denied, files }) => ({
     run,
     iteration: event.iteration,
     worker: event.worker,
@@ -95,6 +108,10 @@ export const logJson = (entries: Entry[]) => ({
     attempt: event.attempt?.ref ?? null,
     flags: event.flags ?? [],
     proof: event.proof?.state ?? null,
+    verdict: verdict ?? null,
+    caveats: event.caveats ?? [],
+    mutants: event.findings?.mutants ?? null,
+    disputed: event.findings?.dispute?.why ?? null,
     denied: denied.map(({ command }) => command),
     files,
   })),

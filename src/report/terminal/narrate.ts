@@ -5,7 +5,7 @@ import { commandFor } from '../../state/way-through.ts';
 import { count, duration, gist, indent, lastLines, oneLine, tail } from '../../util/text.ts';
 import { clockTime } from '../../util/time.ts';
 import { describeOutcome, toneOf } from '../summary.ts';
-import { verdictAfter } from '../verdicts.ts';
+import { VERDICT_WORDS, verdictAfter } from '../verdicts.ts';
 import { machinesRow } from './live.ts';
 import type { Row } from './row.ts';
 
@@ -61,7 +61,7 @@ export const narrate = (event: Stored, state?: RunState): Row[] => NARRATORS[eve
 
 const prefixOf = (worker: string | undefined) => (worker && worker !== 'solo' ? `[${worker}] ` : '');
 
-export const outcomeRow = (ended: IterationEnded, verdict?: string): Row => ({
+export const outcomeRow = (ended: IterationEnded, verdict?: keyof typeof VERDICT_WORDS): Row => ({
   tone: toneOf(ended),
-  text: `${prefixOf(ended.worker)}#${ended.iteration} ${ended.task.id} ${describeOutcome(ended)} (${duration(ended.durationMs)})${verdict ? ` · ${verdict}` : ''}`,
+  text: `${prefixOf(ended.worker)}#${ended.iteration} ${ended.task.id} ${describeOutcome(ended)} (${duration(ended.durationMs)})${verdict ? ` · ${VERDICT_WORDS[verdict]}` : ''}`,
 });

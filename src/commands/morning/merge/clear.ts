@@ -7,7 +7,7 @@ import { restack } from '../../../branch/restack.ts';
 import { detailsOf } from '../../../branch/trial.ts';
 import { KelixError } from '../../../util/errors.ts';
 import { short, some } from '../../../util/text.ts';
-import { followBaseByDay, standingNow } from '../open-run.ts';
+import { followBaseByDay, standingNow, type Terminal } from '../open-run.ts';
 import { mergeMessage } from './commit.ts';
 import { fastForward, planCheckoutMove, requireUnmoved, writeRecordFiles } from './move-checkout.ts';
 import { describeWork, type Work } from './open-work.ts';
@@ -16,11 +16,11 @@ interface Request {
   work: Work[];
   commits: OwnCommit[];
   squash: boolean;
-  warn(text: string): void;
+  terminal: Pick<Terminal, 'done' | 'warn'>;
 }
 
-/** Takes the clear work of a run that has other work too. The run stays open, and keeps its records. Says what it did. */
-export async function mergeClear(run: OpenRun, { work, commits, squash, warn }: Request): Promise<string> {
+/** Takes the clear work of a run that has other work too. The run stays open, and keeps its records. Says what is left. */
+export async function mergeClear(run: OpenRun, { work, commits, squash, terminal }: Request): Promise<string> {
   const { project, repository, journal, committer } = run;
   const { state } = journal;
   const { branch, head = state.ownerHead } = await readOwner(project.checkout);
@@ -28,7 +28,7 @@ export async function mergeClear(run: OpenRun, { work, commits, squash, warn }: 
   const { tip, left } = await stackClear(run, { work, commits }, { head, target });
   const taken = work.filter((one) => !left.has(one)).map(({ id }) => id);
   const rest = [
-    `  Left on ${state.branch}:`,
+    `Left on ${state.branch}:`,
     ...work.filter((one) => left.has(one)).map((one) => describeWork({ ...one, reasons: left.get(one) ?? [] })),
     '  `kelix report` shows that work, and `kelix merge` takes it.',
   ].join('\n');
@@ -44,14 +44,15 @@ export async function mergeClear(run: OpenRun, { work, commits, squash, warn }: 
   const result = { type: 'move_ended' } as const;
   await move(journal, { branch, from: head, to: commit, staged, result }, () => apply(fastForward(commit)));
   writeRecordFiles(project.root, new Map([...kept].filter(([path]) => staged.includes(path))));
+  terminal.done(`${squash ? 'Squashed' : 'Merged'} ${some(taken, 20)} into ${target}, now at ${short(commit)}.`);
   try {
     await followBaseByDay(run, await standingNow(run));
   } catch (error) {
     // The merge has happened, and the next command tries this again.
     if (!(error instanceof KelixError)) throw error;
-    warn(`The rest of the run stays where it was: ${error.message}`);
+    terminal.warn(`The rest of the run stays where it was: ${error.message}`);
   }
-  return `${squash ? 'Squashed' : 'Merged'} ${some(taken, 20)} into ${target}, now at ${short(commit)}.\n${rest}`;
+  return rest;
 }
 
 /** Puts the clear work onto the owner's commit, without what turns out to need other work. It moves no branch. */

@@ -76,7 +76,7 @@ async function mergeOpenRun(
   run.backlog.takeRequests();
   const { work, commits } = await readOpenWork(run, now, force ? [] : underReview(state, now));
   const toRead = work.filter(({ reasons }) => reasons.length);
-  if (toRead.length && clear) return [await mergeClear(run, { work, commits, squash, warn })];
+  if (toRead.length && clear) return [await mergeClear(run, { work, commits, squash, terminal })];
   if (toRead.length) await confirmUnread(toRead, toRead.length < work.length, terminal);
   // Another branch has the commits that the run builds on, or it would be no target.
   if (runs.owner.branch === state.baseBranch) await followBaseByDay(run, now);

@@ -4,7 +4,7 @@ import type { OpenRun } from '../../../branch/open-run.ts';
 import { keysOf, type OwnCommit } from '../../../branch/own-commits.ts';
 import { isOpen, type Standing } from '../../../branch/standing.ts';
 import { stillOpen } from '../../../branch/still-open.ts';
-import { verdictOf } from '../../../evidence/verdict.ts';
+import { verdictOf, wordsOf } from '../../../evidence/verdict.ts';
 import type { Landing } from '../../../state/state.ts';
 import { oneLine } from '../../../util/text.ts';
 
@@ -51,7 +51,8 @@ export async function readOpenWork(
 function groupsOf(landings: Landing[]): string[][] {
   let groups: string[][] = [];
   for (const landing of landings) {
-    const keys = keysOf({ landing });
+    // The owner may have reworded a task between two of its commits, which gives it another key.
+    const keys = landings.flatMap((one) => (one.task.id === landing.task.id ? keysOf({ landing: one }) : []));
     const joined = groups.filter((group) => group.some((key) => keys.includes(key)));
     groups = [...groups.filter((group) => !joined.includes(group)), [...new Set([...joined.flat(), ...keys])]];
   }
@@ -73,7 +74,7 @@ function judge({ backlog }: OpenRun, keys: string[], landings: Landing[]): Omit<
   const unfinished = revised
     ? `The revision of ${revised.id} is still open`
     : 'It is not finished: these are only steps toward it';
-  const reasons = keys.flatMap((key) => verdictOf(key, landings).reasons.map(({ text }) => text));
+  const reasons = keys.flatMap((key) => verdictOf(key, landings).reasons.map(wordsOf));
   return {
     id: named.map(({ id }) => id).join(' and '),
     name: named.map(({ id, title }) => `${id} (${oneLine(title, 80)})`).join(' and '),

@@ -21,32 +21,22 @@ export interface PrOptions {
   dryRun?: boolean;
 }
 
-/** `kelix pr`. `tell` gets a line for each branch. */
-export function openPulls(
-  project: Project,
-  options: PrOptions,
-  terminal: Terminal,
-  tell: (text: string) => void,
-): Promise<void> {
+/** `kelix pr` */
+export function openPulls(project: Project, options: PrOptions, terminal: Terminal): Promise<void> {
   return withRuns(project, 'pr', terminal.show, async (runs) => {
     const journal = await requireOpen(runs, await runs.requireOwn(options.runId, 'work'), terminal);
-    await withOpenRun(project, journal, terminal, (run) => sendRun(run, options, terminal, tell));
+    await withOpenRun(project, journal, terminal, (run) => sendRun(run, options, terminal));
   });
 }
 
-async function sendRun(
-  run: OpenRun,
-  options: PrOptions,
-  terminal: Terminal,
-  tell: (text: string) => void,
-): Promise<void> {
+async function sendRun(run: OpenRun, options: PrOptions, terminal: Terminal): Promise<void> {
   const { project, journal } = run;
   const { root, checkout, config } = project;
   const standing = await standingNow(run);
   const base = requireSendable(run, standing);
   const remote = remoteOf(checkout, base, options.remote);
   if (options.dryRun && (await causeToFollow(run, standing)))
-    return tell(`Would first put what is still open onto ${base} and check it again, and then push that.`);
+    return terminal.tell(`Would first put what is still open onto ${base} and check it again, and then push that.`);
   await followBaseByDay(run, standing);
   run.backlog.takeRequests();
   const view = await viewOf(await Runs.of(project), { runId: journal.state.id });
@@ -57,7 +47,7 @@ async function sendRun(
   await warnOfUnpushed(run, theirs.get(base), terminal);
   const sending = { run, view: { ...view, run: requireRun(view) }, remote, theirs, forge, options };
   const { heads, problems } = await headsOf(sending, base, options.perTask);
-  problems.push(...(await sendAll(sending, heads, tell)));
+  problems.push(...(await sendAll(sending, heads, options.dryRun ? terminal.tell : terminal.done)));
   for (const branch of leftBehind(sending, heads)) {
     const pull = journal.state.pulls.findLast((one) => one.branch === branch);
     if (!pull?.isClosed && !pull?.merged)

@@ -163,9 +163,9 @@ describe('a task is not proven', { tags: 'long' }, () => {
   test('by a file that only fails to load, until a mutant is caught', async () => {
     const author = writes({
       'src/name.js': "exports.name = 'a';",
-      'test/name.test.js': "require('assert').ok(require('../src/name.js'));",
+      'test/name.test.js': "const assert = require('assert');\nconst test = (_, run) => run();\ntest('loads', () => {\n  assert.equal(typeof require('../src/name.js'), 'object');\n});",
     });
-    expect((await withEvidence({ author }).outcome()).proof).toBe('unproven');
+    expect((await withEvidence({ author, config: '[verify]\nmutants = 0' }).outcome()).proof).toBe('unproven');
   });
 
   test('by one chance failure on the old code', async () => {

@@ -13,8 +13,9 @@ test('the job of a killed worker goes to another, its cost is unknown, and its a
   first.signal('SIGKILL');
   // From a user namespace beside the first, it could not see that one's processes.
   await server.machine({ home: first.home, isApart: false });
+  expect(isRunning(p.read(`${p.spy}/pid`))).toBe(false);
   expect(await run.ended).toMatchObject({ code: 0, out: expect.stringContaining('stopped answering') });
-  expect([p.landed('by'), isRunning(p.read(`${p.spy}/pid`))]).toEqual(['2', false]);
+  expect(p.landed('by')).toBe('2');
   expect(await p.expect(0, 'status')).toContain('Cost at least $0.50');
 });
 

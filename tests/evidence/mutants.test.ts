@@ -163,7 +163,8 @@ describe('a task is not proven', { tags: 'long' }, () => {
   test('by a file that only fails to load, until a mutant is caught', async () => {
     const author = writes({
       'src/name.js': "exports.name = 'a';",
-      'test/name.test.js': "const assert = require('assert');\nconst test = (_, run) => run();\ntest('loads', () => {\n  assert.equal(typeof require('../src/name.js'), 'object');\n});",
+      'test/name.test.js':
+        "const assert = require('assert');\nconst loaded = require('../src/name.js');\nassert.notEqual(loaded.name, 7);",
     });
     expect((await withEvidence({ author, config: '[verify]\nmutants = 0' }).outcome()).proof).toBe('unproven');
   });

@@ -5,6 +5,7 @@ import { openBrowser } from '../scripts/browser.ts';
 import { eventsOf } from '../src/state/events.ts';
 import { newestRun } from '../src/state/journal.ts';
 import { findExecutable, writeFile } from '../src/util/files.ts';
+import { auto } from './auto.ts';
 import { against, fixture, medians, ms, range, row } from './fixture.ts';
 import { growth } from './growth.ts';
 import { memory } from './memory.ts';
@@ -121,6 +122,7 @@ const PARTS: Record<string, () => void | Promise<void>> = {
   simulation,
   memory,
   growth,
+  auto,
 };
 
 const wanted = process.argv.slice(2);

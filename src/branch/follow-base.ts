@@ -8,6 +8,7 @@ import type { OpenRun } from './open-run.ts';
 import { movedLandings, type OwnCommit, TAKE_IN } from './own-commits.ts';
 import { readOwner } from './owner.ts';
 import { changesFor } from './owner-move.ts';
+import { redoMisfits } from './redo.ts';
 import { type Misfit, restack } from './restack.ts';
 import { rewrite, splitConflicts, type TipMoved } from './run-branch.ts';
 import { type BaseNow, isOpen, type Standing, tasksOf } from './standing.ts';
@@ -17,7 +18,9 @@ import { commitsBetween } from './tripwire.ts';
 
 // How a run keeps up with the branch that it started from.
 
-/** Before a night: takes in the owner's new commits. */
+class DoesNotFit extends KelixError {}
+
+/** Before a night: takes in the owner's new commits. A task that conflicts with them goes to an agent. */
 export async function takeInBase(run: OpenRun): Promise<void> {
   const { project, repository, journal } = run;
   const { baseBranch, ownerHead, published, tip } = journal.state;
@@ -33,7 +36,12 @@ export async function takeInBase(run: OpenRun): Promise<void> {
   const standing = await readStanding(project, journal.state, owner, 'open');
   if (tip === ownerHead && (!published || (await repository.isAncestor(tip, head))))
     return journal.emit({ type: 'tip_moved', ...takenIn(run, standing, head), commit: head });
-  if (!(await followBase(run, standing))) await mergeBase(run, standing, head);
+  try {
+    if (!(await followBase(run, standing))) await mergeBase(run, standing, head);
+  } catch (error) {
+    const isRedone = error instanceof DoesNotFit && (await redoMisfits(run, standing, takenIn(run, standing, head)));
+    if (!isRedone) throw error;
+  }
 }
 
 /** Why the run can no longer simply merge its base, if it cannot. `merged` are the iterations that have come in there. */
@@ -136,7 +144,7 @@ function doesNotFit({ project, journal }: OpenRun, { misfit, reason, red }: Misf
   const advice = red
     ? [`Commit what it needs on ${onto}.`, drop]
     : [adviceToResolve(project.checkout, branch, command), drop];
-  return new KelixError(
+  return new DoesNotFit(
     `${cause}, and ${name} no longer fits there: ${reason}. Nothing was changed.${red ? detailsOf(red) : ''}\n${advice.filter(Boolean).join(' Or ')}`,
     1,
   );
@@ -149,7 +157,7 @@ async function mergeBase(run: OpenRun, standing: Standing, head: string): Promis
   const merged = await repository.merge(tip, head);
   const { code, records } = splitConflicts(merged.conflicts, project.planFile);
   if (code.length)
-    throw new KelixError(
+    throw new DoesNotFit(
       `your new commits conflict with the run's work in ${some(code)}. ${adviceToResolve(project.checkout, branch, `git merge ${baseBranch ?? head}`)} Or start over with \`kelix run --fresh\`.`,
       1,
     );

@@ -14,17 +14,18 @@ const DEPTH = '--max-count=1000';
 export async function finishedInHistory(
   checkout: Checkout,
   { tasks }: Backlog,
+  tip = 'HEAD',
 ): Promise<{ kind: 'done'; key: string }[]> {
-  const recent = await readCommits(checkout, [DEPTH, 'HEAD', '--']);
+  const recent = await readCommits(checkout, [DEPTH, tip, '--']);
   const recorded = recent.find(({ holdsBacklog, reverted }) => holdsBacklog && !reverted);
-  const commits = recorded ? await readCommits(checkout, [DEPTH, `${recorded.id}..HEAD`, '--']) : recent;
+  const commits = recorded ? await readCommits(checkout, [DEPTH, `${recorded.id}..${tip}`, '--']) : recent;
   const finishing = commits.filter(({ finishes, reverted }) => finishes.length > 0 && !reverted);
   // A run starts with the ticks of those before it, so delivering its records delivers theirs.
   const runs = [...new Set(finishing.flatMap((commit) => commit.runs))].sort();
   let delivered = '';
   for (const id of runs) {
     const state = readRun(checkout.root, id)?.state;
-    if (state?.delivered && (await checkout.isAncestor(state.mergedAs ?? '', 'HEAD'))) delivered = id;
+    if (state?.delivered && (await checkout.isAncestor(state.mergedAs ?? '', tip))) delivered = id;
   }
   return finishing
     .filter((commit) => commit.runs.some((id) => id > delivered))

@@ -20,8 +20,8 @@ export type TipMoved = Omit<Extract<RunEvent, { type: 'tip_moved' }>, 'type'>;
 /** Moves the branch forward to the tip. While it may not move, the tip is parked beside it. */
 export async function publish(run: Pick<OpenRun, 'repository' | 'journal'>): Promise<void> {
   const { repository, journal } = run;
-  const { id, published: from, tip, parked, unchecked } = journal.state;
-  if (tip === from) return;
+  const { id, published: from, tip, parked, unchecked, isAuto } = journal.state;
+  if (tip === from || isAuto) return;
   try {
     const result = { type: 'published', commit: tip, parked: false } as const;
     if (tip !== unchecked) return await moveRunBranch(run, { from, to: tip, result });

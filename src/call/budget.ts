@@ -37,6 +37,15 @@ export function budgetOf({ budget: config }: Config, options: BudgetOptions): Bu
   };
 }
 
+/** For `kelix auto` the time is that of each day's work, and only `until` ends it. */
+export function dailyBudget(config: Config, options: BudgetOptions): { budget: Budget; dailyMs: number | undefined } {
+  const untimed = { ...config, budget: { ...config.budget, max_time: undefined } };
+  return {
+    budget: budgetOf(untimed, { ...options, maxTime: undefined }),
+    dailyMs: parseDuration(String(options.maxTime ?? config.budget.max_time)),
+  };
+}
+
 const CAPS = ['cost', 'tokens'] as const;
 
 const cannotKeep = (name: string, what: string, hasTokens = false) =>
@@ -55,11 +64,12 @@ const LEAST_USD = 0.0001;
 /** What an invocation has spent, and what the calls under way may still spend. */
 export class Spending {
   readonly budget: Budget;
-  #used = UNKNOWN_USAGE;
+  #used: Usage;
   #unkept: End | undefined;
   readonly #reserved = new Set<{ maxCostUsd?: number }>();
 
-  constructor(budget: Budget) {
+  constructor(budget: Budget, used = UNKNOWN_USAGE) {
+    this.#used = used;
     this.budget = budget;
   }
 
@@ -70,6 +80,10 @@ export class Spending {
     if (cost !== undefined && (this.#used.costUsd ?? 0) >= cost) return spent(dollars(cost));
     if (tokens !== undefined && (tokensOf(this.#used) ?? 0) >= tokens) return spent(`${grouped(tokens)} tokens`);
     return this.#unkept ?? this.late;
+  }
+
+  get unkept(): End | undefined {
+    return this.#unkept;
   }
 
   /** Set once the time is up. */

@@ -10,11 +10,13 @@ export const STOPPED: CheckReport = {
   failure: { stage: 'check', reason: 'the checks were stopped', output: '', cutOff: true },
 };
 
-/** Runs so many jobs at once, each with a number and a worktree that no other has meanwhile. */
-export function inSlots(slots: number, check: Checker): Checker {
+export type Slots = (check: Checker) => Checker;
+
+/** Its checkers together run so many jobs at once, each with a number and a worktree that no other has meanwhile. */
+export function createSlots(slots: number): Slots {
   const free = Array.from({ length: slots }, (_, slot) => slot);
   const waiting: ((slot: number) => void)[] = [];
-  return async (job, control) => {
+  return (check) => async (job, control) => {
     // The lowest is the likeliest to have its dependencies installed.
     const slot = free.sort((a, b) => a - b).shift() ?? (await new Promise<number>((take) => waiting.push(take)));
     try {

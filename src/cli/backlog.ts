@@ -102,7 +102,7 @@ function addSync(program: Command): void {
     usage: 'sync',
     summary: "bring in review comments, or a tracker's issues",
     details:
-      "By itself it makes a revision of each unresolved comment on the run's pull requests, from people with write access.",
+      "By itself it makes a revision of each comment on the run's pull requests that asks for a change, from people with write access.",
     examples: ['kelix sync && kelix run && kelix pr'],
   };
   const group = define<{ runId?: string; remote?: string }>(program, spec, async (root, options) => {
@@ -149,10 +149,22 @@ function addSync(program: Command): void {
     examples: ['kelix sync github --label kelix'],
   };
   define<{ label: string; repo?: string; ready?: boolean }>(group, githubSpec, async (root, options) =>
-    run(root, (await import('../sources/github.ts')).github(root, options), options.ready),
+    run(root, (await import('../sources/forge-issues.ts')).github(root, options), options.ready),
   )
     .option('--label <name>', 'the label', 'kelix')
     .option('--repo <owner/name>', "the repository (default: gh's choice)")
+    .option(...ready);
+
+  const giteaSpec = {
+    usage: 'gitea',
+    summary: 'sync the open issues with a label, on the Gitea or Forgejo of your remote',
+    details: 'It needs GITEA_TOKEN or FORGEJO_TOKEN.',
+    examples: ['kelix sync gitea --label kelix'],
+  };
+  define<{ label: string; remote?: string; ready?: boolean }>(group, giteaSpec, async (root, options) =>
+    run(root, await (await import('../commands/backlog/sync.ts')).trackerOfRemote(root, options), options.ready),
+  )
+    .option('--label <name>', 'the label', 'kelix')
     .option(...ready);
 }
 

@@ -1,8 +1,8 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import { wholeNumber } from './command.ts';
 
-/** The options that `run` and `fleet` share. */
-export function withNightOptions(command: Command): Command {
+/** The options that `run`, `fleet` and `auto` share. */
+export function withLimits(command: Command): Command {
   return command
     .option('--max-iterations <n>', 'stop after this many iterations; 0 uses the config', wholeNumber(0))
     .option('--max-cost <usd>', 'stop when this many US dollars are spent', amount)
@@ -10,7 +10,11 @@ export function withNightOptions(command: Command): Command {
     .option('--max-time <time>', 'stop after this long, such as 8h')
     .option('--until <time>', 'stop at this time of day, such as 07:00')
     .option('--agent <name>', 'use this agent instead of the configured one')
-    .option('--model <name>', 'use this model')
+    .option('--model <name>', 'use this model');
+}
+
+export function withNightOptions(command: Command): Command {
+  return withLimits(command)
     .option('--prime', 'study the repository once, and fork that for each iteration')
     .option('--detach', 'run in the background')
     .option('--fresh', 'start a new run instead of continuing the last')

@@ -1,10 +1,12 @@
-import { type Command, Option } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { RunOptions } from '../run/start/preflight.ts';
 import { KelixError } from '../util/errors.ts';
-import { define, RUN_ID } from './command.ts';
-import { withNightOptions } from './limits.ts';
+import { parseDuration } from '../util/time.ts';
+import type { AutoFlags } from './actions/auto.ts';
+import { define, REMOTE, RUN_ID, wholeNumber } from './command.ts';
+import { withLimits, withNightOptions } from './limits.ts';
 
-export const NIGHT = [addInit, addRun, addStatus, addStop];
+export const NIGHT = [addInit, addRun, addAuto, addStatus, addStop];
 
 function addInit(program: Command): void {
   const spec = {
@@ -58,6 +60,32 @@ function addRun(program: Command): void {
     .option('--goal-file <file>', 'the same, read from a file');
 }
 
+function addAuto(program: Command): void {
+  const spec = {
+    usage: 'auto',
+    summary: 'take labelled issues to pull requests, by itself',
+    details:
+      "Each pass reads the issues, the comments and CI, works on the remote's default branch, and opens or updates a pull request for each task. The budget counts for each day, and --max-iterations for each try at a task.",
+    examples: ['kelix auto', 'kelix auto --agents 3 --every 2m --max-cost 20', 'kelix auto --once'],
+  };
+  const command = define<AutoFlags>(program, spec, async (root, options) =>
+    (await import('./actions/auto.ts')).runAuto(root, options),
+  )
+    .addOption(new Option('--once', 'make one pass, for cron or a CI schedule').conflicts('every'))
+    .addOption(
+      new Option('--every <time>', 'the time between passes, at least 30s').argParser(interval).default(300_000, '5m'),
+    )
+    .option('--agents <n>', 'work on this many tasks at once', wholeNumber(1, 64))
+    .option(...REMOTE);
+  withLimits(command);
+}
+
+function interval(value: string): number {
+  const ms = parseDuration(value) ?? 0;
+  if (ms >= 30_000 && ms <= 7 * 86_400_000) return ms;
+  throw new InvalidArgumentError('Give a time from 30s to 7d, such as 5m.');
+}
+
 function addStatus(program: Command): void {
   const spec = {
     usage: 'status',
@@ -65,11 +93,11 @@ function addStatus(program: Command): void {
     examples: ['kelix status', 'kelix status --json | jq .run.status'],
   };
   define<{ json?: boolean; runId?: string }>(program, spec, async (root, { json, runId }) => {
-    const [{ loadView }, { print, printJson }] = await Promise.all([
-      import('../report/view.ts'),
+    const [{ loadStatus }, { print, printJson }] = await Promise.all([
+      import('../commands/night/status.ts'),
       import('./terminal/output.ts'),
     ]);
-    const view = await loadView(root, { runId });
+    const view = await loadStatus(root, runId);
     if (json) printJson((await import('../report/terminal/status-json.ts')).statusJson(view));
     else print((await import('../report/terminal/status-text.ts')).statusRows(view));
   })

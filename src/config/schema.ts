@@ -96,9 +96,13 @@ export const configSchema = z.strictObject({
     diagnose_default_runs: whole(3, 'Failed runs that `diagnose` looks at.', 1),
   }),
   budget: table({
-    max_cost: z.number().gt(0).optional().describe('US dollars for each invocation.'),
-    max_tokens: z.int().min(1).optional().describe('Tokens of all four kinds for each invocation.'),
-    max_time: timeSpan.optional().describe('Longest invocation, such as `"8h"`.'),
+    max_cost: z
+      .number()
+      .gt(0)
+      .optional()
+      .describe('US dollars for each invocation, and with `kelix auto` for each day.'),
+    max_tokens: z.int().min(1).optional().describe('Tokens of all four kinds, counted in the same way.'),
+    max_time: timeSpan.optional().describe('Longest invocation, or day of work, such as `"8h"`.'),
     until: z
       .string()
       .refine((value) => nextClockTime(value) !== undefined, 'must be a time of day, such as "07:00"')
@@ -194,8 +198,26 @@ export const configSchema = z.strictObject({
     tests: flag(false, 'The reviewer also [writes tests](evidence.md#review) from the words of the task.'),
     read: list('Globs of paths that you always want to read. A task that changes one is never clear.'),
   }),
+  auto: table({
+    label: z
+      .string()
+      .trim()
+      .regex(/^[^,]+$/, 'must be one label')
+      .default('kelix')
+      .describe('The label of the issues that [`kelix auto`](auto.md) works on.'),
+    merge: z
+      .enum(['never', 'clear'])
+      .default('never')
+      .describe('`clear` merges a pull request that is clear, once its CI is green.'),
+    team: z
+      .string()
+      .trim()
+      .min(1)
+      .optional()
+      .describe("A Linear team's key. With it the issues come from Linear, and not from the forge."),
+  }),
   notify: table({
-    command: text('', 'A shell command that gets each finish, block, limit and breaker as JSON on standard input.'),
+    command: text('', 'A shell command that gets each event that you may want to know of, as JSON on standard input.'),
   }),
   autonomy: table({
     level: z.enum(['normal', 'high']).default('normal').describe('`high` also works on `proposed` tasks.'),

@@ -1,119 +1,178 @@
+import * as z from 'zod';
+import { pause } from '../util/async.ts';
 import { KelixError, messageOf } from '../util/errors.ts';
 import { parseJson } from '../util/files.ts';
-import { oneLine } from '../util/text.ts';
-import { type Forge, type Pull, type ReviewComment, stateIn } from './forge.ts';
+import { type Answer, Api, Refused, unless } from './api.ts';
+import type { CiCheck, Comment, Issues } from './forge.ts';
+import { issuesOf } from './issues.ts';
+import type { Dialect } from './pulls.ts';
+import { ciStateOf, commentOf, login, pullOf, pullShape, type ReviewRow, saidShape, time, words } from './shapes.ts';
 
-interface Said {
-  id: number;
-  html_url: string;
-  body: string;
-  user: { login: string } | null;
-}
-type GiteaPull = {
-  number: number;
-  html_url: string;
-  head: { ref: string; repo_id: number };
-  base: { repo_id: number };
-};
-type Review = Said & { state: string; dismissed: boolean; comments_count: number };
-type Comment = Said & { path: string; position: number; original_position: number; resolver: object | null };
-
-/** It is asked without the token, which only a Gitea or a Forgejo may see. A private one asks for a sign-in. */
-export async function isGitea(origin: string): Promise<boolean> {
+async function request(url: string, init: RequestInit, signal?: AbortSignal): Promise<Answer> {
   try {
-    const response = await fetch(`${origin}/api/v1/version`, { signal: AbortSignal.timeout(10_000) });
-    const { version, message = '' } = parseJson<{ version?: string; message?: string }>(await response.text()) ?? {};
-    return response.ok ? version !== undefined : /signed in user|token is required/i.test(message);
-  } catch {
-    return false;
+    const response = await fetch(url, {
+      ...init,
+      signal: AbortSignal.any([AbortSignal.timeout(60_000), ...(signal ? [signal] : [])]),
+    });
+    return { status: response.status, headers: response.headers, text: await response.text() };
+  } catch (error) {
+    throw new KelixError(`${new URL(url).origin} gave no answer: ${messageOf((error as Error).cause ?? error)}.`, 1);
   }
 }
 
-class Refused extends KelixError {
-  status = 0;
+/** It is asked without the token, which only a Gitea or a Forgejo may see. A private one asks for a sign-in. */
+export async function isGitea(origin: string, signal = AbortSignal.timeout(10_000)): Promise<boolean> {
+  const { status, text } = await request(`${origin}/api/v1/version`, {}, signal);
+  const { version, message = '' } = parseJson<{ version?: string; message?: string }>(text) ?? {};
+  return status === 200 ? version !== undefined : /signed in user|token is required/i.test(message);
 }
 
-export function gitea(origin: string, repository: string, token: string): Forge {
-  const call = async <T>(method: string, path: string, body?: object): Promise<T> => {
-    const response = await fetch(`${origin}/api/v1${path}`, {
-      method,
-      headers: { authorization: `token ${token}`, 'content-type': 'application/json' },
-      body: body && JSON.stringify(body),
-      signal: AbortSignal.timeout(60_000),
-    }).catch((error) => {
-      throw new KelixError(`${origin} gave no answer: ${messageOf(error.cause ?? error)}`, 1);
-    });
-    const text = await response.text();
-    if (response.ok) return parseJson<T>(text) as T;
-    const { status } = response;
-    const advice = status === 401 || status === 403 ? ' The token needs write access to repositories and issues.' : '';
-    const reason = oneLine(parseJson<{ message?: string }>(text)?.message ?? text, 200);
-    throw Object.assign(new Refused(`${origin} refused ${method} ${path} with ${status}: ${reason}.${advice}`, 1), {
-      status,
-    });
-  };
-  const all = async <T>(path: string, page = 1): Promise<T[]> => {
-    const items = await call<T[]>('GET', `${path}${path.includes('?') ? '&' : '?'}limit=50&page=${page}`);
-    return items.length ? [...items, ...(await all<T>(path, page + 1))] : [];
-  };
-  const repo = `/repos/${repository}`;
-  const pullOf = ({ number, html_url }: GiteaPull): Pull => ({ number, url: html_url });
-  const said = (kind: string, { id, html_url, body, user }: Said): ReviewComment => ({
-    id: `${kind}-${id}`,
-    url: html_url,
-    body,
-    author: user?.login ?? '',
-  });
+export const giteaApi = (origin: string, token: string, signal?: AbortSignal): Api =>
+  new Api(
+    {
+      place: origin,
+      advice: 'The token needs to write repositories and issues, and to read its user.',
+      paging: { query: 'limit=50' },
+      send: (method, path, body) =>
+        request(
+          `${origin}/api/v1/${path}`,
+          {
+            method,
+            headers: { authorization: `token ${token}`, 'content-type': 'application/json' },
+            body: body && JSON.stringify(body),
+            // A POST that followed a renamed repository would become a GET.
+            redirect: method === 'GET' ? 'follow' : 'manual',
+          },
+          signal,
+        ),
+    },
+    signal,
+  );
 
+const MERGE_TRIES = 10;
+
+export function gitea(api: Api, path: string, token: string): Dialect {
+  const repo = `repos/${path}`;
   return {
-    async find(branch) {
-      const open = await all<GiteaPull>(`${repo}/pulls?state=open`);
-      const found = open.find(({ head, base }) => head.ref === branch && head.repo_id === base.repo_id);
+    name: 'gitea',
+    issues: giteaIssues(api, path),
+    user: () => api.get(login, 'user'),
+    token: async () => token,
+    mayWrite: (user) => mayWrite(api, repo, user),
+    async lastPull(head, base) {
+      const found = await api.get(pullShape, `${repo}/pulls/${encodeURIComponent(base)}/${head}`).catch(unless(404));
       return found && pullOf(found);
     },
-    stateOf: async ({ number }) => stateIn(await call('GET', `${repo}/pulls/${number}`)),
-    create: async ({ draft, title, ...rest }) =>
-      pullOf(await call('POST', `${repo}/pulls`, { ...rest, title: draft ? `WIP: ${title}` : title })),
-    async update({ number }, change) {
-      const patch = () => call('PATCH', `${repo}/pulls/${number}`, change);
-      // After a merge Gitea changes the base by itself, and then takes the pull request for a twin of itself.
-      await patch().catch((error) => (error.status === 409 ? patch() : Promise.reject(error)));
+    asDraft: ({ title }) => ({ title: `WIP: ${title}` }),
+    threads: ({ number }, reviews) => threads(api, `${repo}/pulls/${number}`, reviews),
+    checks: (commit) => checks(api, repo, commit),
+    async merge({ number }, { commit, title, message, method }) {
+      const body = { Do: method, head_commit_id: commit, MergeTitleField: title, MergeMessageField: message };
+      for (let tries = 1; ; tries++) {
+        try {
+          return void (await api.text('POST', `${repo}/pulls/${number}/merge`, body));
+        } catch (error) {
+          // It refuses until it has tried the merge itself.
+          if (tries === MERGE_TRIES || !(error instanceof Refused && /try again later/i.test(error.reason)))
+            throw error;
+          await pause(1000);
+        }
+      }
     },
-    async comments({ number }) {
-      const reviews = (await all<Review>(`${repo}/pulls/${number}/reviews`)).filter(({ state }) => state !== 'PENDING');
-      const inline: Comment[] = [];
-      for (const { id } of reviews.filter(({ comments_count }) => comments_count))
-        inline.push(...(await call<Comment[]>('GET', `${repo}/pulls/${number}/reviews/${id}/comments`)));
-      // Only the first comment of a thread says that it is resolved.
-      const threadOf = (one: Comment) => `${one.path} ${one.position} ${one.original_position}`;
-      const resolved = new Set(inline.filter(({ resolver }) => resolver).map(threadOf));
-      return [
-        ...reviews
-          .filter(({ state, dismissed }) => state !== 'APPROVED' && !dismissed)
-          .map((one) => said('review', one)),
-        ...inline
-          .filter((one) => !resolved.has(threadOf(one)))
-          .map((one) => ({ ...said('comment', one), path: one.path, line: one.position || one.original_position })),
-      ];
-    },
-    async mayWrite(user) {
-      const ifRefused = (error: unknown) => {
-        if (!(error instanceof Refused && [403, 404].includes(error.status))) throw error;
-        return undefined;
-      };
-      const path = `${repo}/collaborators/${encodeURIComponent(user)}/permission`;
-      const told = await call<{ permission: string }>('GET', path).catch(ifRefused);
-      if (told) return ['write', 'admin', 'owner'].includes(told.permission);
-      // Only an admin may ask that. Outside an organisation, those who can be assigned are those who can write.
-      const teams = await call('GET', `${repo}/teams`).then(
-        () => true,
-        (error) => error.status !== 405,
-      );
-      return teams
-        ? undefined
-        : (await call<{ login: string }[]>('GET', `${repo}/assignees`)).some(({ login }) => login === user);
-    },
-    answer: ({ number }, { url }, text) =>
-      call('POST', `${repo}/issues/${number}/comments`, { body: `On ${url}\n\n${text}` }),
   };
 }
+
+async function mayWrite(api: Api, repo: string, user: string): Promise<boolean | undefined> {
+  const path = `${repo}/collaborators/${encodeURIComponent(user)}/permission`;
+  const told = await api.get(z.object({ permission: z.string() }), path).catch(unless(403, 404));
+  if (told) return ['write', 'admin', 'owner'].includes(told.permission);
+  // Only an admin may ask that. Outside an organisation, those who can be assigned are those who can write.
+  const hasTeams = await api.text('GET', `${repo}/teams`).then(
+    () => true,
+    (error) => error.status !== 405,
+  );
+  return hasTeams ? undefined : (await api.get(z.array(login), `${repo}/assignees`)).includes(user);
+}
+
+const inlineShape = saidShape.extend({
+  path: z.string(),
+  position: z.number(),
+  original_position: z.number(),
+  resolver: login,
+});
+
+async function threads(api: Api, pull: string, reviews: ReviewRow[]): Promise<Comment[]> {
+  const inline: z.infer<typeof inlineShape>[] = [];
+  for (const { id } of reviews.filter(({ comments_count }) => comments_count))
+    inline.push(...(await api.get(z.array(inlineShape), `${pull}/reviews/${id}/comments`)));
+  // Only the first comment of a thread says that it is resolved.
+  const threadOf = (one: (typeof inline)[number]) => `${one.path} ${one.position} ${one.original_position}`;
+  const resolved = new Set(inline.filter(({ resolver }) => resolver).map(threadOf));
+  return inline
+    .filter((one) => !resolved.has(threadOf(one)))
+    .map((one) => ({ ...commentOf('comment', one), path: one.path, line: one.position || one.original_position }));
+}
+
+const statusShape = z.object({
+  id: z.number(),
+  status: z.string(),
+  context: z.string(),
+  description: words,
+  target_url: words,
+});
+
+async function checks(api: Api, repo: string, commit: string): Promise<CiCheck[]> {
+  const statuses = await api.all(statusShape, `${repo}/commits/${commit}/status`, 'statuses');
+  return statuses.map(({ status, context, description, target_url }) => ({
+    name: context,
+    description,
+    state: ciStateOf(status),
+    ...(target_url.includes('/actions/runs/') && {
+      isWorkflow: true,
+      log: () => logOf(api, repo, { commit, target_url }),
+    }),
+  }));
+}
+
+/** A status links to the page of its job, which the API knows by another number. */
+async function logOf(api: Api, repo: string, { commit, target_url }: Record<'commit' | 'target_url', string>) {
+  const job = z.object({ id: z.number(), html_url: z.string() });
+  for (const run of await api.all(job, `${repo}/actions/runs?head_sha=${commit}`, 'workflow_runs')) {
+    const jobs = await api.all(job, `${repo}/actions/runs/${run.id}/jobs`, 'jobs');
+    const own = jobs.find(({ html_url }) => html_url.endsWith(target_url));
+    if (own) return api.text('GET', `${repo}/actions/jobs/${own.id}/logs`);
+  }
+  return '';
+}
+
+const eventShape = z.object({
+  id: z.number(),
+  type: z.string(),
+  user: login,
+  body: words,
+  created_at: time,
+  label: z.object({ name: z.string() }).nullish(),
+});
+
+const giteaIssues = (api: Api, path: string): Issues =>
+  issuesOf(api, path, {
+    events: async (number) =>
+      (await api.all(eventShape, `repos/${path}/issues/${number}/timeline`)).map((event) => ({
+        id: event.id,
+        by: event.user,
+        at: event.created_at,
+        label: event.type === 'label' && event.body === '1' ? event.label?.name : undefined,
+        isRetitling: event.type === 'change_title',
+      })),
+    async isOlderThan({ url, updatedAt }, at) {
+      // The API has no edits of an issue. Its page lists them, but only to those who need no sign-in.
+      const { text } = await request(`${url}/content-history/list?comment_id=0`, {});
+      const edits = z
+        .object({ results: z.array(z.object({ name: z.string() })).nullable() })
+        .safeParse(parseJson(text));
+      if (!edits.success) return updatedAt <= at;
+      return (edits.data.results ?? []).every(
+        ({ name }) => Date.parse(/datetime="([^"]+)"/.exec(name)?.[1] ?? '') < at,
+      );
+    },
+  });

@@ -17,3 +17,6 @@ export const beforeRef = (runId: string): string => `refs/kelix/before/${runId}`
 export const pushedRef = (runId: string): string => `refs/kelix/pushed/${runId}`;
 
 export const RUN_BRANCH = /run-\d{8}-\d{6}-\d{3}$/;
+
+/** The remote's base, as `kelix auto` last fetched it. */
+export const autoBaseRef = 'refs/kelix/base';

@@ -6,6 +6,7 @@ import { version } from '../../package.json';
 import { addTask } from '../commands/backlog/tasks.ts';
 import { retryTask } from '../commands/morning/retry.ts';
 import { startDetached } from '../commands/night/detach.ts';
+import { loadStatus } from '../commands/night/status.ts';
 import { stopRuns } from '../commands/night/stop.ts';
 import { PATHS } from '../config/paths.ts';
 import { readEpisode } from '../memory/episodes.ts';
@@ -59,7 +60,7 @@ export async function serveMcp(root: string): Promise<void> {
     },
     () =>
       reply(async () =>
-        statusRows(await loadView(root))
+        statusRows(await loadStatus(root))
           .map((row) => row.text)
           .join('\n'),
       ),

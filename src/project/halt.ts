@@ -12,6 +12,16 @@ export class Halt {
     setMaxListeners(0, this.#soon.signal, this.#now.signal);
   }
 
+  /** Gives `work` a halt that follows `outer`, and whose own requests end nothing else. */
+  static async under<T>(outer: Halt, work: (halt: Halt) => Promise<T>): Promise<T> {
+    const halt = new Halt();
+    const follow = () => outer.end && halt.request(outer.end, outer.now.aborted ? 'now' : 'after-iteration');
+    const over = new AbortController();
+    for (const signal of [outer.soon, outer.now]) signal.addEventListener('abort', follow, { signal: over.signal });
+    follow();
+    return work(halt).finally(() => over.abort());
+  }
+
   /** The first request names the run's status. */
   request(end: End, when: 'after-iteration' | 'now'): void {
     this.#end ??= end;

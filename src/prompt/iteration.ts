@@ -90,9 +90,13 @@ export function assignmentFor(
 
 export const taskSlot = (assignment: Assignment, config: Config): Slot => ({
   text: describeTask(assignment, config),
-  cap: assignment.isGoal || isOwners(assignment.task) ? OWNERS_CAP : TASK_CAP,
+  cap: assignment.isGoal || isAskedFor(assignment.task) ? OWNERS_CAP : TASK_CAP,
   trusted: isOwners(assignment.task),
 });
+
+/** By a person, and not by an agent. */
+const isAskedFor = ({ by, parent, notes }: NewTask): boolean =>
+  !parent && (by === 'owner' || notes.rationale?.startsWith(IMPORTED) === true);
 
 /** A revision may quote a review comment. */
 const isOwners = ({ by, parent, notes }: NewTask): boolean =>
@@ -141,7 +145,7 @@ function describeTask(assignment: Assignment, { loop, verify, git }: Config): st
     ...lines,
     ...checks,
     task.notes.revise &&
-      `revise (the task was done before; make whichever of these changes are not made yet, and tick it again): ${tail(task.notes.revise, 4000)}`,
+      `revise (the task was done before; make whichever of these changes are not made yet, and tick it again): ${tail(task.notes.revise, 18_000)}`,
     details && `details:${/^\s/.test(details) ? '\n' : ' '}${details}`,
     ...ancestors.map(({ id, notes }) => notes.details && `details of the whole, ${id}: ${notes.details}`),
   ]

@@ -84,7 +84,8 @@ export class LiveBacklog {
     const { checkout, config } = this.#source;
     this.takeRequests();
     // On another branch the file is that branch's backlog, not an edit of this one.
-    if (!this.#owners || branch !== this.#journal.state.baseBranch) return;
+    const { baseBranch, isAuto } = this.#journal.state;
+    if (!this.#owners || branch !== baseBranch || isAuto) return;
     const file = config.loop.plan_file;
     let problem: string | undefined;
     try {

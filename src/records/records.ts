@@ -42,7 +42,11 @@ export class Records {
   static async read(repository: RunRepository, run: Run): Promise<Records> {
     const { source } = repository;
     const paths = await ownerFilePaths(source, [...run.state.records.keys()]);
-    const snapshot = await snapshotOwnerFiles(repository, await source.head(), paths);
+    const snapshot = await snapshotOwnerFiles(
+      repository,
+      run.state.isAuto ? run.state.base : await source.head(),
+      paths,
+    );
     const owners = new Map(paths.map((path) => [path, readFileSync(join(source.root, path))]));
     return new Records(repository, run, snapshot, owners, await repository.entries(snapshot, [PATHS.kelix]));
   }

@@ -1,4 +1,5 @@
 import { supervise } from '../process/supervise.ts';
+import { scrub } from '../secrets/secrets.ts';
 import type { End, Stored } from '../state/events.ts';
 import type { RunState } from '../state/state.ts';
 import { createQueue } from '../util/async.ts';
@@ -7,7 +8,7 @@ import { clockTime } from '../util/time.ts';
 import { describeVerdicts, type Judged, judgedWork, toRead } from './verdicts.ts';
 import type { View } from './view.ts';
 
-type Notice = { event: string; text: string } & Record<string, unknown>;
+export type Notice = { event: string; text: string } & Record<string, unknown>;
 
 const TIMEOUT_MS = 20_000;
 
@@ -39,14 +40,15 @@ export function createNotifier(root: string, command: string, onFailure: (messag
     if (exitCode)
       onFailure(`notify.command ${how === 'timeout' ? 'timed out' : `exited with ${exitCode}`}. ${oneLine(said, 200)}`);
   };
-  const post = (notice: Notice, { id, branch }: RunState) => {
-    const payload = { v: 1, ...notice, text: plain(`Kelix: ${notice.text}`), run: id, branch, project: root };
+  const post = (notice: Notice, { id, branch }: Partial<RunState> = {}) => {
+    if (!command) return;
+    const payload = { v: 1, ...notice, text: plain(scrub(`Kelix: ${notice.text}`)), run: id, branch, project: root };
     inTurn(() => send(payload)).catch(() => {});
   };
   let ended: { end: End; state: RunState } | undefined;
   return {
+    post,
     tell(event: Stored, state: RunState): void {
-      if (!command) return;
       if (event.type === 'session_ended') ended = { end: event, state };
       for (const notice of noticesFor(event)) post(notice, state);
     },

@@ -1,7 +1,7 @@
 import { errorsIn } from '../backlog/lint.ts';
 import { selectable } from '../backlog/select.ts';
 import { isDropped, STATUSES, type Status } from '../backlog/task.ts';
-import { isAllDropped, isOpen, underReview } from '../branch/standing.ts';
+import { isOpen, underReview } from '../branch/standing.ts';
 import { type EventOf, eventsOf, type IterationEnded, isFailure, type Stored } from '../state/events.ts';
 import { idsOf } from '../state/holds.ts';
 import { describeSpend, type Total, totalOf } from '../state/ledger.ts';
@@ -147,14 +147,3 @@ export const spendOf = (events: Stored[]): Total => totalOf(eventsOf(events, 'ag
 
 export const toneOf = ({ commit, outcome }: IterationEnded): 'ok' | 'fail' | 'warn' =>
   commit || outcome === 'split' ? 'ok' : isFailure(outcome) ? 'fail' : 'warn';
-
-/** The pull requests that were opened, each with what it is for. */
-export function pullsOf({ state, standing }: RunView): { url: string; what: string }[] {
-  return state.pulls.map(({ url, pushes, merged, isClosed }) => {
-    const { task, iterations = [] } = pushes.at(-1) ?? {};
-    const what = (task && state.landings.get(iterations.at(-1) ?? 0)?.task.id) || 'the whole run';
-    const isMerged = merged || iterations.every((iteration) => standing.landings.get(iteration) === 'merged');
-    const since = isMerged ? ['merged'] : [isAllDropped(standing, iterations) && 'dropped', isClosed && 'closed'];
-    return { url, what: [what, ...since].filter(Boolean).join(', ') };
-  });
-}

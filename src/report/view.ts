@@ -8,7 +8,7 @@ import { behindUpstream } from '../branch/facts.ts';
 import { finishedInHistory } from '../branch/history.ts';
 import { tipOf } from '../branch/owner.ts';
 import { noRunYet, Runs, type Wanted } from '../branch/runs.ts';
-import type { Behind, Standing } from '../branch/standing.ts';
+import { type Behind, type Standing, standingOf } from '../branch/standing.ts';
 import { loadConfig } from '../config/load.ts';
 import { PATHS } from '../config/paths.ts';
 import { configSchema } from '../config/schema.ts';
@@ -18,6 +18,7 @@ import { liveRunner } from '../project/lock.ts';
 import { openProject, type Project } from '../project/project.ts';
 import { readInbox, readStop } from '../project/requests.ts';
 import { inheritedBy } from '../run/start/inherit.ts';
+import { type AutoState, readAutoState } from '../state/auto.ts';
 import type { RunStatus, Stored } from '../state/events.ts';
 import { type ActiveHold, activeHolds } from '../state/holds.ts';
 import type { RunRecord } from '../state/journal.ts';
@@ -25,6 +26,7 @@ import type { RunState } from '../state/state.ts';
 import { messageOf } from '../util/errors.ts';
 import { readUntrusted } from '../util/files.ts';
 import { clockTime } from '../util/time.ts';
+import type { PullNews } from './pulls.ts';
 
 export interface RunView extends RunRecord {
   project: Project;
@@ -62,6 +64,11 @@ export interface View {
   stopped: boolean;
   /** Files that could not be read. None of them keeps the rest from being shown. */
   problems: string[];
+  /** Set once `kelix auto` has run here. */
+  auto?: { state: AutoState; isLive: boolean };
+  /** Only `status` asks the forge. `noNews` is why that gave no answer. */
+  news?: PullNews;
+  noNews?: string;
 }
 
 interface Choice {
@@ -102,6 +109,23 @@ export async function viewOf(runs: Runs, { runId, wanted, hasEnded = false }: Ch
   return withPosition({ ...withTasks, run: shown.run, backlogRun: withTasks.run, otherRuns, mergedRuns, runFlag });
 }
 
+/** For a run of `kelix auto`, which has no branch here, and a backlog of its own. */
+export function viewOfAutoRun(project: Project, record: RunRecord, backlog: Backlog): View & { run: RunView } {
+  const nobody = { branch: null, head: undefined, branches: new Map(), refs: new Map() };
+  const facts = { offBranch: [], ownChanges: [], isMergeKept: false, conflicts: new Map() };
+  const standing = standingOf(record.state, nobody, facts);
+  const run = {
+    ...record,
+    project,
+    ...statusOf(record, false),
+    standing,
+    live: false,
+    parked: false,
+    session: record.events,
+  };
+  return { ...viewOfFiles(project.root, project.planFile), backlog, run, backlogRun: run };
+}
+
 export const requireRun = ({ run }: View): RunView => run ?? noRunYet();
 
 /** The state that the next night's attempts come from. They outlast a merge. */
@@ -116,7 +140,9 @@ function viewOfFiles(root: string, planFile: string): View {
   const problems: string[] = [];
   const backlog = orProblem(problems, () => readBacklog(root, planFile)) ?? parseBacklog('');
   const stopped = readStop(root) !== undefined;
+  const auto = readAutoState(root);
   return {
+    auto: auto && { state: auto, isLive: liveRunner(root)?.command === 'auto' },
     root,
     planFile,
     problems,

@@ -30,7 +30,7 @@ export class Night {
     this.#settings = settings;
     this.#journal = journal;
     this.#halt = halt;
-    this.#spending = new Spending(settings.budget);
+    this.#spending = settings.sharing?.spending ?? new Spending(settings.budget);
   }
 
   async run(continued: boolean): Promise<End> {
@@ -43,7 +43,7 @@ export class Night {
     }));
     journal.emit({ type: 'session_started', workers, maxIterations, commands, continued });
     // Where nothing runs here, it is the workers' sandboxes that count, and they tell of those.
-    if (protection.warning && !config.cluster.agents)
+    if (protection.warning && !config.cluster.agents && !journal.state.isAuto)
       journal.emit({ type: 'warning', message: protection.warning, lasting: true });
     for (const message of notices) journal.emit({ type: 'warning', message });
     const watch = setInterval(() => this.#watch(), 200);
@@ -78,6 +78,8 @@ export class Night {
     let parts: NightParts | undefined;
     try {
       parts = await assemble(this.#settings, run, this.#halt, this.#spending);
+      // What `kelix auto` sends is the task's work alone, on the remote's base.
+      if (this.#journal.state.isAuto) return await this.#work(parts);
       await takeInMove(run);
       await takeInBase(run);
       await parts.queue.takeInOwner();
@@ -120,7 +122,8 @@ export class Night {
   async #work({ schedule, baseline, workspace, loops }: NightParts): Promise<End> {
     const { state } = this.#journal;
     const halt = this.#halt;
-    if (schedule.open.length) await this.#checkTip(baseline).then(() => baseline.runCanary(workspace));
+    if (schedule.open.length) await this.#checkTip(baseline);
+    if (schedule.open.length && !state.isAuto) await baseline.runCanary(workspace);
     const stopAll = (error: unknown) => {
       halt.request(endFor(error), 'now');
       return endFor(error);

@@ -17,7 +17,7 @@ import type { Schedule } from './schedule.ts';
 import type { Settings, Worker } from './start/preflight.ts';
 
 interface WorkerLoopParts {
-  settings: Pick<Settings, 'checkout' | 'config' | 'maxIterations' | 'goal' | 'workers'>;
+  settings: Pick<Settings, 'checkout' | 'config' | 'maxIterations' | 'goal' | 'workers' | 'sharing'>;
   journal: Journal;
   halt: Halt;
   spending: Spending;
@@ -94,7 +94,7 @@ export class WorkerLoop {
     const worker = this.#worker;
     const iteration = schedule.take(task, worker);
     try {
-      const sharers = Math.min(settings.workers.length, schedule.open.length);
+      const sharers = settings.sharing?.sharers ?? Math.min(settings.workers.length, schedule.open.length);
       const result = await iterations.run({ worker, task, iteration, sharers });
       if (!result) return;
       const { outcome, landed, isFree } = result;

@@ -4,7 +4,8 @@ import { join, resolve } from 'node:path';
 import { configuredPath, stateHome, topOf } from '../config/paths.ts';
 import type { Config } from '../config/schema.ts';
 import { credentialFiles, registryFiles } from '../secrets/files.ts';
-import { isWithin } from '../util/files.ts';
+import { holdsWithheld } from '../secrets/secrets.ts';
+import { isWithin, namesIn, readIfThere } from '../util/files.ts';
 import type { Account } from './account.ts';
 import { ACCOUNTS } from './accounts.ts';
 import { buildServers, controlSockets, packageCaches } from './places.ts';
@@ -70,7 +71,10 @@ export function confine(
     ...configured(security.readable),
     ...(account?.logins ?? []),
     ...(registries ? registryFiles() : []),
-  ]);
+  ]).filter(
+    (path) =>
+      ![path, ...namesIn(path).map((name) => join(path, name))].some((file) => holdsWithheld(readIfThere(file))),
+  );
   const hidden = existing([
     ...credentialFiles(),
     ...Object.values(ACCOUNTS).flatMap((accountFor) => accountFor('').logins),

@@ -1,7 +1,7 @@
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import type { Config } from '../config/schema.ts';
-import { CLUSTER_VARIABLE, isCredential } from '../secrets/secrets.ts';
+import { CLUSTER_VARIABLE, holdsWithheld, isCredential } from '../secrets/secrets.ts';
 import { readIfThere } from '../util/files.ts';
 import { matcher } from '../util/glob.ts';
 import type { Access } from './confinement.ts';
@@ -37,7 +37,10 @@ export function withheldVariables(
   const guarded = Object.keys(process.env).filter(
     (name) => CHANNEL.test(name) || isCredential(name, process.env[name]),
   );
-  return guarded.filter((name) => name === CLUSTER_VARIABLE || !(isPassed(name) || isForRegistry(name)));
+  const always = Object.keys(process.env).filter(
+    (name) => name === CLUSTER_VARIABLE || holdsWithheld(process.env[name]),
+  );
+  return [...new Set([...guarded.filter((name) => !(isPassed(name) || isForRegistry(name))), ...always])];
 }
 
 /** The committer of whatever an agent commits, wherever it does. The runner takes only files, so it marks nothing that lands. */

@@ -44,6 +44,15 @@ export const isCredential = (name: string, value = ''): boolean =>
   (CREDENTIAL_NAME.test(name) && !/^GIT_CONFIG_KEY/.test(name)) ||
   (/^\w[\w+.-]*:\/\/[^/\s:@]*:[^/\s@]+@/.test(value) && !/_proxy$/i.test(name));
 
+const withheld = new Set<string>();
+
+/** For the tokens of `kelix auto`. No setting, and no registry's file, then passes them on. */
+export function withholdFromAll(...tokens: (string | undefined)[]): void {
+  for (const token of tokens) if (token?.trim()) withheld.add(token.trim());
+}
+
+export const holdsWithheld = (text = ''): boolean => [...withheld].some((token) => text.includes(token));
+
 let values: [name: string, value: string][] | undefined;
 
 /** Short values, plain words and paths would match innocent text. */

@@ -1,133 +1,188 @@
-import type { LinearDocument, Issue as LinearIssue } from '@linear/sdk';
-import { pause } from '../util/async.ts';
+import type { LinearDocument } from '@linear/sdk';
+import * as z from 'zod';
+import { withMark } from '../forge/marks.ts';
+import { time, words } from '../forge/shapes.ts';
 import { KelixError, messageOf } from '../util/errors.ts';
-import { parseJson } from '../util/files.ts';
-import { oneLine } from '../util/text.ts';
-import { clockTime } from '../util/time.ts';
-import type { Tracker } from './tracker.ts';
+import { hash } from '../util/text.ts';
+import { request } from './linear-api.ts';
+import type { Issue, IssueComment, Labelled, LabelledIssue, Tracker } from './tracker.ts';
 
-// Only the SDK's types are used: its code would triple the size of Kelix for two requests.
+// Only the SDK's types are used: its code would triple the size of Kelix for a few requests.
 
+const PAGE = 'pageInfo { hasNextPage endCursor }';
+const USER = '{ displayName guest app isMe }';
 const ISSUES = `query Issues($filter: IssueFilter, $after: String) {
-  issues(filter: $filter, first: 50, after: $after) { nodes { id identifier title description priority } pageInfo { hasNextPage endCursor } }
+  page: issues(filter: $filter, first: 50, after: $after) { nodes { id identifier url title description priority } ${PAGE} }
 }`;
+const COMMENTS = `query Comments($filter: CommentFilter, $after: String) {
+  page: comments(filter: $filter, first: 50, after: $after) { nodes { id url body createdAt user ${USER} externalUser { id } } ${PAGE} }
+}`;
+const HISTORY = `query History($id: String!) { issue(id: $id) {
+  createdAt creator ${USER} externalUserCreator { id } integrationSourceType
+  history(first: 100) { nodes { id createdAt updatedAt actor ${USER} addedLabels { name } toTitle updatedDescription } ${PAGE} }
+} }`;
 const COMMENT = 'mutation Comment($input: CommentCreateInput!) { commentCreate(input: $input) { success } }';
+const EDIT =
+  'mutation Edit($id: String!, $input: CommentUpdateInput!) { commentUpdate(id: $id, input: $input) { success } }';
 const PRIORITIES = [50, 95, 80, 60, 40];
-const TRIES = 4;
-const LONGEST_WAIT_MS = 60_000;
 
-interface Page {
-  nodes: Pick<LinearIssue, 'id' | 'identifier' | 'title' | 'description' | 'priority'>[];
-  pageInfo: Pick<LinearDocument.PageInfo, 'hasNextPage' | 'endCursor'>;
+interface Choice {
+  team?: string;
+  label?: string;
 }
 
-export function linear({ team, label }: { team?: string; label?: string }): Tracker {
+const issueShape = z.object({
+  id: z.string(),
+  identifier: z.string(),
+  url: words,
+  title: z.string(),
+  description: words,
+  priority: z.number(),
+});
+const userShape = z
+  .object({ displayName: z.string(), guest: z.boolean(), app: z.boolean(), isMe: z.boolean() })
+  .nullable();
+const pageOf = <T>(node: z.ZodType<T>) =>
+  z.object({ nodes: z.array(node), pageInfo: z.object({ hasNextPage: z.boolean(), endCursor: z.string().nullish() }) });
+
+export function linear(choice: Choice): Tracker {
+  const filter = filterFor(choice);
+  return {
+    name: 'linear',
+    issues: async () => (await all(issueShape, ISSUES, filter)).map(issueOf),
+    comment: async (issueId, body, key) => void (await comment(issueId, body, key)),
+  };
+}
+
+export async function labelledOnLinear(choice: Required<Choice>): Promise<LabelledIssue[]> {
+  const filter = filterFor(choice);
+  return (await all(issueShape, ISSUES, filter)).reverse().map((issue) => ({
+    ...issueOf(issue),
+    url: issue.url,
+    name: issue.identifier,
+    isWanted: async () => (await all(issueShape, ISSUES, { ...filter, id: { eq: issue.id } })).length > 0,
+    labelling: () => labelling(issue.id, choice.label),
+    comments: () => comments(issue.id),
+    async post(text, mark) {
+      const body = withMark(text, mark, 'as code');
+      const id = await comment(issue.id, body, hash(`${issue.id} ${body} ${Date.now()}`, 32));
+      return { id, url: issue.url, author: '', body, isOwnAccount: true, byWriter: async () => true };
+    },
+    async edit(id, text, mark) {
+      const body = withMark(text, mark, 'as code');
+      await request(EDIT, { id, input: { body } });
+      return body;
+    },
+  }));
+}
+
+function filterFor({ team, label }: Choice): LinearDocument.IssueFilter {
   if (!team && !label) throw new KelixError('say which issues to pull, with --team KEY or --label NAME.');
   if (!process.env.LINEAR_API_KEY?.trim())
     throw new KelixError("LINEAR_API_KEY is not set. Make a personal API key in Linear's settings, and export it.");
-  const filter: LinearDocument.IssueFilter = {
+  return {
     state: { type: { nin: ['completed', 'canceled', 'duplicate'] } },
     team: team ? { key: { eqIgnoreCase: team } } : undefined,
     labels: label ? { name: { eqIgnoreCase: label } } : undefined,
   };
-  return {
-    name: 'linear',
-    async issues() {
-      const found: Page['nodes'] = [];
-      const cursors = new Set<string | undefined>([undefined]);
-      for (const after of cursors) {
-        const { issues } = await request<{ issues?: Page }>(ISSUES, { filter, after });
-        if (!Array.isArray(issues?.nodes)) throw new KelixError("Linear's answer holds no issues. Try again later.", 1);
-        found.push(...issues.nodes);
-        if (issues.pageInfo.hasNextPage) cursors.add(issues.pageInfo.endCursor ?? undefined);
-      }
-      return found.map(({ id, identifier, title, description, priority }) => ({
-        id: identifier,
-        reference: id,
-        title,
-        body: description ?? '',
-        priority: PRIORITIES[priority],
-      }));
-    },
-    async comment(issueId, body, key) {
-      // With an id of our own, a request whose answer was lost cannot post twice.
-      const id = key.replace(/(.{8})(.{4}).(.{3}).(.{3})(.{12})/, '$1-$2-4$3-8$4-$5');
-      const input: LinearDocument.CommentCreateInput = { id, issueId, body };
-      try {
-        const { commentCreate } = await request<{ commentCreate?: { success: boolean } }>(COMMENT, { input });
-        if (!commentCreate?.success) throw new KelixError('Linear did not take the comment.', 1);
-      } catch (error) {
-        if (!/already exists|conflict on insert/i.test(messageOf(error))) throw error;
-      }
-    },
-  };
 }
 
-interface ReplyError {
-  message?: string;
-  extensions?: { code?: string; userPresentableMessage?: string };
+const issueOf = ({ id, identifier, title, description, priority }: z.infer<typeof issueShape>): Issue => ({
+  id: identifier,
+  reference: id,
+  title,
+  body: description,
+  priority: PRIORITIES[priority],
+});
+
+async function ask<T>(shape: z.ZodType<T>, query: string, variables: object): Promise<T> {
+  const { data, error } = shape.safeParse(await request(query, variables));
+  if (error) throw new KelixError(`Linear's answer lacks ${error.issues[0]?.path.join('.')}. Try again later.`, 1);
+  return data;
 }
 
-interface Reply<Data> {
-  response: Response;
-  data?: Data;
-  errors: ReplyError[];
-}
-
-async function request<Data>(query: string, variables: object): Promise<Data> {
-  for (let tries = 1; ; tries++) {
-    const reply = await post<Data>(query, variables);
-    const { response, data, errors } = reply;
-    // A 200 may carry errors beside part of the data.
-    if (response.ok && data && errors.length === 0) return data;
-    const isLimited = isRateLimited(reply);
-    const wait = (isLimited && statedWait(response.headers)) || 500 * 2 ** tries;
-    const isTemporary = isLimited || response.status >= 500;
-    if (isTemporary && tries < TRIES && wait <= LONGEST_WAIT_MS) await pause(wait);
-    else throw new KelixError(describeFailure(reply, wait), 1);
+async function all<T>(node: z.ZodType<T>, query: string, filter: object): Promise<T[]> {
+  const found: T[] = [];
+  const cursors = new Set<string | undefined>([undefined]);
+  for (const after of cursors) {
+    const { page } = await ask(z.object({ page: pageOf(node) }), query, { filter, after });
+    found.push(...page.nodes);
+    if (page.pageInfo.hasNextPage) cursors.add(page.pageInfo.endCursor ?? undefined);
   }
+  return found;
 }
 
-async function post<Data>(query: string, variables: object): Promise<Reply<Data>> {
-  const response = await fetch(process.env.LINEAR_API_URL || 'https://api.linear.app/graphql', {
-    method: 'POST',
-    headers: { 'content-type': 'application/json', authorization: process.env.LINEAR_API_KEY?.trim() ?? '' },
-    body: JSON.stringify({ query, variables }),
-    signal: AbortSignal.timeout(30_000),
-  }).catch((error) => {
-    throw new KelixError(
-      `Linear cannot be reached (${messageOf(error.cause ?? error)}). Check the network, and sync again.`,
-      1,
-    );
+/** With an id of our own, a request whose answer was lost cannot post twice. */
+async function comment(issueId: string, body: string, key: string): Promise<string> {
+  const id = key.replace(/(.{8})(.{4}).(.{3}).(.{3})(.{12})/, '$1-$2-4$3-8$4-$5');
+  const input: LinearDocument.CommentCreateInput = { id, issueId, body };
+  try {
+    const { commentCreate } = await request<{ commentCreate?: { success: boolean } }>(COMMENT, { input });
+    if (!commentCreate?.success) throw new KelixError('Linear did not take the comment.', 1);
+  } catch (error) {
+    if (!/already exists|conflict on insert/i.test(messageOf(error))) throw error;
+  }
+  return id;
+}
+
+/** Linear knows nothing of write access to the code. A full member of the workspace stands for that. */
+const isMember = (user: z.infer<typeof userShape>): boolean => user !== null && !user.guest && !user.app;
+
+async function comments(id: string): Promise<IssueComment[]> {
+  const shape = z.object({
+    id: z.string(),
+    url: z.string(),
+    body: z.string(),
+    createdAt: time,
+    user: userShape,
+    externalUser: z.unknown(),
   });
-  const body = await response.text().catch(() => '');
-  const { data, errors = [] } = parseJson<{ data?: Data; errors?: ReplyError[] }>(body) ?? {};
-  return { response, data, errors };
+  const filter: LinearDocument.CommentFilter = { issue: { id: { eq: id } } };
+  return (await all(shape, COMMENTS, filter))
+    .sort((a, b) => a.createdAt - b.createdAt)
+    .map(({ user, externalUser, ...said }) => ({
+      ...said,
+      author: user?.displayName ?? '',
+      isOwnAccount: user?.isMe === true,
+      byWriter: async () => isMember(user) && !externalUser,
+    }));
 }
 
-function describeFailure(reply: Reply<unknown>, wait: number): string {
-  const { response, errors } = reply;
-  if (isRateLimited(reply)) return `Linear's rate limit is reached. Sync again after ${clockTime(Date.now() + wait)}.`;
-  if (hasCode(errors, 'AUTHENTICATION_ERROR') || response.status === 401)
-    return 'Linear refused the key. Check LINEAR_API_KEY.';
-  const messages = errors.map(({ message, extensions }) =>
-    [message, extensions?.userPresentableMessage].filter(Boolean).join(': '),
-  );
-  return `Linear answered: ${oneLine(messages.join('; ')) || `HTTP ${response.status}`}`;
-}
+const historyShape = z.object({
+  createdAt: time,
+  creator: userShape,
+  externalUserCreator: z.unknown(),
+  integrationSourceType: z.unknown(),
+  history: pageOf(
+    z.object({
+      id: z.string(),
+      createdAt: time,
+      updatedAt: time,
+      actor: userShape,
+      addedLabels: z.array(z.object({ name: z.string() })).nullable(),
+      toTitle: z.string().nullable(),
+      updatedDescription: z.boolean().nullable(),
+    }),
+  ),
+});
 
-/** A rate limit may come as a 400. */
-const isRateLimited = ({ response, errors }: Reply<unknown>): boolean =>
-  hasCode(errors, 'RATELIMITED') || response.status === 429;
-
-const hasCode = (errors: ReplyError[], code: string): boolean =>
-  errors.some(({ extensions }) => extensions?.code === code);
-
-/** The reset times are in epoch milliseconds. */
-function statedWait(headers: Headers): number {
-  const spent = ['requests', 'complexity', 'endpoint-requests'].filter(
-    (limit) => !Number(headers.get(`x-ratelimit-${limit}-remaining`)),
-  );
-  const resets = spent.map((limit) => Number(headers.get(`x-ratelimit-${limit}-reset`)) - Date.now());
-  return 1000 * Number(headers.get('retry-after')) || Math.max(0, ...resets);
+/** A label that an issue was made with is in no history. */
+async function labelling(id: string, label: string): Promise<Labelled | undefined> {
+  const { issue } = await ask(z.object({ issue: historyShape }), HISTORY, { id });
+  const { nodes, pageInfo } = issue.history;
+  const last = nodes
+    .toSorted((a, b) => a.createdAt - b.createdAt)
+    .findLast(({ addedLabels }) => addedLabels?.some(({ name }) => name.toLowerCase() === label.toLowerCase()));
+  if (!last && pageInfo.hasNextPage) return undefined;
+  const isWritersText = isMember(issue.creator) && !issue.externalUserCreator && !issue.integrationSourceType;
+  const at = (last ?? issue).createdAt;
+  const isEdited = nodes.some((one) => (one.toTitle !== null || one.updatedDescription) && one.updatedAt >= at);
+  return {
+    id: last?.id ?? 'made',
+    by: (last ? last.actor : issue.creator)?.displayName ?? 'an integration',
+    at,
+    byWriter: last ? isMember(last.actor) : isWritersText,
+    isWritersText,
+    isUnchanged: async () => !isEdited,
+  };
 }

@@ -53,7 +53,14 @@ const base = z.object({
 });
 
 export const eventSchema = z.discriminatedUnion('type', [
-  event('run_started', { id: name, branch: name, base: name, baseBranch: name.nullable(), goal: prose.optional() }),
+  event('run_started', {
+    id: name,
+    branch: name,
+    base: name,
+    baseBranch: name.nullable(),
+    goal: prose.optional(),
+    isAuto: z.boolean().optional(),
+  }),
   // One night: an invocation of `kelix run` or `kelix fleet`.
   event('session_started', {
     workers: z.array(z.object({ id: name, role: name.optional(), adapter: name })),
@@ -158,7 +165,7 @@ export const eventSchema = z.discriminatedUnion('type', [
   // A review comment became a revision of the task with this key.
   event('comment_taken', { id: name, branch: name, url: name, task: name }),
   event('comment_answered', { id: name }),
-  // Closed without a merge, or opened again.
+  // It is not merged: it is closed, or else open.
   event('pull_closed', { number: z.number(), isClosed: z.boolean() }),
   // The forge's word: this commit brought the pull request into the base, as Kelix had `pushed` it.
   event('pull_merged', { number: z.number(), commit: name, pushed: name.optional() }),

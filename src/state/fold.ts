@@ -83,8 +83,8 @@ const FOLDS: Folds = {
     if (earlier && earlier.pushes.length > 1 && earlier.pushes.at(-1) === push) earlier.pushes.pop();
     pulls.push({ branch, number, url, remote, title, pushes: push ? [push] : [] });
   },
-  pull_closed({ pulls }, { number, isClosed }) {
-    for (const pull of pulls) if (pull.number === number) pull.isClosed = isClosed;
+  pull_closed({ pulls }, { number, isClosed, at }) {
+    for (const pull of pulls) if (pull.number === number) Object.assign(pull, { isClosed, unmergedAt: at });
   },
   pull_merged({ pulls }, { number, commit, pushed }) {
     const pull = pulls.findLast((one) => one.number === number);

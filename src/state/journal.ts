@@ -73,6 +73,12 @@ export function* allRuns(root: string): Generator<RunRecord> {
   }
 }
 
+/** Those of `kelix auto`, oldest first. No other command takes them up. */
+export const autoRuns = (root: string): RunRecord[] =>
+  namesIn(join(root, PATHS.runs)).flatMap((name) => (AUTO_RUN.test(name) && readRun(root, name)) || []);
+
+export const AUTO_RUN = /^auto-\d/;
+
 export const newestRun = (root: string): RunRecord | undefined => allRuns(root).next().value ?? undefined;
 
 export const runIds = (root: string): string[] =>
@@ -82,8 +88,8 @@ export const timeOfRun = (id: string): number =>
   Date.parse(id.replace(/(....)(..)(..)-(..)(..)(..)-(...)/, '$1-$2-$3T$4:$5:$6.$7Z'));
 
 /** The time in UTC, or just after the newest id if the clock has gone back. */
-export function newRunId(root: string): string {
-  const time = Math.max(Date.now(), (timeOfRun(runIds(root).at(-1) ?? '') || 0) + 1);
+export function newRunId(root: string, newest = runIds(root).at(-1) ?? ''): string {
+  const time = Math.max(Date.now(), (timeOfRun(newest) || 0) + 1);
   return timeStamp(time);
 }
 

@@ -71,6 +71,8 @@ export interface OpenedPull extends Pick<EventOf<'pull_opened'>, 'branch' | 'num
   /** The forge's word, for both. */
   isClosed?: boolean;
   merged?: { commit: string; push?: EventOf<'pushed'> };
+  /** When the forge last said that it is not merged. */
+  unmergedAt?: number;
 }
 
 /** The journal, folded. */
@@ -80,6 +82,8 @@ export interface RunState {
   base: string;
   baseBranch: string | null;
   goal?: string;
+  /** It is for one task of `kelix auto`. Its branch and its base are the remote's, and its backlog is that task. */
+  isAuto?: boolean;
   /** The newest commit that the runner trusts. */
   tip: string;
   /** Where the runner last saw the branch in the owner's repository. Undefined until the branch exists. */
@@ -140,13 +144,14 @@ const FREE_CONFLICTS = 3;
 const FREE_RETURNS = 2;
 
 export function initialState(started: Omit<EventOf<'run_started'>, 'v' | 'at'>): RunState {
-  const { id, branch, base, baseBranch, goal } = started;
+  const { id, branch, base, baseBranch, goal, isAuto } = started;
   return {
     id,
     branch,
     base,
     baseBranch,
     goal,
+    isAuto,
     tip: base,
     ownerHead: base,
     passed: [],

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
+import { onGitHub } from '../support/github.ts';
 import { numbered, project } from '../support/project.ts';
-import { onGitHub } from '../support/remote.ts';
 
 const standing = async (p) => (await p.status()).run.standing;
 
@@ -17,20 +17,19 @@ function amendInto(p, depth, files) {
 
 describe('what only looks merged', { tags: 'long' }, () => {
   test("a second pull request from the run's branch, after the first was merged", async () => {
-    const p = onGitHub({ backlog: numbered(2) });
+    const p = await onGitHub({ backlog: numbered(2) });
     await p.expect(0, 'run', '--max-iterations', '1');
     await p.expect(0, 'pr');
     const sha = p.git('rev-parse', p.branch());
     await p.expect(0, 'run');
     p.git('merge', '-q', '--no-ff', '-m', 'merged', sha);
-    const first = { merged: true, merge_commit_sha: p.git('rev-parse', 'main'), base: { ref: 'main' }, head: { sha } };
-    p.write(`${p.spy}/pull-1`, JSON.stringify(first));
+    p.hub.close(p.hub.pulls()[0], { mergedAs: p.git('rev-parse', 'main'), sha });
     expect(await p.expect(0, 'pr')).toContain('pull/2');
     expect(await p.expect(0, 'clean')).toContain('not merged');
   });
 
   test("a commit that names a pull request's number, unless it is that one's squash", async () => {
-    const p = onGitHub({});
+    const p = await onGitHub({});
     await p.expect(0, 'run');
     await p.expect(0, 'pr', '--per-task');
     p.commit({ 'out/T1': 'reviewed\n' });

@@ -2,6 +2,7 @@ import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
 import { parseBacklog } from '../../src/backlog/parse.ts';
+import { onGitHub } from '../support/github.ts';
 import { project } from '../support/project.ts';
 
 const ISSUES = [
@@ -34,7 +35,7 @@ async function linear() {
     const at = Number(variables.after ?? 0);
     state.filters.push(variables.filter);
     reply(200, {
-      data: { issues: { nodes: [ISSUES[at]], pageInfo: { hasNextPage: at === 0, endCursor: String(at + 1) } } },
+      data: { page: { nodes: [ISSUES[at]], pageInfo: { hasNextPage: at === 0, endCursor: String(at + 1) } } },
     });
   });
   await new Promise((ready) => server.listen(0, '127.0.0.1', ready));
@@ -76,7 +77,7 @@ test('Linear issues arrive as inert proposed tasks, and each outcome is posted o
 
 test('a failure on any page leaves the backlog as it was', async () => {
   const { p, state } = await linear();
-  state.mishaps.push(null, [200, { data: { issues: null }, errors: [{ message: 'it broke' }] }], limited(3_600_000));
+  state.mishaps.push(null, [200, { data: { page: null }, errors: [{ message: 'it broke' }] }], limited(3_600_000));
   expect(await p.expect(1, ...SYNC)).toContain('it broke');
   expect(await p.expect(1, ...SYNC)).toContain('rate limit');
   p.env.LINEAR_API_KEY = 'wrong';
@@ -84,25 +85,16 @@ test('a failure on any page leaves the backlog as it was', async () => {
   expect(p.git('status', '--porcelain')).toBe('');
 });
 
-test('GitHub goes through gh, and a lost record posts nothing twice', async () => {
-  const p = project({ backlog: '' });
-  const issues = JSON.stringify([
-    { number: 7, title: '$(touch hacked)', body: 'b', html_url: 'https://example.invalid/7' },
-  ]);
-  const pulls = JSON.stringify(
-    Array.from({ length: 100 }, (_, at) => ({ number: at + 8, title: 'a pull request', pull_request: {} })),
-  );
-  p.install(
-    'gh',
-    `touch $SPY/comments; case $2 in *\\&page=1) echo '${pulls}';; *page=2) echo '${issues}';; view) cat $SPY/comments;; comment) { echo "on $3"; cat; } >>$SPY/comments;; esac`,
-  );
-  await p.expect(0, 'sync', 'github', '--ready');
+test('GitHub goes through gh, and a lost record posts nothing twice', { tags: 'long' }, async () => {
+  const p = await onGitHub({ backlog: '' });
+  const issue = p.hub.file('$(touch hacked)');
+  for (let n = 0; n < 100; n++) p.hub.add({ title: 'a pull request', head: 'main', by: 'mate', labels: ['kelix'] });
+  const SYNC = ['sync', 'github', '--repo', 'owner/name'];
+  await p.expect(0, ...SYNC, '--ready');
   await p.expect(0, 'run');
-  await p.expect(0, 'sync', 'github');
+  await p.expect(0, ...SYNC);
   p.write('.kelix/memory/sync-github.json', '');
+  p.git('remote', 'set-url', 'origin', 'https://github.com/owner/name');
   await p.expect(0, 'sync', 'github');
-  expect([p.subjects(), p.read(`${p.spy}/comments`).match(/^on .*/gm)]).toEqual([
-    ['gh-7: $(touch hacked)'],
-    ['on https://example.invalid/7'],
-  ]);
+  expect([p.subjects(), issue.comments.length]).toEqual([['gh-1: $(touch hacked)'], 1]);
 });

@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
+import { onGitHub } from '../support/github.ts';
 import { todo } from '../support/project.ts';
-import { onGitHub, withRemote } from '../support/remote.ts';
+import { withRemote } from '../support/remote.ts';
 
 /** Commits in a clone of the remote, as a colleague, and pushes. */
 function asColleague({ p, origin }, work) {
@@ -238,23 +239,35 @@ describe('with a team', { tags: 'long' }, () => {
   });
 
   test('a pull request that was closed is called closed, and a forge that does not answer is named at a conflict', async () => {
-    const p = onGitHub({ backlog: todo('T1', 'T2') });
+    const p = await onGitHub({ backlog: todo('T1', 'T2') });
     await p.expect(0, 'run');
     await p.expect(0, 'pr', '--per-task');
-    p.write(`${p.spy}/pull-1`, '{"state":"closed"}');
+    p.hub.close(p.hub.pulls()[0]);
     expect(await p.expect(0, 'pr')).toContain('pull/1 was closed without a merge');
     await p.expect(0, 'drop', 'T2');
     expect(await p.expect(0, 'status')).toMatch(/\(T1, closed\).*pull\/2 holds only work that you have dropped/s);
     p.commit({ 'out/T1': 'edited' });
-    p.install('gh', 'echo "no network" >&2; exit 1');
+    p.hub.mishap = () => [503, { message: 'no network' }];
     expect(await p.expect(1, 'run')).toMatch(/could not be asked.*no network/);
+    expect([await p.expect(0, 'status'), p.calls().length]).toEqual([expect.stringContaining('could not be asked'), 2]);
+  });
+
+  test("a conflict goes to an agent on the forge's word that the pull request is open, and status shows its CI", async () => {
+    const p = await onGitHub({});
+    await p.expect(0, 'run');
+    await p.expect(0, 'pr');
+    p.hub.ci(p.branch(), 'failure');
+    expect(await p.expect(0, 'status')).toContain('pull/1 (the whole run, open, CI red)');
+    p.commit({ 'out/T1': 'mine' });
+    await p.expect(0, 'run');
+    expect([p.calls(), (await p.status()).pull_requests]).toMatchObject([['T1', 'T1'], [{ state: 'open', ci: 'red' }]]);
   });
 
   test.each([
     ['to a forge', onGitHub],
     ['without one', (options) => withRemote(options).p],
   ])('a task that is not finished is called so when its work is sent %s', async (_, start) => {
-    const p = start({ backlog: todo('T1', 'T2'), agent: '[ $ID = T1 ] && solve || touch step' });
+    const p = await start({ backlog: todo('T1', 'T2'), agent: '[ $ID = T1 ] && solve || touch step' });
     await p.expect(0, 'run', '--max-iterations', '2');
     expect((await p.expect(0, 'pr', '--per-task')).match(/\w+ is not finished/g)).toEqual(['T2 is not finished']);
   });
@@ -270,14 +283,13 @@ describe('with a team', { tags: 'long' }, () => {
   });
 
   test("a task's pull request says nothing of a conflict with the owner's checkout", async () => {
-    const p = onGitHub({});
-    p.install('gh', p.read(`${p.scratch}/bin/gh`).replace('cat >/dev/null', 'cat >>$SPY/bodies'));
+    const p = await onGitHub({});
     await p.expect(0, 'run');
     p.commit({ 'out/T1': 'mine' });
     expect(await p.expect(0, 'status')).toContain('T1 conflicts with main');
     await p.expect(0, 'pr', '--per-task');
-    expect(p.read(`${p.spy}/bodies`)).toContain('T1');
-    expect(p.read(`${p.spy}/bodies`)).not.toContain('conflicts');
+    expect(p.hub.pulls()[0].body).toContain('T1');
+    expect(p.hub.pulls()[0].body).not.toContain('conflicts');
   });
 
   test('a drop says so if the records that it would land again are red', async () => {
@@ -297,13 +309,13 @@ describe('with a team', { tags: 'long' }, () => {
   });
 
   test('the advice works for a base that has a commit of its own', async () => {
-    const p = onGitHub({});
+    const p = await onGitHub({});
     await p.expect(0, 'add', 'make T2');
     for (const command of ['run', 'pr']) await p.expect(0, command);
     const origin = `${p.scratch}/origin`;
     asColleague({ p, origin }, squash(p.branch()));
     const commit = p.git('-C', origin, 'rev-parse', 'main');
-    p.write(`${p.spy}/pull-1`, JSON.stringify({ merged: true, merge_commit_sha: commit, base: { ref: 'main' } }));
+    p.hub.close(p.hub.pulls()[0], { mergedAs: commit });
     p.write('mine', '');
     for (const args of [
       ['add', 'mine'],

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
+import { onGitHub } from '../support/github.ts';
 import { judgedNight } from '../support/judged.ts';
 import { project, todo } from '../support/project.ts';
-import { withRemote } from '../support/remote.ts';
 
 const times = (text, part) => text.split(part).length - 1;
 
@@ -51,16 +51,10 @@ test('work that only lacks a review is named once, and a flag is not said twice'
 });
 
 test("a task's pull request leads with its own verdict", { tags: 'long' }, async () => {
-  const { p, origin } = withRemote({ backlog: todo('T1', 'T2'), agent: 'solve; echo "caveat: a guess in $ID"' });
-  p.git('remote', 'set-url', 'origin', 'git@github.com:owner/name.git');
-  p.git('config', `url.${origin}.insteadOf`, 'git@github.com:owner/name.git');
-  p.install(
-    'gh',
-    `case "$1 $2" in "pr list") echo '[]';; "pr create") cat >$SPY/body; echo https://github.com/owner/name/pull/1;; *) echo '{}';; esac`,
-  );
+  const p = await onGitHub({ backlog: todo('T1', 'T2'), agent: 'solve; echo "caveat: a guess in $ID"' });
   await p.expect(0, 'run');
   await p.expect(0, 'pr', '--per-task');
-  expect(p.read(`${p.spy}/body`)).toMatch(
+  expect(p.hub.pulls()[1].body).toMatch(
     /^\*\*0 clear, 1 to read\*\*\n\n## To read\n\n- T2: make T2\n {2}- Caveat: a guess in T2/,
   );
 });

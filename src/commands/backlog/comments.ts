@@ -1,16 +1,16 @@
 import { keyOf, type Task } from '../../backlog/task.ts';
 import { findForge } from '../../forge/find-forge.ts';
-import { type Forge, OWN_MARK, type ReviewComment } from '../../forge/forge.ts';
+import type { Comment, Forge, PullState } from '../../forge/forge.ts';
 import { remoteOf } from '../../forge/remote.ts';
+import { asksForChange, describeRequest } from '../../forge/requests.ts';
 import type { Checkout } from '../../git/checkout.ts';
-import { flagInjections } from '../../policy/untrusted.ts';
 import type { Project } from '../../project/project.ts';
 import { landings } from '../../report/summary.ts';
 import { loadView } from '../../report/view.ts';
 import { eventsOf } from '../../state/events.ts';
 import { type Journal, openJournal } from '../../state/journal.ts';
 import { KelixError } from '../../util/errors.ts';
-import { clip, oneLine, plain } from '../../util/text.ts';
+import { oneLine } from '../../util/text.ts';
 import { type Terminal, withRuns } from '../morning/open-run.ts';
 import { editOwnersBacklog } from './editor.ts';
 import { reviseTask } from './revise.ts';
@@ -21,7 +21,7 @@ export function syncComments(
   options: { runId?: string; remote?: string },
   { tell, show }: Terminal,
 ): Promise<number> {
-  const { root, config, checkout } = project;
+  const { checkout } = project;
   return withRuns(project, 'sync', show, async (runs) => {
     const record = await runs.requireOwn(options.runId, 'backlog');
     const { events, state } = record;
@@ -31,23 +31,24 @@ export function syncComments(
         `run ${state.id} has no pull request. \`kelix pr\` opens one, and \`kelix sync github\` or \`linear\` pulls issues.`,
         1,
       );
-    const forge = await findForge(root, config, remoteOf(checkout, state.baseBranch ?? '', options.remote));
+    const forge = await findForge(project, remoteOf(checkout, state.baseBranch ?? '', options.remote));
     if (typeof forge === 'string') throw new KelixError(`the comments cannot be read: ${forge}.`, 1);
     const seen = new Set(eventsOf(events, 'comment_taken').map(({ id }) => id));
     const taking = { checkout, forge, journal: openJournal(record), seen };
     let taken = 0;
-    for (const branch of branches) taken += await takeAll(taking, branch, tell);
+    for (const pull of await forge.openPulls())
+      if (branches.has(pull.branch)) taken += await takeAll(taking, pull, tell);
     return taken;
   });
 }
 
-async function takeAll(taking: Taking, branch: string, tell: (text: string) => void): Promise<number> {
+async function takeAll(taking: Taking, pull: PullState, tell: (text: string) => void): Promise<number> {
   const { forge, seen } = taking;
-  const pull = await forge.find(branch);
-  const comments = pull ? await forge.comments(pull) : [];
+  const { comments } = await forge.reviewOf(pull);
   let taken = 0;
-  for (const comment of comments.filter(({ id, body }) => !seen.has(id) && body.trim() && !body.includes(OWN_MARK))) {
-    const result = await take(taking, branch, comment);
+  for (const comment of comments.filter((one) => !seen.has(one.id) && asksForChange(one))) {
+    if (comment.author.endsWith('[bot]')) continue;
+    const result = await take(taking, pull.branch, comment);
     if (typeof result === 'string') tell(`Skipped "${oneLine(comment.body, 40)}" (${comment.url}): ${result}.`);
     else tell(`${result.id} is to be revised, as ${comment.author} asks: ${oneLine(comment.body, 100)}`);
     taken += Number(typeof result !== 'string');
@@ -64,12 +65,8 @@ interface Taking {
 }
 
 /** Gives the task that is to be revised, or why there is none. */
-async function take(
-  { checkout, forge, journal }: Taking,
-  branch: string,
-  comment: ReviewComment,
-): Promise<Task | string> {
-  const { id, url, author, path, line, body } = comment;
+async function take({ checkout, forge, journal }: Taking, branch: string, comment: Comment): Promise<Task | string> {
+  const { id, url, author } = comment;
   const mayWrite = await forge.mayWrite(author);
   if (!mayWrite)
     return mayWrite === false
@@ -77,8 +74,7 @@ async function take(
       : `your login may not see whether ${author} has write access`;
   const task = await taskOf(checkout, journal.state.id, branch, comment);
   if (!task) return 'it is not clear which task it is about. `kelix retry <task> --note "…"` asks for the change';
-  const where = path ? ` on ${oneLine(path, 200)}${line ? `:${line}` : ''}` : '';
-  const revise = flagInjections(`${oneLine(author, 50)} comments in a review${where}: ${clip(plain(body), 2000)}`);
+  const revise = describeRequest(comment);
   await editOwnersBacklog(
     checkout.root,
     (editor) => reviseTask(editor, editor.view.backlog.byId.get(task.id) ?? task, { revise }),
@@ -93,7 +89,7 @@ async function taskOf(
   checkout: Checkout,
   runId: string,
   branch: string,
-  { path, body }: ReviewComment,
+  { path, body }: Comment,
 ): Promise<Task | undefined> {
   const { run, backlog } = await loadView(checkout.root, { runId });
   const head = eventsOf(run?.events ?? [], 'pushed').findLast((one) => one.branch === branch);

@@ -2,21 +2,32 @@ import { join } from 'node:path';
 import type { Task } from '../../backlog/task.ts';
 import { IMPORTED, keyOf } from '../../backlog/task.ts';
 import { PATHS } from '../../config/paths.ts';
+import { openForge } from '../../forge/find-forge.ts';
+import { remoteOf } from '../../forge/remote.ts';
+import { visible } from '../../forge/requests.ts';
 import { ignoreRuntimeMemory } from '../../memory/episodes.ts';
 import { flagInjections } from '../../policy/untrusted.ts';
+import { openProject } from '../../project/project.ts';
 import { codeBlock } from '../../report/markdown/syntax.ts';
 import { storiesOf } from '../../report/story.ts';
 import { landings } from '../../report/summary.ts';
 import { loadView } from '../../report/view.ts';
 import { scrub } from '../../secrets/secrets.ts';
+import { trackerOn } from '../../sources/forge-issues.ts';
 import type { Incoming } from '../../sources/incoming.ts';
 import { describePlaced, place } from '../../sources/incoming.ts';
 import type { Tracker } from '../../sources/tracker.ts';
 import { allRuns } from '../../state/journal.ts';
 import { KelixError, messageOf } from '../../util/errors.ts';
 import { parseJson, readIfThere, writeJson } from '../../util/files.ts';
-import { clip, hash, plain, short } from '../../util/text.ts';
+import { clip, hash, short } from '../../util/text.ts';
 import { editOwnersBacklog } from './editor.ts';
+
+export async function trackerOfRemote(root: string, options: { label: string; remote?: string }): Promise<Tracker> {
+  const project = await openProject(root);
+  const remote = remoteOf(project.checkout, (await project.checkout.branch()) ?? '', options.remote);
+  return trackerOn(await openForge(project, remote), options.label);
+}
 
 /** Pulls a tracker's new issues, then posts each outcome that it has not been told. */
 export async function sync(
@@ -27,7 +38,7 @@ export async function sync(
 ): Promise<void> {
   const issues = await tracker.issues();
 
-  const clean = (text: string) => flagInjections(plain(text.slice(0, 20_000)));
+  const clean = (text: string) => flagInjections(visible(text.slice(0, 20_000)));
   const items = issues.map(
     ({ title, body, ...issue }): Incoming => ({
       ...issue,

@@ -49,7 +49,7 @@ export const isRunnerConfig = (path: string): boolean =>
   RUNNER_CONFIG.some((names) => names.test(posix.basename(path))) || /(^|\/)\.cargo\/config/.test(path);
 
 export const isCiConfig = (path: string): boolean =>
-  /(^|\/)(Jenkinsfile|\.gitlab-ci\.yml|\.travis\.yml|azure-pipelines\.yml)$|^(\.\.\/)*\.(github\/workflows|circleci|ci|buildkite)\//.test(
+  /(^|\/)(Jenkinsfile|\.gitlab-ci\.yml|\.travis\.yml|azure-pipelines\.yml)$|^(\.\.\/)*\.((github|gitea|forgejo)\/workflows|circleci|ci|buildkite|woodpecker)\//.test(
     path,
   );
 

@@ -2,7 +2,7 @@ import { join, relative } from 'node:path';
 import { numbered } from '../../config/paths.ts';
 import { doubtsOf, reasonOfSurvivor, wordsOf } from '../../evidence/verdict.ts';
 import { eventsOf, type IterationEnded } from '../../state/events.ts';
-import { allRuns } from '../../state/journal.ts';
+import { allRuns, autoRuns } from '../../state/journal.ts';
 import { commandFor } from '../../state/way-through.ts';
 import { namesIn } from '../../util/files.ts';
 import { gist, indent } from '../../util/text.ts';
@@ -16,7 +16,7 @@ import type { Row } from './row.ts';
 /** The iterations of one task, in whichever runs it had any; without a task, those of the newest run. */
 export async function readLog(root: string, task: string | undefined, runId: string | undefined) {
   const view = await loadView(root, { runId });
-  const runs = task && !runId ? [...allRuns(root)].reverse() : [requireRun(view)];
+  const runs = task && !runId ? [...[...allRuns(root)].reverse(), ...autoRuns(root)] : [requireRun(view)];
   const { run: shown } = view;
   const kept = shown && (await keptAttempts(shown.project.checkout));
   return runs.flatMap(({ state, events, folder }) => {

@@ -6,8 +6,10 @@ import { type Total, tokensOf } from '../../state/ledger.ts';
 import { needsAttention } from '../attention.ts';
 import { baseReports } from '../bases.ts';
 import { proofsOfDone, standingLandings, verdictsOfDone } from '../proof.ts';
+import { pullsOf } from '../pulls.ts';
 import { iterationCount, spendByModel, spendByTask, spendOf } from '../summary.ts';
 import type { RunView, View } from '../view.ts';
+import { followedNow } from './auto-rows.ts';
 
 /** What `kelix status --json` prints. Fields may be added, never removed or changed. */
 export function statusJson(view: View) {
@@ -26,6 +28,14 @@ export function statusJson(view: View) {
     open_runs: [...(run?.standing.run === 'open' && run.state.landings.size ? [run] : []), ...view.otherRuns].map(
       ({ state }) => ({ id: state.id, branch: state.branch, base_branch: state.baseBranch, goal: state.goal ?? null }),
     ),
+    pull_requests: (run ? pullsOf(run, view.news) : []).map(({ url, number, task, state, ci }) => ({
+      url,
+      number,
+      task: task ?? null,
+      state: state ?? null,
+      ci: ci ?? null,
+    })),
+    auto: autoJson(view),
     behind_upstream: view.behind ?? null,
     stop: view.stopped,
     phase: view.position ?? null,
@@ -47,6 +57,28 @@ export function statusJson(view: View) {
       dropped: isDropped(task),
       held: held.has(task.id),
       ...spendJson(spend.get(keyOf(task))),
+    })),
+  };
+}
+
+function autoJson({ auto, news }: View) {
+  if (!auto) return null;
+  const { passedAt, nextAt, problem } = auto.state;
+  const timeOf = (time: number | undefined) => (time ? new Date(time).toISOString() : null);
+  return {
+    running: auto.isLive,
+    last_pass: timeOf(passedAt),
+    next_pass: timeOf(auto.isLive ? nextAt : undefined),
+    problem: problem ?? null,
+    tasks: followedNow(auto.state, auto.isLive, news).map(({ id, title, stage, ...rest }) => ({
+      id,
+      title,
+      stage,
+      issue: rest.url ?? null,
+      pull_request: rest.pull?.url ?? null,
+      ci: rest.ci ?? null,
+      verdict: rest.verdict ?? null,
+      text: rest.problem ?? rest.text ?? null,
     })),
   };
 }

@@ -7,6 +7,7 @@ import { count, gist, grouped, indent, oneLine, some, titleOf } from '../../util
 import { type Attention, aboutBranch, needsAttention } from '../attention.ts';
 import { baseReports, describeBase } from '../bases.ts';
 import { byProof, commitsOf, describeProof, proofOf, standingLandings, waiversOf } from '../proof.ts';
+import { type PullNews, pullsOf } from '../pulls.ts';
 import { besideReading, readingList, reviewAdvice } from '../reading.ts';
 import {
   describeCounts,
@@ -14,12 +15,12 @@ import {
   describeModels,
   landings,
   nextCommands,
-  pullsOf,
   spendByTask,
   spendOf,
 } from '../summary.ts';
 import { byVerdict, type Judged, judgedWork, VERDICT_WORDS } from '../verdicts.ts';
 import type { RunView, View } from '../view.ts';
+import { autoRows } from './auto-rows.ts';
 import { clusterRows, queueRows, workerRows } from './live.ts';
 import { type Row, row, type Tone } from './row.ts';
 import { readingRow, verdictRows } from './verdict-rows.ts';
@@ -31,8 +32,17 @@ const MOST_TASKS = 12;
 const MOST_ATTENTION = 15;
 
 export function statusRows(view: View): Row[] {
+  const { auto, news, noNews } = view;
+  const unasked = noNews ? [row('dim', `The forge could not be asked about the pull requests: ${noNews}`)] : [];
+  if (!auto) return [...nightRows(view), ...unasked];
+  // A project that only `kelix auto` works on has no night to tell of.
+  const rest = view.run ? [row('plain', ''), ...nightRows(view)] : attentionRows(needsAttention(view));
+  return [...autoRows(auto.state, auto.isLive, news), ...rest, ...unasked];
+}
+
+function nightRows(view: View): Row[] {
   const { run } = view;
-  const head = run ? runRows(run) : [row('info', 'No run yet.')];
+  const head = run ? runRows(run, view.news) : [row('info', 'No run yet.')];
   const work = judgedWork(view);
   return [
     ...verdictRows(work),
@@ -75,7 +85,7 @@ export function receiptRows(view: View, run: RunView, files: string[]): Row[] {
   ];
 }
 
-function runRows(run: RunView): Row[] {
+function runRows(run: RunView, news?: PullNews): Row[] {
   const { state, status, reason, standing, events } = run;
   const branchNote = { open: '', merged: ' (merged)', discarded: ' (deleted, so the run is discarded)' }[standing.run];
   return [
@@ -87,7 +97,7 @@ function runRows(run: RunView): Row[] {
     ...(standing.run === 'open' ? baseReports(run) : []).map((base) => row('plain', `  ${describeBase(base)}`)),
     ...(state.published ? [row('plain', `  Branch ${state.branch}${branchNote}`)] : []),
     ...baseRows(run),
-    ...pullsOf(run).map(({ url, what }) => row('plain', `  ${url} (${what})`)),
+    ...pullsOf(run, news).map(({ url, what }) => row('plain', `  ${url} (${what})`)),
   ];
 }
 

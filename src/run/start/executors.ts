@@ -1,7 +1,7 @@
 import type { AgentRunner } from '../../call/call.ts';
 import { runAgent } from '../../call/run-agent.ts';
 import { runChecks } from '../../checks/run-checks.ts';
-import { type Checker, inSlots } from '../../checks/slots.ts';
+import { type Checker, createSlots, type Slots } from '../../checks/slots.ts';
 import { Workspace } from '../../checks/workspace.ts';
 import type { RunRepository } from '../../git/run-repository.ts';
 import type { Halt } from '../../project/halt.ts';
@@ -12,12 +12,13 @@ import type { Journal } from '../../state/journal.ts';
 interface Wiring extends Pick<Launcher, 'sandbox' | 'owner'> {
   repository: RunRepository;
   logFolder: string;
+  slots?: Slots;
   /** Only a run's jobs go to the cluster. */
   run?: { snapshot: string; journal: Journal; halt: Halt };
 }
 
 /** Where agents and checks run, by night and by day: here, or on the machines of the cluster. */
-export async function openExecutors(project: Project, { repository, logFolder, run, ...launcher }: Wiring) {
+export async function openExecutors(project: Project, { repository, logFolder, run, slots, ...launcher }: Wiring) {
   const { config } = project;
   const workspace = await Workspace.open(repository, { config, ...launcher }, logFolder);
   const cluster = run && config.cluster.url ? await openCluster(project, repository, run) : undefined;
@@ -25,7 +26,7 @@ export async function openExecutors(project: Project, { repository, logFolder, r
   const agentHere: AgentRunner = (job, control) => runAgent(job, { ...control, workspace });
   return {
     workspace,
-    runChecks: inSlots(config.verify.parallel, cluster?.runChecks ?? checksHere),
+    runChecks: (slots ?? createSlots(config.verify.parallel))(cluster?.runChecks ?? checksHere),
     runAgent: cluster && config.cluster.agents ? cluster.runAgent : agentHere,
     close: () => cluster?.close(),
   };

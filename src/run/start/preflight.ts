@@ -3,7 +3,8 @@ import type { Agent } from '../../agents/types.ts';
 import { type BacklogFile, readBacklog, requireBacklog } from '../../backlog/file.ts';
 import { type Roadmap, readRoadmap } from '../../backlog/roadmap.ts';
 import { Runs } from '../../branch/runs.ts';
-import { type Budget, type BudgetOptions, budgetOf, requireReports } from '../../call/budget.ts';
+import { type Budget, type BudgetOptions, budgetOf, requireReports, type Spending } from '../../call/budget.ts';
+import type { Slots } from '../../checks/slots.ts';
 import { checkCluster } from '../../cluster/coordinator/project.ts';
 import { PATHS } from '../../config/paths.ts';
 import { type Config, isReviewOn } from '../../config/schema.ts';
@@ -26,6 +27,8 @@ export interface RunOptions extends AgentChoice, BudgetOptions {
   runId?: string;
   verify?: boolean;
   prime?: boolean;
+  /** `kelix auto` needs no backlog, and builds on nothing of the checkout. */
+  isAuto?: boolean;
 }
 
 export interface Worker {
@@ -60,6 +63,14 @@ export interface Settings extends Project {
   /** The run to continue, if the owner names one. */
   runId?: string;
   notices: string[];
+  /** Set where several nights run at once. `sharers` is how many. */
+  sharing?: Sharing;
+}
+
+export interface Sharing {
+  spending: Spending;
+  slots: Slots;
+  sharers: number;
 }
 
 /** Everything that can be refused before a run exists. */
@@ -69,7 +80,7 @@ export async function preflight(root: string, options: RunOptions, fleet?: Fleet
   await checkout.head();
   const { role, runId } = options;
   const goal = runId ? (await (await Runs.of(project)).named(runId)).state.goal : options.goal;
-  const backlog = goal ? readBacklog(root, planFile) : requireBacklog(root, planFile);
+  const backlog = goal || options.isAuto ? readBacklog(root, planFile) : requireBacklog(root, planFile);
   const members: (AgentChoice & Pick<Worker, 'id' | 'role'>)[] = fleet?.members ?? [
     { id: 'solo', role: role ? { prompt: role } : undefined },
   ];

@@ -2,7 +2,7 @@ import { readBacklog } from '../../backlog/file.ts';
 import { readRoadmap } from '../../backlog/roadmap.ts';
 import type { OpenRun } from '../../branch/open-run.ts';
 import { type Progress, Trials } from '../../branch/trial.ts';
-import type { Checker } from '../../checks/slots.ts';
+import type { Checker, Slots } from '../../checks/slots.ts';
 import { Committer } from '../../git/committer.ts';
 import { openRunRepository, processOwner } from '../../git/layout.ts';
 import type { Halt } from '../../project/halt.ts';
@@ -21,6 +21,7 @@ interface Request {
   /** A night has both from its preflight. */
   protection?: Protection;
   source?: BacklogSource;
+  sharing?: { slots: Slots };
 }
 
 export interface TakenUp extends OpenRun {
@@ -43,7 +44,13 @@ export async function takeUp(project: Project, journal: Journal, request: Reques
 
   const open = async () => {
     const { sandbox } = request.protection ?? (await openSandbox(root, checkout.commonDir, config));
-    const wiring = { repository, sandbox, owner: processOwner(root), logFolder: journal.folder };
+    const wiring = {
+      repository,
+      sandbox,
+      owner: processOwner(root),
+      logFolder: journal.folder,
+      slots: request.sharing?.slots,
+    };
     return openExecutors(project, { ...wiring, run: { snapshot, journal, halt } });
   };
   let opened: Promise<Executors> | undefined;

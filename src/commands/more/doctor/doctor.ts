@@ -7,6 +7,7 @@ import { describeFinding, isError } from '../../../backlog/lint.ts';
 import { checkCluster, machinesOn } from '../../../cluster/coordinator/project.ts';
 import { configFile, loadConfig } from '../../../config/load.ts';
 import type { Config } from '../../../config/schema.ts';
+import { remoteNames } from '../../../forge/remote.ts';
 import { Checkout, requireRecentGit } from '../../../git/checkout.ts';
 import { signsCommits } from '../../../git/committer.ts';
 import { openProject, type Project } from '../../../project/project.ts';
@@ -20,6 +21,7 @@ import { count, some } from '../../../util/text.ts';
 import { lintProject } from '../../backlog/lint.ts';
 import { type ScratchRequest, withScratchCopy } from '../../scratch-copy.ts';
 import { examineChecks } from './checks.ts';
+import { examineForge } from './forge.ts';
 import { check, type Examination, ok, type Result, warn } from './result.ts';
 import { signingProblem } from './signing.ts';
 
@@ -56,6 +58,7 @@ export async function* examine(root: string, live: boolean, signal: AbortSignal)
     return notices.length ? warn(notices.join('\n')) : ok('a run can start from it');
   });
   yield checkout;
+  if (remoteNames(request.checkout).length) yield { name: 'forge', ...(await examineForge(request)) };
   if (request.config.cluster.url) yield await check('cluster', () => examineCluster(request));
   const sandbox = await check('sandbox', () => checkSandbox(request));
   yield sandbox;

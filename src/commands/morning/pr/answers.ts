@@ -1,4 +1,5 @@
-import { type Forge, OWN_MARK, type Pull } from '../../../forge/forge.ts';
+import type { Forge, Pull } from '../../../forge/forge.ts';
+import { withMark } from '../../../forge/marks.ts';
 import { codeBlock } from '../../../report/markdown/syntax.ts';
 import { commitsOf } from '../../../report/proof.ts';
 import { landings } from '../../../report/summary.ts';
@@ -28,14 +29,19 @@ export async function answerComments({ journal, run: { events }, forge, pull, he
       ({ at, outcome, iteration }) => at > comment.at && outcome === 'done' && head.iterations.includes(iteration),
     );
     if (!revision) continue;
-    const said = revision.closing ? ` The agent said:\n\n${codeBlock(revision.closing)}` : '';
     await forge.answer(
       pull,
       comment,
-      `Kelix has revised ${revision.task.id}, and pushed that with ${short(head.commit)}.${said}\n\n${OWN_MARK}`,
+      withMark(describeRevision(revision.task.id, head.commit, revision.closing), { answers: comment.id }),
     );
     journal.emit({ type: 'comment_answered', id: comment.id });
     answers++;
   }
   return answers ? `, and answered ${count(answers, 'comment')}` : '';
+}
+
+/** Without a commit, the agent has found nothing to change. */
+export function describeRevision(id: string, commit: string | undefined, closing: string | undefined): string {
+  const did = commit ? `has revised ${id}, and pushed that with ${short(commit)}` : `has changed nothing in ${id}`;
+  return `Kelix ${did}.${closing ? ` The agent said:\n\n${codeBlock(closing)}` : ''}`;
 }

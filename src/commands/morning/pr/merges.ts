@@ -1,5 +1,5 @@
 import { Runs } from '../../../branch/runs.ts';
-import { findForge } from '../../../forge/find-forge.ts';
+import { openForge } from '../../../forge/find-forge.ts';
 import { remoteOf } from '../../../forge/remote.ts';
 import type { Project } from '../../../project/project.ts';
 import { type Journal, type Listener, openJournal, stamp } from '../../../state/journal.ts';
@@ -18,7 +18,7 @@ export async function learnOfMerges(runs: Runs, listener: Listener): Promise<Run
     if (pulls.length === 0) continue;
     hasAsked = true;
     try {
-      await ask(runs.project, openJournal(run, listener), pulls);
+      await ask(runs.project, openJournal(run, listener), pulls, conflicts.size > 0);
     } catch (error) {
       // Without the forge git's word stands. That errs toward "open", which shows as a conflict.
       if (!(error instanceof KelixError)) throw error;
@@ -29,20 +29,22 @@ export async function learnOfMerges(runs: Runs, listener: Listener): Promise<Run
   return hasAsked ? Runs.of(runs.project) : runs;
 }
 
-async function ask({ root, checkout, config }: Project, journal: Journal, pulls: OpenedPull[]): Promise<void> {
+async function ask(project: Project, journal: Journal, pulls: OpenedPull[], conflicts: boolean): Promise<void> {
   const { baseBranch } = journal.state;
-  const forge = await findForge(root, config, remoteOf(checkout, baseBranch ?? '', pulls[0]?.remote));
-  if (typeof forge === 'string') throw new KelixError(`${forge}.`);
+  const forge = await openForge(project, remoteOf(project.checkout, baseBranch ?? '', pulls[0]?.remote));
   for (const pull of pulls) {
     const { number, pushes } = pull;
-    const { isClosed, merge } = await forge.stateOf(pull);
-    if (isClosed !== (pull.isClosed ?? false)) journal.emit({ type: 'pull_closed', number, isClosed });
+    const { state, base, commit: head, mergedAs, closedAt } = await forge.stateOf(pull);
+    const isClosed = state === 'closed';
+    // A conflict goes to an agent only on the forge's fresh word that the work is not merged.
+    if (isClosed !== (pull.isClosed ?? false) || (conflicts && !mergedAs))
+      journal.emit({ type: 'pull_closed', number, isClosed });
     // One that went into another task's branch reaches the base with that.
-    if (merge?.base !== baseBranch) continue;
+    if (!mergedAs || base !== baseBranch) continue;
     // A reviewer may have added to the branch, and Kelix may have pushed to it since.
     const push =
-      pushes.findLast(({ commit }) => commit === merge.head) ??
-      pushes.findLast(({ at }, index) => index === 0 || at < merge.at);
-    journal.emit({ type: 'pull_merged', number, commit: merge.commit, pushed: push?.commit });
+      pushes.findLast(({ commit }) => commit === head) ??
+      pushes.findLast(({ at }, index) => index === 0 || at < closedAt);
+    journal.emit({ type: 'pull_merged', number, commit: mergedAs, pushed: push?.commit });
   }
 }

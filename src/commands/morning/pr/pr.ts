@@ -5,7 +5,9 @@ import { isOpen, type Standing } from '../../../branch/standing.ts';
 import { readCommits } from '../../../branch/trailers.ts';
 import { detailsOf } from '../../../branch/trial.ts';
 import { findForge } from '../../../forge/find-forge.ts';
-import { branchesOn, fetchBranch, remoteOf } from '../../../forge/remote.ts';
+import type { Forge } from '../../../forge/forge.ts';
+import { branchesOn, fetchPushed, remoteOf } from '../../../forge/remote.ts';
+import type { Checkout } from '../../../git/checkout.ts';
 import type { Project } from '../../../project/project.ts';
 import { requireRun, viewOf } from '../../../report/view.ts';
 import { KelixError } from '../../../util/errors.ts';
@@ -31,7 +33,7 @@ export function openPulls(project: Project, options: PrOptions, terminal: Termin
 
 async function sendRun(run: OpenRun, options: PrOptions, terminal: Terminal): Promise<void> {
   const { project, journal } = run;
-  const { root, checkout, config } = project;
+  const { checkout } = project;
   const standing = await standingNow(run);
   const base = requireSendable(run, standing);
   const remote = remoteOf(checkout, base, options.remote);
@@ -40,12 +42,11 @@ async function sendRun(run: OpenRun, options: PrOptions, terminal: Terminal): Pr
   await followBaseByDay(run, standing);
   run.backlog.takeRequests();
   const view = await viewOf(await Runs.of(project), { runId: journal.state.id });
-  const [theirs, found] = [await branchesOn(checkout, remote), await findForge(root, config, remote)];
+  const [theirs, found] = [await branchesOn(checkout, remote), await findForge(project, remote)];
   const forge = typeof found === 'string' ? undefined : found;
-  if (forge && !theirs.has(base))
-    throw new KelixError(`${remote.name} has no branch ${base}. Push that yourself first.`, 1);
-  await warnOfUnpushed(run, theirs.get(base), terminal);
-  const sending = { run, view: { ...view, run: requireRun(view) }, remote, theirs, forge, options };
+  await warnOfUnpushed(run, forge ? await requireBase(checkout, forge, base) : theirs.get(base), terminal);
+  const pulls = (await forge?.openPulls()) ?? [];
+  const sending = { run, view: { ...view, run: requireRun(view) }, remote, theirs, forge, pulls, options };
   const { heads, problems } = await headsOf(sending, base, options.perTask);
   problems.push(...(await sendAll(sending, heads, options.dryRun ? terminal.tell : terminal.done)));
   for (const branch of leftBehind(sending, heads)) {
@@ -67,6 +68,12 @@ function requireSendable({ journal, commands }: OpenRun, standing: Standing): st
   if (commands.length === 0)
     throw new KelixError('only checked work is pushed, and there are no checks. Set [verify] commands.');
   return baseBranch;
+}
+
+async function requireBase(checkout: Checkout, { repository: { remote } }: Forge, base: string): Promise<string> {
+  const commit = (await branchesOn(checkout, remote, base)).get(base);
+  if (!commit) throw new KelixError(`${remote.name} has no branch ${base}. Push that yourself first.`, 1);
+  return commit;
 }
 
 async function warnOfUnpushed(
@@ -100,7 +107,7 @@ async function reviewersTips({ run, remote, theirs }: Sending): Promise<Map<stri
   for (const { branch, commit, task, iterations } of new Map(pushes.map((one) => [one.branch, one])).values()) {
     const tip = theirs.get(branch);
     if (!task || !tip || tip === commit) continue;
-    await fetchBranch(checkout, remote, branch);
+    await fetchPushed(checkout, remote, `refs/heads/${branch}`);
     const commits = await readCommits(checkout, [`${base}..${tip}`, '--']);
     const has = commits.flatMap((one) => (one.runs.includes(id) ? one.iterations : []));
     if (iterations.every((iteration) => has.includes(iteration))) tips.set(branch, { tip, iterations: has });

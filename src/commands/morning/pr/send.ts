@@ -2,7 +2,7 @@ import { keyOf } from '../../../backlog/task.ts';
 import type { OpenRun } from '../../../branch/open-run.ts';
 import { ownCommits } from '../../../branch/own-commits.ts';
 import { readCommits } from '../../../branch/trailers.ts';
-import type { Forge } from '../../../forge/forge.ts';
+import type { Forge, PullState } from '../../../forge/forge.ts';
 import { push, type Remote } from '../../../forge/remote.ts';
 import { adviceToResolve } from '../../../git/advice.ts';
 import { pushedRef } from '../../../git/refs.ts';
@@ -23,6 +23,8 @@ export interface Sending {
   /** The remote's branches, as they were at the start. */
   theirs: Map<string, string>;
   forge: Forge | undefined;
+  /** The open ones. */
+  pulls: PullState[];
   options: { draft?: boolean; dryRun?: boolean };
 }
 
@@ -92,14 +94,14 @@ function describePlan(sending: Sending, head: Head): string {
 }
 
 async function send(sending: Sending, head: Head): Promise<string> {
-  const { run, view, remote, theirs, forge, options } = sending;
+  const { run, view, remote, theirs, forge } = sending;
   const { journal, repository } = run;
   const { checkout } = run.project;
   const { title: given, ...pushed } = head;
   const title = oneLine(scrub(given), 200);
   const { branch, base, commit } = head;
   const hasNews = isNew(run, head);
-  const open = await forge?.find(branch);
+  const open = sending.pulls.find((one) => one.branch === branch);
   const known = journal.state.pulls.findLast((one) => one.branch === branch);
   if (forge && known && !open && !hasNews)
     return known.isClosed
@@ -112,21 +114,24 @@ async function send(sending: Sending, head: Head): Promise<string> {
   if (!forge)
     return `${isPushed ? `Pushed ${branch} to` : `${branch} is up to date on`} ${remote.name}. It goes onto ${base}.${unfinishedNote(view, head)}`;
 
-  const body = scrub(bodyOf(view, head)).replaceAll(`${checkout.root}/`, '');
-  if (open) await forge.update(open, { base, body });
-  const pull =
-    open ??
-    (await forge.create({
-      head: branch,
-      base,
-      body,
-      title,
-      draft: options.draft ?? false,
-    }));
-  if (known?.number !== pull.number) journal.emit({ type: 'pull_opened', branch, ...pull, remote: remote.name, title });
+  const pull = await openOrUpdate(sending, forge, { ...head, title }, open);
   const answered = await answerComments({ journal, run: view.run, forge, pull, head });
   const did = hasNews ? 'Updated' : 'No new commit for';
   return `${open ? did : 'Opened'} ${pull.url} (${oneLine(title, 60)})${answered}${unfinishedNote(view, head)}`;
+}
+
+async function openOrUpdate({ run, view, remote, options }: Sending, forge: Forge, head: Head, open?: PullState) {
+  const { journal, project } = run;
+  const { branch, title } = head;
+  const body = scrub(bodyOf(view, head)).replaceAll(`${project.root}/`, '');
+  // A fork's branch cannot be the base of a pull request upstream, so a stacked one brings its commits along.
+  const base = forge.repository.remote.name === remote.name ? head.base : (journal.state.baseBranch ?? head.base);
+  if (open) await forge.update(open, { base, body });
+  const { number, url } =
+    open ?? (await forge.create({ head: branch, base, body, title, draft: options.draft ?? false }));
+  if (journal.state.pulls.findLast((one) => one.branch === branch)?.number !== number)
+    journal.emit({ type: 'pull_opened', branch, number, url, remote: remote.name, title });
+  return { number, url };
 }
 
 function unfinishedNote({ backlog }: View, { task: key }: Head): string {

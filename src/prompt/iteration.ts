@@ -45,7 +45,7 @@ export interface Assignment {
 }
 
 // These are in the task's block, since the owner's copy of the template may be older than they are.
-const LACKS = 'if you leave something out, guess, or cannot test it';
+const LACKS = 'only if you leave something out, guess, or cannot test it (the owner then has to read your work)';
 const CAVEAT_FOR_TASK = `${LACKS}: say so in an indented \`caveat: <text>\` line under the task in the backlog`;
 const CAVEAT_FOR_GOAL = `${LACKS}: say so in a line \`caveat: <text>\` of your last message`;
 

@@ -79,6 +79,9 @@ describe('a pull request of kelix auto', { tags: 'long' }, () => {
       [pull.comments, pull.threads[1].comments].map((all) => all.filter(({ by }) => by === 'owner').length),
     ).toEqual([1, 1]);
     expect(pull.body).toContain('Caveat: Before its revision: a guess');
+    hub.say(pull, 'Please add a full stop.');
+    await p.pass();
+    expect(p.prompt(3)).toMatch(/has dealt with these comments.*capital letter.*full stop/s);
   });
 
   test('is revised when a writer rewords the issue', async () => {

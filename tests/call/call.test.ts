@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { project } from '../support/project.ts';
 
-const LIMIT = 'echo "HTTP 429, retry after 0.2s"; exit 1';
+const LIMIT = 'echo "HTTP 429, retry after 3s"; exit 1';
 const QUESTIONS = "printf '```QUESTIONS\\nQ1: Format\\n1. CSV (recommended)\\n2. JSON\\n```\\n'";
 
 test('a call outside a run waits out a limit', async () => {

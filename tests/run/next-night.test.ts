@@ -26,9 +26,10 @@ test("the next night takes in the owner's commits and files, and a reused id is 
   ]);
 });
 
-test('a conflict with new commits stops the run, and its advice works', { tags: 'long' }, async () => {
+test("a conflict between the owner's own commits stops the run, and its advice works", { tags: 'long' }, async () => {
   const p = project({ backlog: numbered(2) });
   await p.expect(0, 'run', '--max-iterations', '1');
+  p.commitOnRunBranch({ 'out/T1': 'amended\n' });
   p.commit({ 'out/T1': 'mine\n' });
   expect(await p.expect(1, 'run')).toMatch(/conflict[\s\S]*out\/T1[\s\S]*git merge main/);
   p.git('switch', '-q', p.branch());
@@ -135,7 +136,7 @@ test('a detached run can be watched, Ctrl-C only detaches, and the machine is ke
 });
 
 test('notify gets JSON on standard input, and its failure harms nothing', async () => {
-  const agent = '[ $N = 1 ] && { echo "HTTP 429, retry after 0.2s"; exit 1; }; true';
+  const agent = '[ $N = 1 ] && { echo "HTTP 429, retry after 5s"; exit 1; }; true';
   const p = project({
     backlog: '- [ ] T1: $(touch pwned)\n',
     agent,

@@ -43,6 +43,10 @@ export async function followPull(pass: Pass, one: AutoTask, pull: PullState, hea
     branch: pull.branch,
     from: head,
     on: { pull, comments: review.comments },
+    asked: review.comments
+      .filter(({ id }) => mark.taken.includes(id))
+      .map(describeRequest)
+      .join('\n'),
     answers: onPull.map(({ id, url }) => ({ id, url })),
     mark: { ...mark, wording: one.wording, taken, revisions, hasCi: mark.hasCi || ci !== 'none', doubts },
     askers: requests.map(({ author }) => author),

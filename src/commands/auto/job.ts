@@ -19,6 +19,8 @@ export interface Job {
   from?: string;
   on?: Question['on'];
   revise?: string;
+  /** What was asked for on the pull request before. A reviewer would take that work for no part of the task. */
+  asked?: string;
   /** The comments on the pull request that it answers. */
   answers: Pick<Comment, 'id' | 'url'>[];
   mark: Omit<PullMark, 'commit' | 'verdict'> & Partial<PullMark>;
@@ -52,10 +54,12 @@ export const saveJob = ({ folder, job }: Pick<JobRun, 'folder' | 'job'>): void =
   writeJson(join(folder, 'job.json'), { ...job, on: job.on && { ...job.on, comments: [] } });
 
 const KEPT = 'The worktree holds the earlier work, uncommitted, on top of the newest base.';
+const ASKED = 'It has dealt with these comments, which are a part of the task:';
 
 /** A backlog with just this task. */
-export function backlogFor({ task, revise }: Job): Backlog {
-  const notes = revise ? { ...task.notes, revise: scrub(`${KEPT}\n\n${revise}`) } : task.notes;
+export function backlogFor({ task, revise, asked }: Job): Backlog {
+  const earlier = asked ? `\n\n${ASKED}\n${asked}` : '';
+  const notes = revise ? { ...task.notes, revise: scrub(`${KEPT}${earlier}\n\n${revise}`) } : task.notes;
   return parseBacklog(editBacklog(parseBacklog('# Backlog\n\n'), [], [{ ...task, status: 'ready', notes }]));
 }
 

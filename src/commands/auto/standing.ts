@@ -26,7 +26,7 @@ function describeStage({ stage, text, pull, verdict }: Followed): string {
     waiting: 'Kelix will work on this.',
     working: 'Kelix is working on this.',
     asked: 'Kelix waits for an answer to its question.',
-    open: `Kelix has opened ${pull?.url} for this${verdict ? `, and calls the work ${VERDICT_WORDS[verdict]}` : ''}.`,
+    open: `Kelix has opened ${pull?.url} for this${verdict ? `. Its verdict: ${VERDICT_WORDS[verdict]}` : ''}.`,
     merged: `${pull?.url} is merged.`,
     dropped: `${pull?.url} was closed without a merge, so Kelix has dropped this. To start over, take the label off and put it on again.`,
     stopped: 'Kelix has stopped work on this.',

@@ -35,8 +35,10 @@ export function statusRows(view: View): Row[] {
   const { auto, news, noNews } = view;
   const unasked = noNews ? [row('dim', `The forge could not be asked about the pull requests: ${noNews}`)] : [];
   if (!auto) return [...nightRows(view), ...unasked];
-  // A project that only `kelix auto` works on has no night to tell of.
-  const rest = view.run ? [row('plain', ''), ...nightRows(view)] : attentionRows(needsAttention(view));
+  // A project that only `kelix auto` works on has no night to tell of, and builds on the remote's base.
+  const rest = view.run
+    ? [row('plain', ''), ...nightRows(view)]
+    : attentionRows(needsAttention({ ...view, behind: undefined }));
   return [...autoRows(auto.state, auto.isLive, news), ...rest, ...unasked];
 }
 

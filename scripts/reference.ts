@@ -1,13 +1,17 @@
+import { readFileSync } from 'node:fs';
 import type { Command } from 'commander';
 import * as z from 'zod';
 import { createProgram } from '../src/cli/program.ts';
 import { configSchema } from '../src/config/schema.ts';
+import { editablePrompts, fingerprintOf } from '../src/prompt/files.ts';
 import { table } from '../src/report/markdown/syntax.ts';
 import { fleetSchema } from '../src/run/fleet/config.ts';
 
 const MADE = '<!-- Made from the code by `npm run docs`. -->';
 
-/** The pages that are made from the code, by their path. */
+const SHIPPED = 'assets/shipped-prompts.txt';
+
+/** The files that are made from the code, by their path. */
 export const referencePages = (): Record<string, string> => ({
   'docs/commands.md': page([
     '# Commands',
@@ -15,6 +19,7 @@ export const referencePages = (): Record<string, string> => ({
     "Every command works from any folder of the project, and takes `--path <dir>`. A flag may be shortened to a prefix that only it has. Exit 0 is success, 1 is work that failed, and 2 is bad usage or config; [runs.md](runs.md#how-a-run-ends) has a run's codes. `status` and `stop` work with a broken config, and `doctor` exits 1 for whatever it finds. `NO_COLOR` turns colour off, and `KELIX_DEBUG=1` shows where an unexpected error happened.",
     ...createProgram().commands.flatMap((command) => commandBlocks(command, 'kelix')),
   ]),
+  [SHIPPED]: withPrompts(readFileSync(SHIPPED, 'utf8')),
   'docs/config.md': page([
     '# Configuration',
     MADE,
@@ -23,6 +28,15 @@ export const referencePages = (): Record<string, string> => ({
     ...tableBlocks(fleetSchema, 'fleet.toml: '),
   ]),
 });
+
+/** Every version stays listed, so that an unedited copy of any is known as that. */
+function withPrompts(listed: string): string {
+  const all = new Set([
+    ...listed.split('\n').filter(Boolean),
+    ...editablePrompts().map(([, text]) => fingerprintOf(text)),
+  ]);
+  return `${[...all].sort().join('\n')}\n`;
+}
 
 const page = (blocks: string[]) => `${blocks.join('\n\n')}\n`;
 

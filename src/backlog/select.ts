@@ -31,12 +31,18 @@ export function selectable(backlog: Backlog, preference: Preference): Task[] {
 export function compareRank(a: Task, b: Task, { phase }: Preference): number {
   const phaseRank = (task: Task) => (!phase || task.phase === phase ? 0 : task.phase ? 2 : 1);
   return (
-    Number(b.by === 'owner') - Number(a.by === 'owner') ||
+    Number(isOwners(b)) - Number(isOwners(a)) ||
     Number(b.status === 'ready') - Number(a.status === 'ready') ||
     phaseRank(a) - phaseRank(b) ||
     b.priority - a.priority
   );
 }
+
+/** These only propose a task, so one of theirs is ready by the owner's word. */
+const PROPOSERS = ['kelix', 'github', 'gitea', 'linear'];
+
+const isOwners = ({ by, status, parent }: Task): boolean =>
+  by === 'owner' || (PROPOSERS.includes(by) && status === 'ready' && !parent);
 
 const isWanted = (task: Task, { autonomy }: Preference): boolean =>
   !task.broken && (task.status === 'ready' || (task.status === 'proposed' && autonomy === 'high'));

@@ -1,4 +1,4 @@
-import { hash } from '../util/text.ts';
+import { hash, oneLine } from '../util/text.ts';
 
 export const STATUSES = ['ready', 'proposed', 'blocked', 'done'] as const;
 export type Status = (typeof STATUSES)[number];
@@ -104,6 +104,13 @@ export const DROPPED = 'Dropped by the owner';
 
 export const isDropped = ({ status, notes }: NewTask): boolean =>
   status === 'blocked' && Boolean(notes.diagnosis?.startsWith(DROPPED));
+
+/** The reason stands between the first words and the advice. */
+export const reasonForDrop = (task: NewTask): string | undefined =>
+  isDropped(task) ? /^[^.:]*: (.*)\. `git show /s.exec(task.notes.diagnosis ?? '')?.[1] : undefined;
+
+/** The owner knows their own tasks by their ids, and those that an agent filed not at all. */
+export const nameOf = ({ id, title, by }: NewTask): string => (by === 'kelix' ? `${id} (${oneLine(title, 80)})` : id);
 
 /** Starts the rationale of a task whose words are not the owner's own. */
 export const IMPORTED = 'imported from ';

@@ -1,7 +1,8 @@
 import type { TaskChange } from '../backlog/overlay.ts';
 import { keyOf } from '../backlog/task.ts';
 import { workOn } from '../state/state.ts';
-import { gist, short, some } from '../util/text.ts';
+import { gist } from '../util/excerpt.ts';
+import { short, some } from '../util/text.ts';
 import { requireMovable } from './move.ts';
 import type { OpenRun } from './open-run.ts';
 import { keysOf, movedLandings, type OwnCommit } from './own-commits.ts';
@@ -65,7 +66,7 @@ async function noteConflicts({ repository, journal }: OpenRun, misfits: Misfit[]
     const key = misfit.landing?.task.key ?? '';
     const own = going.filter(({ landing }) => landing?.task.key === key).map(({ commit }) => commit);
     const patches = await Promise.all(own.map((commit) => repository.patch(commit)));
-    const printed = red ? `\n${gist(red.failure.excerpt || red.failure.output, 12)}\n` : ' ';
+    const printed = red ? `\n${gist(red.failure.output, 12)}\n` : ' ';
     const failure = {
       iteration: misfit.iteration ?? 0,
       outcome: 'conflict',

@@ -6,10 +6,9 @@ import { column } from '../config/ecosystems/table.ts';
 import type { Config } from '../config/schema.ts';
 import type { Checkout } from '../git/checkout.ts';
 import { splitZ } from '../git/git.ts';
-import { HINT } from '../sandbox/hints.ts';
+import { gistWithLog, HINT, withLog } from '../util/excerpt.ts';
 import { findExecutable, isWithin } from '../util/files.ts';
-import { gist, oneLine } from '../util/text.ts';
-import type { Failure } from './job.ts';
+import { type Failure, saidIn } from './job.ts';
 
 const FIXES = {
   setup: 'Fix it, or [worktree] setup.',
@@ -18,7 +17,7 @@ const FIXES = {
   check: 'If it passes in your checkout, commit what it needs, or add that to [worktree] setup or copy.',
 };
 
-/** Why the owner's own commit fails on a clean checkout: a line with the cause and the log, then the end of the output. */
+/** Why the owner's own commit fails on a clean checkout: a line with the cause, and then the excerpt. */
 export async function explainFailure(
   checkout: Checkout,
   config: Config,
@@ -32,14 +31,13 @@ export async function explainFailure(
     (await siblingFolder(checkout, config, failure)) ??
     aboutReports(checkout, config, failure);
   const output = failure.output.split('\n').filter((line) => !(cause && line.startsWith(HINT)));
-  return [`${failure.reason}. ${cause ?? FIXES[failure.stage]} The log is ${log}`, ...output].join('\n');
+  return withLog([`${failure.reason}. ${cause ?? FIXES[failure.stage]}`, ...output].join('\n').trimEnd(), log);
 }
 
 /** An explanation with only the telling lines of its output, for a terminal. */
 export function inBrief(explanation: string): string {
   const [cause = '', ...output] = explanation.split('\n');
-  const lines = [...gist(output.join('\n'), 8).split('\n'), ...output.filter((line) => line.startsWith(HINT))];
-  return [cause, ...new Set(lines.map((line) => oneLine(line, 200)).filter(Boolean))].join('\n');
+  return `${cause}\n${gistWithLog(output.join('\n'), 10)}`.trimEnd();
 }
 
 function aboutReports({ root }: Checkout, { verify }: Config, { ofReport, tests }: Failure): string | undefined {
@@ -54,21 +52,21 @@ function aboutReports({ root }: Checkout, { verify }: Config, { ofReport, tests 
 const NOT_FOUND =
   /([\w.+-]+): (?:command )?not found$|env: ['‘]?([\w.+-]+)['’]?: No such file|make(?:\[\d+\])?: ([\w.+-]+): No such file/gm;
 
-export function missingTool({ output }: Pick<Failure, 'output'>): string | undefined {
-  const names = [...output.matchAll(NOT_FOUND)].map(([, ...groups]) => groups.find(Boolean) ?? '');
+export function missingTool(failure: Pick<Failure, 'output' | 'printed'>): string | undefined {
+  const names = [...saidIn(failure).matchAll(NOT_FOUND)].map(([, ...groups]) => groups.find(Boolean) ?? '');
   const tool = names.find((name) => !findExecutable(name));
   return tool && `The program ${tool} is not on PATH. Install it, or have [worktree] setup install it.`;
 }
 
 /** A worktree has no neighbours, so a path that leaves the repository finds nothing there. */
-async function siblingFolder(checkout: Checkout, { verify, worktree }: Config, { output }: Failure) {
+async function siblingFolder(checkout: Checkout, { verify, worktree }: Config, failure: Failure) {
   const specs = column('manifests').map((name) => `:(glob)**/${name}`);
   const manifests = splitZ((await checkout.git(['ls-files', '-z', '--', ...specs])).text).map(checkout.fromRoot);
   const project = projectAt(checkout.root);
   const places = [
     ...manifests.map((path) => ({ who: path, folder: dirname(path), text: project.read(path) })),
     { who: 'Your config', folder: '.', text: [...verify.commands, ...(worktree.setup ?? [])].join('\n') },
-    { who: 'It', folder: '.', text: output },
+    { who: 'It', folder: '.', text: saidIn(failure) },
   ];
   for (const { who, folder, text } of places) {
     const leadsOut = (path: string) => {

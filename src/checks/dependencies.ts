@@ -10,6 +10,7 @@ import type { Log } from '../process/log.ts';
 import type { Access } from '../sandbox/confinement.ts';
 import { type Launcher, runShell, type ShellResult } from '../sandbox/launcher.ts';
 import { matcher } from '../util/glob.ts';
+import { oneLine } from '../util/text.ts';
 import { copyOwnersFiles } from './copy.ts';
 import { InstalledFiles } from './installed-files.ts';
 import { installersIn, planRebuild, type Rebuild, type Setup } from './setup.ts';
@@ -23,6 +24,7 @@ export interface Preparation {
   env: NodeJS.ProcessEnv;
   log: Log;
   signal: AbortSignal;
+  onProgress?: (doing: string) => void;
 }
 
 /** One full install, which later commits can use while their manifests are the same. */
@@ -138,7 +140,7 @@ export class Dependencies {
 
   async #run(
     commands: string[],
-    { setup, env, log, signal }: Preparation,
+    { setup, env, log, signal, onProgress }: Preparation,
     hasRegistries: (command: string) => boolean,
   ) {
     const { place } = this;
@@ -151,6 +153,7 @@ export class Dependencies {
       timeoutSeconds: setup.timeoutSeconds,
     };
     for (const command of commands) {
+      onProgress?.(`running setup: ${oneLine(command, 100)}`);
       const result = await runShell(this.#launcher, command, { ...where, registries: hasRegistries(command) });
       if (result.exitCode !== 0) return result;
     }

@@ -39,12 +39,12 @@ export const checkJobSchema = z.object({
 const failureSchema = z.object({
   stage: z.enum(['setup', 'service', 'check', 'cluster']),
   reason: z.string(),
-  /** The end of the output. */
+  /** Its excerpt, and the end of the output as it was printed. */
   output: z.string(),
+  printed: z.string().optional(),
   command: z.string().optional(),
-  /** The tests that failed, as far as they are named, and the output from the first of them on. */
+  /** The tests that failed, as far as they are named. */
   tests: z.array(z.string()).optional(),
-  excerpt: z.string().optional(),
   /** It is the task's own `verify:` that failed. */
   ofTask: z.boolean().optional(),
   /** A JUnit report is missing, stale or cut short. */
@@ -71,6 +71,10 @@ export const checkReportSchema = z.object({
 export type CheckJob = z.infer<typeof checkJobSchema>;
 export type CheckReport = z.infer<typeof checkReportSchema>;
 export type Failure = z.infer<typeof failureSchema>;
+
+/** All that is kept of a failure's output, to tell its cause by. */
+export const saidIn = (failure: Pick<Failure, 'output' | 'printed'> | undefined): string =>
+  [failure?.output, failure?.printed].join('\n');
 
 export interface CheckRequest
   extends Pick<CheckJob, 'commit' | 'commands' | 'log'>,

@@ -1,11 +1,13 @@
 import { type Launcher, pathFor, runShell, type ShellOptions, type ShellResult } from '../sandbox/launcher.ts';
 import { scrub } from '../secrets/secrets.ts';
 import type { Check } from '../state/events.ts';
-import { clip, count, oneLine, some, tail } from '../util/text.ts';
+import { describeOutput, describeTests } from '../util/excerpt.ts';
+import { count, oneLine, some } from '../util/text.ts';
 import type { CheckJob, CheckReport, Failure } from './job.ts';
 import { type TestCase, UNNAMED } from './results/junit.ts';
 import { failuresAndNamesakes, newFailures, plainlyNew } from './results/known.ts';
-import { PrintedFailures, withoutInternals } from './results/printed.ts';
+import { tidied } from './results/messages.ts';
+import { PrintedFailures } from './results/printed.ts';
 import { Reports } from './results/reports.ts';
 import type { Execution } from './workspace.ts';
 
@@ -78,12 +80,7 @@ export class Round {
     const check = { command, exitCode, durationMs, timedOut: how === 'timeout', flaky: false };
     this.#checks.push(check);
     if (exitCode === 0) return { check };
-    const named = {
-      command,
-      tests: printed.names(this.#shownRoot),
-      excerpt: printed.excerpt(this.#shownRoot),
-      cutOff: how !== 'exit',
-    };
+    const named = { command, ...printed.read(this.#shownRoot), cutOff: how !== 'exit' };
     return {
       check,
       failure: { ...describeFailure('check', result), ...named },
@@ -97,7 +94,15 @@ export class Round {
     const { known } = this.#job;
     const { cases, problem } = reports.read();
     if (failure?.cutOff) return failure;
-    if (problem) return { stage: 'check', command, reason: problem, output: failure?.output ?? '', ofReport: true };
+    if (problem)
+      return {
+        stage: 'check',
+        command,
+        reason: problem,
+        output: failure?.output ?? '',
+        printed: failure?.printed,
+        ofReport: true,
+      };
     const all = [...cases, ...(cases.length && hasUnhandledErrors ? [UNHANDLED] : [])].map((one) => this.#add(one));
     const failed = all.filter(({ status }) => status === 'failed');
     if (failed.length === 0) return failure;
@@ -136,17 +141,15 @@ export class Round {
 export function describeFailure(stage: 'setup' | 'check', { command, how, exitCode, output }: ShellResult): Failure {
   const what = stage === 'setup' ? 'the setup command' : 'the check';
   const reason = `${what} \`${command}\` ${how === 'timeout' ? 'timed out' : `failed with exit ${exitCode}`}`;
-  return { stage, reason, output };
+  return { stage, reason, output: describeOutput(output), printed: output };
 }
 
 function failingTests(command: string, failed: Labelled[], failure: Failure | undefined): Failure {
   const tests = failed.map(({ label }) => label);
-  const told = failed
-    .slice(0, 5)
-    .map(({ label, message }) => `FAILED ${label}\n${clip(scrub(withoutInternals(message)), 1200)}`.trim());
-  const output = told.join('\n');
+  const told = failed.map(({ label, message }) => ({ name: label, message: scrub(tidied(message.split('\n'))) }));
   const reason = `${count(tests.length, 'test')} of the check \`${command}\` failed (${oneLine(some(tests), 200)})`;
   // Why a file did not load is in the output alone.
-  const more = failure?.output ? `\n\nThe check printed:\n${tail(withoutInternals(failure.output), 2000)}` : '';
-  return { stage: 'check', command, reason, tests, output: output + more, excerpt: output };
+  const isUntold = told.some(({ message }) => /^(\W*(test )?failed\b.*)?$/is.test(message));
+  const more = isUntold && failure?.output ? `\n\nThe check printed:\n${failure.output}` : '';
+  return { stage: 'check', command, reason, tests, output: describeTests(told) + more, printed: failure?.printed };
 }

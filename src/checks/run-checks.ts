@@ -55,7 +55,16 @@ async function runOnce(
   const { launcher } = workspace;
   const { dependencies } = workspace.open(job.worktree);
   const env = slotVariables(job.slot, job.services);
-  const failed = await dependencies.prepare({ head: commit, tree, setup, env, log, signal, isForChecks: true });
+  const failed = await dependencies.prepare({
+    head: commit,
+    tree,
+    setup,
+    env,
+    log,
+    signal,
+    onProgress,
+    isForChecks: true,
+  });
   if (failed) return { checks: [], failure: describeFailure('setup', failed) };
   const { place } = dependencies;
   const where = { ...place, env: { ...place.env, ...env }, log, signal, timeoutSeconds, isCutOff };

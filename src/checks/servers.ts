@@ -1,6 +1,6 @@
 import { type Listener, listenersFor, sockets } from '../process/listeners.ts';
 import { pause } from '../util/async.ts';
-import type { CheckReport } from './job.ts';
+import { type CheckReport, saidIn } from './job.ts';
 import { NoVerdict } from './ports.ts';
 import type { Execution, Workspace } from './workspace.ts';
 
@@ -40,7 +40,7 @@ async function cutOff(
     workspace.passesCutOff ||= !report.failure;
     return report;
   }
-  if (report?.failure && workspace.passesCutOff && !LACKS_NETWORK.test(report.failure.output))
+  if (report?.failure && workspace.passesCutOff && !LACKS_NETWORK.test(saidIn(report.failure)))
     return { ...report, failure: { ...report.failure, output: `${report.failure.output}\n${CUT_OFF}` } };
   throw new NoVerdict(
     `a server of your checkout (${name}, pid ${pid}) was used on port ${port} during the checks, so they give no verdict: it serves your copy of the code. Stop it, and try again. [verify] services can start one for the checks.`,
@@ -68,7 +68,7 @@ async function watch(workspace: Workspace, round: () => Promise<CheckReport>) {
   note();
   // The checks have ended, so a connection that is still open is someone else's, such as a browser's.
   const reached = [...seen.values()].flatMap(({ port, isOpen }) => (isOpen ? [] : port));
-  const wantedPort = /EADDRINUSE|address already in use|port.*already (in )?used?/i.test(report.failure?.output ?? '');
+  const wantedPort = /EADDRINUSE|address already in use|port.*already (in )?used?/i.test(saidIn(report.failure));
   const used: Listener[] = [];
   for (const server of servers.values())
     if ((wantedPort || reached.includes(server.port)) && (await isKnown(workspace, server.port))) used.push(server);

@@ -37,7 +37,8 @@ function addPlan(program: Command): void {
   const spec = {
     usage: 'plan [goal...]',
     summary: 'turn a goal into a roadmap and proposed tasks',
-    details: 'The agent first asks you a few questions: on a terminal, or else through a QUESTIONS.md.',
+    details:
+      'The agent first asks you a few questions: on a terminal, or else through a QUESTIONS.md. Without a goal, it goes on with the plan that is not finished.',
     examples: ['kelix plan "Add CSV export"', 'kelix plan --goal-file GOAL.md --yes'],
   };
   define<{ goalFile?: string; yes?: boolean }>(program, spec, async (root, { goalFile, yes = false }, words) => {

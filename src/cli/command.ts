@@ -59,6 +59,9 @@ export const wholeNumber =
     throw new InvalidArgumentError(`Give a whole number from ${least} to ${most.toLocaleString('en-US')}.`);
   };
 
+/** Newer flags start in the same way. */
+const KEEP_THEIR_PREFIXES = ['--max-iterations', '--agent', '--run-id'];
+
 /** Scripts written for the Python Kelix may shorten a flag to any prefix that only it has. */
 export function expandFlags(program: Command, argv: string[]): string[] {
   let command = program;
@@ -71,10 +74,9 @@ export function expandFlags(program: Command, argv: string[]): string[] {
     command = command.commands.find((sub) => sub.name() === word) ?? command;
     const [, flag, value = ''] = /^(--[\w-]+)(=.*)?$/s.exec(word) ?? [];
     const near = flag ? command.options.filter(({ long }) => long?.startsWith(flag)) : [];
-    // --max was short for --max-iterations before the budgets came.
     const option =
       near.find(({ long }) => long === flag) ??
-      (near.length === 1 ? near[0] : near.find(({ long }) => long === '--max-iterations'));
+      (near.length === 1 ? near[0] : near.find(({ long }) => KEEP_THEIR_PREFIXES.includes(long ?? '')));
     isValue = option?.required === true && !value;
     return option?.long ? option.long + value : word;
   });

@@ -105,13 +105,17 @@ function addPrompt(program: Command): void {
   const spec = {
     usage: 'prompt [task]',
     summary: 'print the next prompt, without calling an agent',
-    examples: ['kelix prompt', 'kelix prompt T3 --json'],
+    details:
+      'With --copy it writes one of its prompts into .kelix/prompts/, where your edits take the place of the original.',
+    examples: ['kelix prompt', 'kelix prompt T3 --json', 'kelix prompt --copy iteration'],
   };
-  define<{ json?: boolean }>(program, spec, async (root, { json }, [id]) => {
-    const [{ previewPrompt }, { print, printJson, printRaw, warn }] = await Promise.all([
+  define<{ json?: boolean; copy?: string }>(program, spec, async (root, { json, copy }, [id]) => {
+    const [{ copyPrompt }, { previewPrompt }, { print, printJson, printRaw, say, warn }] = await Promise.all([
+      import('../prompt/files.ts'),
       import('../commands/learning/preview.ts'),
       import('./terminal/output.ts'),
     ]);
+    if (copy !== undefined) return say('ok', `Wrote ${copyPrompt(root, copy)}. Edit it, or delete it to go back.`);
     const { prompt, task, items, warnings } = await previewPrompt(root, id);
     for (const warning of warnings) warn(warning);
     if (json) return printJson({ task, chars: prompt.length, items, prompt });
@@ -120,7 +124,9 @@ function addPrompt(program: Command): void {
       [{ tone: 'info', text: `The prompt for ${task} has ${prompt.length.toLocaleString('en-US')} characters.` }],
       process.stderr,
     );
-  }).option('--json', 'print JSON, with what went in and why');
+  })
+    .option('--json', 'print JSON, with what went in and why')
+    .option('--copy <name>', 'copy a prompt for editing, such as iteration, review or plan');
 }
 
 function addDiagnose(program: Command): void {

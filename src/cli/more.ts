@@ -1,6 +1,5 @@
 import { resolve } from 'node:path';
 import { type Command, Option } from 'commander';
-import type { Examination } from '../commands/more/doctor/result.ts';
 import type { Policy } from '../policy/policy.ts';
 import type { RunOptions } from '../run/start/preflight.ts';
 import { define, wholeNumber } from './command.ts';
@@ -108,20 +107,9 @@ function addDoctor(program: Command): void {
       'Looks at git, the config, the backlog, the agent and its guards, and runs setup and your checks in a scratch worktree. It spends no tokens without --live.',
     examples: ['kelix doctor', 'kelix doctor --live'],
   };
-  define<{ live?: boolean; json?: boolean }>(program, spec, async (root, { live = false, json }) => {
-    const [{ examine }, { abortOnSignals }, { printJson, say }] = await Promise.all([
-      import('../commands/more/doctor/doctor.ts'),
-      import('./terminal/signals.ts'),
-      import('./terminal/output.ts'),
-    ]);
-    const checks: Examination[] = [];
-    for await (const check of examine(root, live, abortOnSignals())) {
-      checks.push(check);
-      if (!json) say(check.level, `${check.name}: ${check.text.replaceAll('\n', '\n  ')}`);
-    }
-    if (json) printJson({ checks });
-    return checks.some(({ level }) => level === 'fail') ? 1 : 0;
-  })
+  define<{ live?: boolean; json?: boolean }>(program, spec, async (root, options) =>
+    (await import('./actions/doctor.ts')).runDoctor(root, options),
+  )
     .option('--live', 'also make one small agent call, to see that it can edit')
     .option('--json', 'print JSON');
 }

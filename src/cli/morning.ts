@@ -76,13 +76,14 @@ function addDrop(program: Command): void {
     summary: "take a task's commits off the run branch",
     details:
       'The commits after them must pass your checks again. The work stays reachable, and the task is not done again until you retry it.',
-    examples: ['kelix drop T2', 'kelix drop T2 --with-dependents'],
+    examples: ['kelix drop T2 --reason "The option is never used"', 'kelix drop T2 --with-dependents'],
   };
   define<DropOptions>(program, spec, (root, options, [id = '']) =>
     byDay(root, async (project, terminal) =>
       terminal.done(await (await import('../commands/morning/drop.ts')).dropTask(project, id, options, terminal)),
     ),
   )
+    .option('--reason <text>', 'what is wrong with the work, for the next agent')
     .option('--with-dependents', 'also drop the tasks that need it')
     .option(...RUN_ID);
 }

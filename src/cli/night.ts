@@ -13,7 +13,7 @@ function addInit(program: Command): void {
     usage: 'init',
     summary: 'set Kelix up in this repository',
     details:
-      'Writes .kelix/, with the checks and the agent that it finds. It never overwrites a file. In a subfolder with checks of its own, and no .kelix above it, that folder becomes the project.',
+      'Finds your agent and your checks, tries those on a clean checkout, and writes .kelix/. It never overwrites a file. In a subfolder with checks of its own, and no .kelix above it, that folder becomes the project.',
     examples: ['kelix init', 'kelix init --agent claude'],
   };
   define<{ agent?: string; fromSpec?: string; here?: boolean; path?: string }>(program, spec, async (root, options) => {
@@ -25,7 +25,7 @@ function addInit(program: Command): void {
     .option('--from-spec <name>', 'also import the tasks of this Kiro spec');
 }
 
-type RunFlags = RunOptions & { goalFile?: string; detach?: boolean };
+type RunFlags = RunOptions & { goalFile?: string; detach?: boolean; agents?: number };
 
 function addRun(program: Command): void {
   const spec = {
@@ -36,6 +36,7 @@ function addRun(program: Command): void {
     examples: [
       'kelix run --max-iterations 25',
       'kelix run --agent claude --max-cost 20 --until 07:00',
+      'kelix run --agents 4',
       'kelix run --goal "Port the parser to TypeScript"',
     ],
   };
@@ -44,16 +45,24 @@ function addRun(program: Command): void {
       throw new KelixError(
         '`kelix run` takes no text. Queue a task with `kelix add "…"`, or work toward a goal with --goal "…".',
       );
-    const [{ preflight }, { detachNight, runNight }, { readGoal }] = await Promise.all([
+    const [{ preflight }, { detachNight, runNight }, { readGoal }, { loadFleet }] = await Promise.all([
       import('../run/start/preflight.ts'),
       import('./actions/night.ts'),
       import('./actions/goal.ts'),
+      import('../run/fleet/config.ts'),
     ]);
     if (options.detach) return detachNight(root);
-    return runNight(await preflight(root, { ...options, goal: readGoal(options.goal, options.goalFile) }), 'run');
+    const [goal, { agents = 1 }] = [readGoal(options.goal, options.goalFile), options];
+    const fleet = agents > 1 ? loadFleet(root, undefined, agents) : undefined;
+    return runNight(await preflight(root, { ...options, goal }, fleet), 'run');
   });
   withNightOptions(command)
     .allowExcessArguments()
+    .addOption(
+      new Option('--agents <n>', 'work on this many tasks at once; --max-iterations counts for each')
+        .argParser(wholeNumber(1, 64))
+        .conflicts(['goal', 'goalFile', 'role', 'runId']),
+    )
     .option('--role <text>', 'a role for the agent, put into each prompt')
     .addOption(new Option('--goal <text>', 'work toward this goal instead of the backlog').conflicts('goalFile'))
     .addOption(new Option('--run-id <id>', 'go on with this open run').conflicts(['goal', 'goalFile', 'fresh']))

@@ -2,6 +2,7 @@ import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Answer, troubleOf } from '../agents/answer.ts';
 import { createAgents } from '../agents/registry.ts';
+import type { Progress } from '../branch/trial.ts';
 import { budgetOf, Spending } from '../call/budget.ts';
 import { AgentCalls } from '../call/call.ts';
 import type { Workspace } from '../checks/workspace.ts';
@@ -37,6 +38,7 @@ export interface ScratchRequest extends Project {
   listener?: Listener;
   /** Called before each agent call, which may take minutes. */
   onAsk?: () => void;
+  progress?: Progress;
 }
 
 export async function withScratchCopy<T>(

@@ -27,7 +27,7 @@ export function sumUp({ changes, review, evidence }: Facts, measured: Measured):
   }));
   const missed = survived.filter(({ harmless }) => !harmless).length;
   const proof = shown && afterMutants(shown, plan, { caught: fates.caught.length, missed });
-  const output = clip(red.map(({ failure }) => failure.excerpt || failure.output).join('\n'), 4000);
+  const output = clip(red.map(({ failure }) => failure.output).join('\n'), 4000);
   const text = clip(red.flatMap(({ test }) => test.text ?? []).join('\n\n'), 8000);
   const findings = {
     mutants: { tried: fates.caught.length + survived.length, survived },

@@ -1,5 +1,5 @@
 const LINTER =
-  /lint|(?<![-\w.])(fmt|gofmt|format|prettier|biome|ruff|flake8|black|isort|clippy|vet|knip|xo|standard|rubocop|tsd|type-?check|mypy|pyright)(?![\w/])|tsc\b.*--noEmit/i;
+  /lint|(?<![-\w.])(fmt|gofmt|format|prettier|biome|ruff|flake8|black|isort|clippy|vet|knip|xo|standard|rubocop|tsd|type-?check|mypy|pyright|pre-commit|lefthook|spotless|checkstyle|check[-:]types|types?:check)(?![\w/])|tsc\b.*--noEmit/i;
 const RUNS_SCRIPT = /^(?:corepack )?(?:npm|pnpm|yarn|bun)(?: run(?:-script)?)?(?: -s| --silent)? ([\w:.-]+)$/;
 const DEEPEST = 4;
 

@@ -53,7 +53,7 @@ function meetTests(facts: Facts, tests: ReviewersTest[], all: ReviewersTest[]): 
   if (isWanted(tried) || tried.red.length === 0 || facts.evidence?.disputed) return tried;
   const reason = `the reviewer's tests fail on it: ${some(tried.red.map(({ test }) => test.path))}`;
   const said = facts.review && ('reason' in facts.review ? facts.review.output : facts.review.remarks);
-  const printed = tried.red.map(({ failure }) => failure.excerpt || failure.output).join('\n');
+  const printed = tried.red.map(({ failure }) => failure.output).join('\n');
   const output = [said && `The reviewer said: ${clip(said, 1200)}`, clip(printed, 2600)].filter(Boolean).join('\n\n');
   return { kind: 'refused', reason, output, sentBack: all };
 }

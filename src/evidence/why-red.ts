@@ -1,4 +1,4 @@
-import type { CheckReport, Failure } from '../checks/job.ts';
+import { type CheckReport, type Failure, saidIn } from '../checks/job.ts';
 
 /** `coverage` and `late lint` come after the tests have passed. With the last three, nothing is known of the tests. */
 export type WhyRed = 'test' | 'timeout' | 'coverage' | 'late lint' | 'lint' | 'compiler' | 'no answer';
@@ -16,11 +16,11 @@ const NOT_LOADED =
 
 /** What made a round red. A check that fails without a word is a test, since linters and compilers always explain. */
 export function whyRed({ checks }: CheckReport, failure: Failure): WhyRed {
-  const { stage, cutOff, ofReport, tests = [], excerpt = '' } = failure;
+  const { stage, cutOff, ofReport, tests = [] } = failure;
   if (checks.at(-1)?.timedOut) return 'timeout';
   if (stage !== 'check' || cutOff) return 'no answer';
   // A package manager echoes the script that it runs, which may name a linter.
-  const said = `${excerpt}\n${failure.output}`.replace(/^[>$] .*/gm, '');
+  const said = saidIn(failure).replace(/^[>$] .*/gm, '');
   if (COMPILER.test(said)) return 'compiler';
   if (TYPES.test(said)) return TESTS_PASSED.test(said) && !TEST_FAILED.test(said) ? 'late lint' : 'lint';
   if (tests.length || TEST_FAILED.test(said)) return 'test';

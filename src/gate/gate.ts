@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import { noOutcomes, overlay } from '../backlog/overlay.ts';
 import type { OpenRun } from '../branch/open-run.ts';
 import type { AgentCalls } from '../call/call.ts';
@@ -9,6 +10,7 @@ import { review } from '../evidence/review/review.ts';
 import { newFiles } from '../evidence/review/written-tests.ts';
 import type { Halt } from '../project/halt.ts';
 import { assignmentFor, taskSlot } from '../prompt/iteration.ts';
+import { withLog } from '../util/excerpt.ts';
 import type { Baseline } from './baseline.ts';
 import { finishedBy, holdsUnder } from './finishes.ts';
 import { changesOnLanding } from './outcome.ts';
@@ -66,11 +68,13 @@ export class Gate {
   }
 
   /** `worker` is whose work it is, if anyone's. */
-  check(job: CheckJob, signal: AbortSignal, worker?: string): Promise<CheckReport> {
+  async check(job: CheckJob, signal: AbortSignal, worker?: string): Promise<CheckReport> {
     const { check, journal } = this.#parts.run;
     const ofMutant = job.mutant && `seeing whether the tests notice a fault in ${job.mutant.path}`;
     const onProgress = (doing: string) => journal.emit({ type: 'activity', worker, doing: ofMutant ?? doing });
-    return check(job, { signal, onProgress });
+    const { failure, ...report } = await check(job, { signal, onProgress });
+    const log = join(journal.folder, job.log);
+    return { ...report, failure: failure && { ...failure, output: withLog(failure.output, log) } };
   }
 
   async review(submission: TaskSubmission, commit: string, found: ForReviewer): Promise<Review> {

@@ -5,7 +5,8 @@ import { type Backlog, keyOf, type NewTask } from '../backlog/task.ts';
 import type { Config } from '../config/schema.ts';
 import { type IterationEnded, isCutShort } from '../state/events.ts';
 import { costsAnAttempt, type RunState, workOn } from '../state/state.ts';
-import { count, gist, lastLines, oneLine } from '../util/text.ts';
+import { gist } from '../util/excerpt.ts';
+import { count, lastLines, oneLine } from '../util/text.ts';
 
 // What an iteration does to the backlog.
 
@@ -48,7 +49,10 @@ function diagnoseLastAttempt({ task, state, loop }: Situation, failure: Failure)
   const earlier =
     failure.outcome === 'empty' ? work.failures.findLast(({ outcome }) => outcome === 'refused') : undefined;
   const { outcome, reason, output } = earlier ?? failure;
-  const said = outcome === 'refused' ? gist(output ?? '', 3) : `it said: ${lastLines(output ?? '', 3)}`;
+  const said =
+    outcome === 'refused'
+      ? gist(output ?? '', 3).replace(/^(FAILED .*)(?:\n( .*))?[\s\S]*/, '$1$2')
+      : `it said: ${lastLines(output ?? '', 3)}`;
   const detail = output && outcome !== 'conflict' ? ` (${oneLine(said, 200)})` : '';
   return `${count(work.attempts + 1, 'attempt')} failed: ${reason}${detail}`;
 }

@@ -2,8 +2,9 @@ import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { PATHS } from '../config/paths.ts';
 import type { EventOf, IterationEnded } from '../state/events.ts';
-import { endsMidLine, keepOutOfGit, parseJson } from '../util/files.ts';
-import { gist, oneLine } from '../util/text.ts';
+import { gist } from '../util/excerpt.ts';
+import { endsMidLine, keepOutOfGit, parseJson, readIfThere, writeAtomic } from '../util/files.ts';
+import { oneLine } from '../util/text.ts';
 import { inSeconds } from '../util/time.ts';
 import type { Item } from './search-index.ts';
 
@@ -59,6 +60,21 @@ export function recordEpisode(root: string, run: string, ended: EventOf<'iterati
   );
 }
 
+/** Work that the owner has taken off the branch must not go on as an example to follow. */
+export function markDropped(root: string, run: string, iterations: number[], reason: string): void {
+  const file = join(root, PATHS.episodes);
+  const lines = readIfThere(file)?.split('\n');
+  const marked = lines?.map((line) => {
+    const episode = line.includes(run) ? parseJson<Episode>(line) : undefined;
+    if (episode?.run !== run || !iterations.includes(episode.iteration)) return line;
+    const failure = `the owner took it off the branch${reason && ` (${reason})`}`;
+    return JSON.stringify({ ...episode, verified: null, outcome: 'dropped', failure });
+  });
+  if (marked) writeAtomic(file, marked.join('\n'));
+}
+
+const LABELS: Record<string, string> = { blocked: 'BLOCKED', dropped: 'DROPPED' };
+
 /** Undefined for a line that is not an episode. */
 export function readEpisode(line: string): EpisodeItem | undefined {
   const episode = parseJson<Partial<Episode>>(line.trim());
@@ -69,7 +85,7 @@ export function readEpisode(line: string): EpisodeItem | undefined {
   const task = named || /^(\S+) [—-] /.exec(rationale)?.[1];
   const failed = failure !== '' || episode.verified === false;
   const outcome = failed
-    ? `${episode.outcome === 'blocked' ? 'BLOCKED' : 'FAILED'}: ${failure || 'verification failed'}`
+    ? `${LABELS[String(episode.outcome)] ?? 'FAILED'}: ${failure || 'verification failed'}`
     : episode.verified
       ? 'verified'
       : 'ok (unverified)';

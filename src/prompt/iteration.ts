@@ -10,13 +10,14 @@ import {
   trustedNotes,
 } from '../backlog/task.ts';
 import type { Config } from '../config/schema.ts';
-import { doubtsOf, wordsOf } from '../evidence/verdict.ts';
 import type { ReviewersTest } from '../state/events.ts';
 import { activeHolds, holdsFor } from '../state/holds.ts';
 import type { RunState, TaskWork } from '../state/state.ts';
 import { workOn } from '../state/state.ts';
+import { gist } from '../util/excerpt.ts';
 import { clip, oneLine, short, some, tail } from '../util/text.ts';
-import { fill, loadTemplate, type Slot } from './template.ts';
+import { loadTemplate } from './files.ts';
+import { fill, type Slot, withSections } from './template.ts';
 
 export interface Assignment {
   task: NewTask;
@@ -39,7 +40,7 @@ export interface Assignment {
   /** For a revision: the commits that the task has landed. */
   earlier?: { commits: string[]; diff: string };
   /** The caveats and disputes of what the task has landed. */
-  doubts: string[];
+  doubts?: string[];
   /** What the checks print, while they fail on the tip. */
   redTip?: string;
 }
@@ -55,8 +56,13 @@ const FEEDBACK_CAP = 8000;
 const ROLE_CAP = 4000;
 
 /** A custom template that lacks a slot which the loop depends on gets that block appended. */
-export function loadIterationTemplate(root: string, config: Config, primed: boolean): string {
-  const template = loadTemplate(root, 'iteration', config.loop.prompt_file);
+export function loadIterationTemplate(
+  root: string,
+  config: Config,
+  { primed, isGoal = false, isFleet = false }: { primed: boolean; isGoal?: boolean; isFleet?: boolean },
+): string {
+  const sections = { BACKLOG: !isGoal, GOAL: isGoal, FLEET: isFleet };
+  const template = withSections(loadTemplate(root, 'iteration', config.loop.prompt_file), sections);
   const missing = [...(primed ? ['TRUNK_NOTES'] : []), 'TASK', 'FEEDBACK'].filter(
     (slot) => !template.includes(`{{${slot}}}`),
   );
@@ -81,9 +87,6 @@ export function assignmentFor(
     held: holdsFor(task, activeHolds(state, backlog)).flatMap(({ tasks }) => tasks),
     isProofWaived: isProofWaived(backlog, task),
     knownFailures: state?.knownFailures ?? [],
-    doubts: [...(state?.landings.values() ?? [])]
-      .flatMap((one) => (one.onBranch && one.task.key === keyOf(task) ? doubtsOf(one.evidence) : []))
-      .map(wordsOf),
     redTip: state?.health?.ok === false ? state.health.output : undefined,
   };
 }
@@ -131,7 +134,7 @@ function describeTask(assignment: Assignment, { loop, verify, git }: Config): st
     id: task.id,
     title: task.title,
     backlog: loop.plan_file,
-    "owner's answer": work.answer,
+    'from the owner': work.answer,
     'steps already landed': work.steps,
     'may change': [task, ...ancestors].flatMap((one) => trustedNotes(one).allow ?? []).join(', '),
     paths,
@@ -167,11 +170,11 @@ function aboutSentBack(tests: ReviewersTest[], isGoal: boolean): string {
 function describeFeedback(assignment: Assignment): string {
   const { work, redTip, held, knownFailures, ignored, isGoal } = assignment;
   const parts = work.failures.toReversed().map(({ iteration, outcome, reason, output }, index) => {
-    const room = index === 0 ? 4000 : 1200;
+    const room = index === 0 ? 4500 : 1200;
     const shown =
       outcome === 'conflict'
         ? `Its diff:\n${output?.slice(0, room + 1000)}`
-        : output && `Its output ended:\n${tail(output, room)}`;
+        : output && clip(index === 0 ? output : gist(output, 12), room);
     return [`Iteration ${iteration} on this task did not land (${outcome}): ${reason}`, shown]
       .filter(Boolean)
       .join('\n');
@@ -203,12 +206,12 @@ function describeFeedback(assignment: Assignment): string {
     parts.push(`These tests failed before your task, and may go on failing: ${oneLine(some(knownFailures, 15), 1200)}`);
   if (redTip)
     parts.push(
-      `The checks already fail on the commit that you start from, and nothing lands until they pass. Mend that too if it is small. If not, do your task and tick it: the work is kept until they pass. They print:\n${tail(redTip, parts.length ? 1200 : 4200)}`,
+      `The checks already fail on the commit that you start from, and nothing lands until they pass. Mend that too if it is small. If not, do your task and tick it: the work is kept until they pass. What fails:\n${clip(redTip, parts.length ? 1200 : 4200)}`,
     );
   return [...parts, ...aboutEarlierWork(assignment, parts.length ? 1500 : 6500)].join('\n\n');
 }
 
-const aboutEarlierWork = ({ earlier, doubts }: Assignment, room: number): string[] => [
+const aboutEarlierWork = ({ earlier, doubts = [] }: Assignment, room: number): string[] => [
   ...(doubts.length ? [`This was said of the task's earlier work:\n${clip(doubts.join('\n'), 1000)}`] : []),
   ...(earlier
     ? [

@@ -1,10 +1,6 @@
-import { resolve } from 'node:path';
-import { PATHS } from '../config/paths.ts';
 import { asData, flagInjections, tagStarts } from '../policy/untrusted.ts';
 import { scrub } from '../secrets/secrets.ts';
-import { asset } from '../util/assets.ts';
-import { MB, readText } from '../util/files.ts';
-import { fenceFor, normalised, plain } from '../util/text.ts';
+import { fenceFor, plain } from '../util/text.ts';
 
 export interface Slot {
   text: string;
@@ -27,16 +23,14 @@ const TAGS = [
   'delta',
 ];
 
-/** The owner's version of a prompt, else the one that ships with Kelix. */
-export function loadTemplate(root: string, name: string, file = `${PATHS.prompts}/${name}.md`): string {
-  const own = readText(resolve(root, file), MB)?.text;
-  return own?.trim() ? normalised(own) : asset(`.kelix-template/prompts/${name}.md`);
-}
-
-/** Fills every slot in one pass, so that no slot's text can fill another. Unknown slots stay as they are. */
+/** Fills every slot in one pass, so that no slot's text can fill another. Unknown slots stay as they are, and an empty block goes. */
 export function fill(template: string, slots: Record<string, Slot>): string {
   const tags = [...TAGS, ...[...template.matchAll(/<\/([a-z][\w-]*)>/gi)].map((match) => match[1] ?? '')];
-  return template.replace(/\{\{([A-Z_]+)\}\}/g, (whole, name: string) => {
+  const isEmpty = (name: string) => slots[name] && (slots[name].cap <= 0 || !slots[name].text.trim());
+  const needed = template.replace(/^<([\w-]+)>\n\{\{([A-Z_]+)\}\}\n<\/\1>$\n*/gm, (block, _, name) =>
+    isEmpty(name) ? '' : block,
+  );
+  return needed.replace(/\{\{([A-Z_]+)\}\}/g, (whole, name: string) => {
     const slot = slots[name];
     if (!slot) return whole;
     const text = slot.text.slice(0, 2 * slot.cap + 1000);
@@ -44,6 +38,12 @@ export function fill(template: string, slots: Record<string, Slot>): string {
     return capped(flagInjections(asData(text, tags).trim()), slot.cap) || '(none)';
   });
 }
+
+/** Keeps the lines between `{{#NAME}}` and `{{/NAME}}` only if that name applies. */
+export const withSections = (template: string, applies: Record<string, boolean>): string =>
+  template.replace(/^\{\{#([A-Z_]+)\}\}\n([\s\S]*?)^\{\{\/\1\}\}$\n?/gm, (_, name, text) =>
+    applies[name] ? text : '',
+  );
 
 /** A fence shows where a text ends that has the prompt's own tags in it. */
 function delimited(text: string, tags: string[]): string {

@@ -1,5 +1,5 @@
 import { errorsIn } from '../backlog/lint.ts';
-import { isDropped, keyOf, type Task } from '../backlog/task.ts';
+import { isDropped, keyOf, nameOf, type Task } from '../backlog/task.ts';
 import { type Behind, isAllDropped, tasksOf } from '../branch/standing.ts';
 import { parkedRef } from '../git/refs.ts';
 import { eventsOf } from '../state/events.ts';
@@ -93,11 +93,11 @@ function blockedItem({ backlogRun: run, backlog }: View, task: Task): Attention 
   const work = workOn(stateOfWork(run), keyOf(task));
   const way = work.refused && commandFor(id, unmet(work.refused.needs, backlog, task));
   if (status === 'blocked' && !broken) {
-    const text = `${id} is blocked: ${notes.diagnosis ?? 'no diagnosis was given'}`;
+    const text = `${nameOf(task)} is blocked: ${notes.diagnosis ?? 'no diagnosis was given'}`;
     return { kind: 'blocked', task: id, text, next: way ?? `kelix retry ${shellQuote(id)} --note "…"` };
   }
   if (!way || status === 'done' || run?.live) return undefined;
-  return { kind: 'warning', task: id, text: `${id} was refused: ${work.refused?.reason}`, next: way };
+  return { kind: 'warning', task: id, text: `${nameOf(task)} was refused: ${work.refused?.reason}`, next: way };
 }
 
 function fromRun({ events, session, state, standing }: RunView): Attention[] {

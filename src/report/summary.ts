@@ -41,15 +41,23 @@ export function describeOutcome({ outcome, reason, commit, verified, changes, pr
   return `${outcome === 'unserved' ? 'could not start' : outcome}${landed}${reason && `${commit ? ', though' : ':'} ${oneLine(reason, 300)}`}${blocks}`;
 }
 
-export function describeEffort({ events, standing }: RunView): string {
+export const describeFiled = ({ changes }: IterationEnded): string[] =>
+  changes.flatMap((change) =>
+    change.kind === 'filed'
+      ? `It ${change.task.parent ? 'added the subtask' : 'proposes'} ${change.task.id}: ${oneLine(change.task.title, 200)}`
+      : [],
+  );
+
+export function describeEffort({ events, standing, live }: RunView): string {
   const all = [...standing.landings.values()];
   const since = (['merged', 'dropped'] as const).flatMap((kind) => {
     const some = all.filter((one) => one === kind).length;
     // The run's own standing says what has become of all of them.
     return some && standing.run !== 'discarded' && standing.run !== kind ? `${grouped(some)} ${kind}` : [];
   });
+  const sinceLast = live ? Math.max(0, Date.now() - (events.at(-1)?.at ?? 0)) : 0;
   const landed = `${count(all.length, 'commit')} landed${since.length ? ` (since then ${since.join(', ')})` : ''}`;
-  return `${count(iterationCount(events), 'iteration')}, ${landed}, ${duration(activeTime(events))}`;
+  return `${count(iterationCount(events), 'iteration')}, ${landed}, ${duration(activeTime(events) + sinceLast)}`;
 }
 
 /** Leaves out the days between one night and the next. */

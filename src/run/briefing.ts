@@ -6,6 +6,7 @@ import { setupOf } from '../checks/setup.ts';
 import { slotVariables } from '../checks/slots.ts';
 import { numbered } from '../config/paths.ts';
 import { newFiles } from '../evidence/review/written-tests.ts';
+import { doubtsOf, wordsOf } from '../evidence/verdict.ts';
 import { workerWorktree } from '../git/layout.ts';
 import type { RunRepository } from '../git/run-repository.ts';
 import { filesAt } from '../memory/files.ts';
@@ -169,11 +170,14 @@ export class Briefing {
     const { settings, journal, backlog } = this.#parts;
     const assignment = assignmentFor(task, backlog.current, journal.state, settings.commands);
     const work = { ...assignment.work, carry: files.resumed, sentBack: started.sentBack };
+    const doubts = [...journal.state.landings.values()]
+      .flatMap((one) => (one.onBranch && one.task.key === keyOf(task) ? doubtsOf(one.evidence) : []))
+      .map(wordsOf);
     const slots = { ...context.slots, TRUNK_NOTES: { text: notes, cap: notes.length + 1000 } };
     return iterationPrompt(
       settings.template,
       settings.config,
-      { ...assignment, work, earlier, role: worker.role?.prompt },
+      { ...assignment, work, earlier, doubts, role: worker.role?.prompt },
       slots,
     );
   }

@@ -68,6 +68,7 @@ export class Night {
     this.#halt.obeyKillSwitch(checkout.root);
     const refused = this.#halt.end ?? checkBacklog(this.#settings, this.#journal);
     if (refused) return refused;
+    this.#journal.emit({ type: 'activity', doing: 'taking in your commits and files' });
     await removeWorktrees(checkout.root, this.#journal.state.id);
     const run = await takeUp(this.#settings, this.#journal, {
       ...this.#settings,

@@ -1,19 +1,25 @@
 import type { Config } from '../config/schema.ts';
+import { HINT, isPassing } from '../util/excerpt.ts';
 import { some } from '../util/text.ts';
 import { withheldVariables } from './environment.ts';
 import type { Sandbox } from './sandbox.ts';
 
 const WRITE = /read-only file ?system|EROFS|operation not permitted/i;
 const NETWORK =
-  /ENOTFOUND|EAI_AGAIN|ECONNREFUSED|ENETUNREACH|resolve host|name resolution|unreachable|connect|allowlist|\b403\b/i;
+  /ENOTFOUND|EAI_AGAIN|ECONNREFUSED|ENETUNREACH|resolve host|name resolution|is unreachable|(not|to) connect|connection (error|refused)|allowlist|(tunnel|proxy).*\b403\b/i;
+/** A status alone is what any test of a server prints. */
 const READ =
-  /\bE?40[13]\b|ENEEDAUTH|publickey|unauthori[sz]ed|credentials|docker\.sock|\/\.(ssh|aws|kube|docker|netrc|npmrc|config)\b/i;
+  /\bE40[13]\b|FETCH_40[13]|ENEEDAUTH|\(publickey|could not read Username|(locate|load|find) (\w+ )?credentials|docker\.sock|\/\.(ssh|aws|kube|docker|netrc|npmrc|config)\b|^(?=.*\b40[13]\b).*https:\/\/(?!localhost|127\.)/im;
 
 /** For a failure that a guard may have caused, the config keys that lift it. */
 export function guardHint(
   { config, sandbox, root }: { config: Config; sandbox: Sandbox | undefined; root: string },
-  said: string,
+  printed: string,
 ): string | undefined {
+  const said = printed
+    .split('\n')
+    .filter((line) => !isPassing(line))
+    .join('\n');
   const withheld = withheldVariables(config, {}, root);
   const named = withheld.filter((name) => said.includes(name));
   const hints = [
@@ -25,5 +31,3 @@ export function guardHint(
   ].filter(Boolean);
   return hints.length ? `${HINT} ${hints.join('; ')}.` : undefined;
 }
-
-export const HINT = "If Kelix's guards are the cause:";

@@ -70,7 +70,7 @@ export const eventSchema = z.discriminatedUnion('type', [
   }),
   // A `lasting` one bears on the work of its night, and so outlives it.
   event('warning', { message: prose, lasting: z.literal(true).optional() }),
-  // What a worker, or the run, is busy with. Shown live and not stored.
+  // What a worker, or the run, is busy with. A worker's is shown live, and not stored.
   event('activity', { worker: name.optional(), doing: prose }),
   event('baseline', {
     commit: name,

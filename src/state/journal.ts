@@ -146,7 +146,7 @@ export function openJournal({ folder, state, events, unsaved }: RunRecord, liste
     subscribe: (another) => void listeners.push(another),
     emit(event) {
       const stored = stamp(event);
-      if (event.type !== 'activity') {
+      if (event.type !== 'activity' || !event.worker) {
         append([stored]);
         events.push(stored);
       }

@@ -76,18 +76,6 @@ export const slug = (text: string, max = 60): string =>
 
 export const percent = (part: number, whole: number): string => (whole ? `${Math.round((100 * part) / whole)}%` : '-');
 
-/** The lines of a failing command's output that say most. Test runners end on their counters. */
-export function gist(output: string, lines: number): string {
-  const isTelling = (line: string) =>
-    /\b(error|fail(ed|s)?|assert\w*|expected|not ok|panicked)\b|\wError\b|[✖✗×]/i.test(line) &&
-    !/^\W*(\w+ \d+|at .*)$/.test(line);
-  const telling = output
-    .split('\n')
-    .filter(isTelling)
-    .map((line) => line.trim());
-  return telling.length ? telling.slice(0, lines).join('\n') : lastLines(output, lines);
-}
-
 /** A text's first line, without the marks of a heading. */
 export const titleOf = (text: string, max: number): string =>
   oneLine(text.trim().split('\n')[0]?.replace(/^#+ /, '') ?? '', max);

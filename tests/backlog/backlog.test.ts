@@ -58,7 +58,7 @@ describe('reading', () => {
 
   test('selection: owner, ready, phase, priority, file order', () => {
     const text =
-      '- [ ] K: k | by: kelix | priority: 99\n- [ ] P: p | status: proposed\n- [ ] O: o | phase: two | priority: 90\n- [ ] N: n | priority: 1\n- [ ] H: h | priority: 2\n- [ ] F: f | phase: one | priority: 0\n- [ ] W: w | deps: F';
+      '- [ ] K: k | by: someone | priority: 99\n- [ ] P: p | status: proposed\n- [ ] O: o | phase: two | priority: 90\n- [ ] N: n | priority: 1\n- [ ] H: h | priority: 2\n- [ ] F: f | phase: one | priority: 0\n- [ ] W: w | deps: F';
     const order = (preference) =>
       selectable(parseBacklog(text), preference)
         .map(({ id }) => id)

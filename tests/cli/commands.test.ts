@@ -10,7 +10,8 @@ test.each([
   [{ Makefile: 'test:\n\ttrue\n' }, /make test/],
 ])('init detects %j', async (files, config) => {
   const p = project({ init: false, files });
-  await p.expect(0, 'init', '--agent', 'mock');
+  p.git('update-ref', '-d', 'HEAD');
+  expect(await p.expect(0, 'init', '--agent', 'mock')).toMatch(/were not tried.*no commits/);
   expect(p.read('.kelix/kelix.toml')).toMatch(config);
   expect(await p.expect(0, 'lint', '--strict')).toContain('0 tasks');
 });
@@ -99,4 +100,20 @@ test('an agent script that is not committed is refused by doctor and run', async
   p.write('mine.sh', '#!/bin/sh\n');
   expect(await p.expect(1, 'doctor')).toContain('is not committed');
   expect(await p.expect(2, 'run')).toContain('is not committed');
+});
+
+test('--help has the usual commands, and leads to the rest', async () => {
+  const p = project();
+  const listed = async (...args) => (await p.expect(0, ...args)).match(/^ {2}[a-z]+ /gm).length;
+  expect([await listed('--help'), await listed('help')]).toEqual([12, 32]);
+  expect(await p.expect(0, 'help', 'fleet')).toContain('kelix fleet --agents 4');
+  expect(await p.expect(2, 'flet')).toContain('Did you mean fleet');
+});
+
+test('run --agents is a fleet, and --ag is still --agent', { tags: 'long' }, async () => {
+  const p = project({ backlog: numbered(2), agent: 'hold $ID; solve' });
+  const night = p.start(['run', '--agents', '2', '--ag', 'cmd']);
+  await Promise.all(['T1', 'T2'].map(p.reached));
+  for (const id of ['T1', 'T2']) p.release(id);
+  expect([(await night.ended).code, p.prompt(1)]).toEqual([0, expect.stringContaining('fleet/mailbox')]);
 });

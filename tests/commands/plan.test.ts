@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { parseRoadmap } from '../../src/backlog/roadmap.ts';
+import { withOptions } from '../../src/commands/backlog/plan/questions.ts';
 import { project, todo } from '../support/project.ts';
 
 const QUESTIONS = '```QUESTIONS\nQ1: Format\n1. CSV (recommended)\n2. JSON\n```';
@@ -8,7 +9,7 @@ const ROADMAP =
   '## Milestone M1 - Export\n### Phase P1 - Core\n- REQ-1: writes\n### Phase P2 — Docs\n- REQ-2: explains\n';
 const task = (id, n, details = `out/${id} exists; the tests pass`) =>
   `- [ ] ${id}: make ${id} | status: ready | phase: P${n} | req: REQ-${n}\n  details: ${details}\n`;
-const planner = (first, second = '') => `case $KELIX_PURPOSE$(grep -c '<findings>' $SPY/$N/prompt) in
+const planner = (first, second = '') => `case $KELIX_PURPOSE$(grep -c '^Plan the goal' $SPY/$N/prompt) in
 plan0) echo stray >stray; echo '${QUESTIONS}';;
 plan1) echo red >colour; echo '${ROADMAP}' >.kelix/roadmap.md
   if grep -q 'make A' .kelix/backlog.md; then true; ${second}
@@ -21,14 +22,16 @@ test('from a goal through plan, promote and run to a merged branch', { tags: 'lo
   expect(await p.expect(0, 'plan', 'Add export')).toContain('.kelix/phases/add-export/QUESTIONS.md');
   const questions = '.kelix/phases/add-export/QUESTIONS.md';
   await p.expect(0, 'plan', 'Add export');
-  p.write(questions, p.read(questions).replace('answer:', 'Answer: 2').replaceAll('\n', '\r\n'));
-  await p.expect(0, 'plan', 'Add export');
+  p.write(questions, p.read(questions).replace('answer:', 'Answer: 2, and sorted').replaceAll('\n', '\r\n'));
+  await p.expect(0, 'plan');
+  for (const n of [1, 2]) expect(p.prompt(n)).toMatch(/Add export.*<checks>\nsh verify.sh/s);
+  expect(await p.expect(2, 'plan')).toContain('there is no goal');
   expect([p.calls().length, await p.statuses()]).toEqual([2, { T1: 'ready', A: 'proposed', B: 'proposed' }]);
   expect(p.git('status', '--porcelain').replace(/^.. \.kelix.*\n?/gm, '')).toBe('');
   await p.expect(0, 'promote', '--all');
   await p.expect(0, 'run');
   expect(p.calls().slice(2)).toEqual(['T1', 'A', 'B']);
-  expect(p.prompt(4)).toMatch(/- phase: P1[\s\S]*<phase_context>[\s\S]*Format\*\* — JSON/);
+  expect(p.prompt(4)).toMatch(/- phase: P1[\s\S]*<phase_context>[\s\S]*Format\*\* — JSON, and sorted/);
   expect(p.prompt(5)).toContain('- phase: P2');
   await p.expect(0, 'merge');
   expect([p.read('out/B'), p.git('status', '--porcelain')]).toEqual(['B\n', '']);
@@ -94,7 +97,7 @@ test('lint checks the roadmap, however it is typed', async () => {
 
 test("init installs Kiro's files with the policy's deny list, and overwrites none", async () => {
   const p = project({ init: false, files: { '.kiro/steering/kelix.md': 'mine' } });
-  await p.expect(0, 'init', '--agent', 'kiro');
+  for (const _ of ['first', 'again']) await p.expect(0, 'init', '--agent', 'kiro');
   expect([
     p.read('.kiro/steering/kelix.md'),
     JSON.parse(p.read('.kiro/agents/kelix.json')).toolsSettings.shell.deniedCommands.join(),
@@ -111,4 +114,15 @@ test('commands that edit the backlog at once lose nothing', async () => {
   const p = project();
   await Promise.all([1, 2, 3, 4, 5].map((n) => p.expect(0, 'add', `task ${n}`)));
   expect(Object.keys(await p.statuses())).toHaveLength(6);
+});
+
+test.each([
+  ['1, and it must return a promise', 'CSV, and it must return a promise'],
+  ['Option 2 but sorted', 'JSON but sorted'],
+  ['2. Keep it small', 'JSON. Keep it small'],
+  ['1 and 2', 'CSV, and JSON'],
+  ['2)', 'JSON'],
+  ...['2 retries', '1.5 seconds', '1,000 rows', '7, at most', '1, 2 or more'].map((own) => [own, own]),
+])('the answer "%s" means "%s"', (typed, meant) => {
+  expect(withOptions(typed, { options: ['CSV', 'JSON', '1, 2 or more'] })).toBe(meant);
 });

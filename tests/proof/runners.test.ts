@@ -92,5 +92,10 @@ test('the failures that AVA and CTest print are named without what is around the
 \t  7 - disabled (Disabled)
 \t  8 - no_executable (Not Run)
 \t 12 - times_out (Timeout)\n`);
-  expect(printed.names('/project')).toEqual(['a › fails', 'a › unexpectedly passes', 'no_executable', 'times_out']);
+  expect(printed.read('/project').tests).toEqual([
+    'a › fails',
+    'a › unexpectedly passes',
+    'no_executable',
+    'times_out',
+  ]);
 });

@@ -73,6 +73,7 @@ test.each([
   ['cd web && CI=1 npm run check', ['web/check.mjs']],
   ['bash -c "make test"', ['GNUmakefile', 'makefile', 'Makefile', 'scripts/lint.sh']],
   ['node a.test.js && yarn test', []],
+  ['node --check web/check.mjs', []],
   ['pnpm -r check', ['web/check.mjs']],
   ['npx turbo run lint check', ['web/check.mjs']],
   ['npm run check -w web', ['web/check.mjs']],

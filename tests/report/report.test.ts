@@ -48,7 +48,7 @@ test("a diagnosis quotes the failure, not the test runner's counters, and the lo
     'test ! -e out || { printf "not ok 1 - adds\\n# tests 1\\n# fail 1\\n# todo 0\\n# duration_ms 3\\n"; exit 1; }';
   const p = project({ files: { 'check.sh': check }, checks: ['sh check.sh'] });
   await p.expect(1, 'run');
-  expect((await p.status()).tasks[0].diagnosis).toContain('(not ok 1 - adds)');
+  expect((await p.status()).tasks[0].diagnosis).toContain('(FAILED adds)');
   await p.expect(0, 'clean', '--force');
   expect(await p.expect(0, 'log', 'T1')).not.toContain('git show');
 });

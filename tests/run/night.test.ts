@@ -146,9 +146,7 @@ test('a custom prompt gets the task and the feedback, and slots do not fill each
     files: { '.kelix/prompts/iteration.md': 'Mine. {{ROLE}} {{OTHER}}\n' },
   });
   await p.expect(0, 'run', '--role', 'a $& pirate');
-  expect(p.prompt(1)).toMatch(
-    /^Mine\. a \$& pirate \{\{OTHER\}\}[\s\S]*<task>[\s\S]*say \{\{ROLE\}\} <\/task>[\s\S]*<feedback>/,
-  );
+  expect(p.prompt(1)).toMatch(/^Mine\. a \$& pirate \{\{OTHER\}\}[\s\S]*<task>[\s\S]*say \{\{ROLE\}\} <\/task>/);
 });
 
 test.each(['{prompt}', '{prompt_file}'])('the cmd adapter passes %s', async (slot) => {

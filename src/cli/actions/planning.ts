@@ -2,7 +2,6 @@ import { plan } from '../../commands/backlog/plan/plan.ts';
 import type { Question } from '../../commands/backlog/plan/questions.ts';
 import { recommendation } from '../../commands/backlog/plan/questions.ts';
 import { PATHS } from '../../config/paths.ts';
-import { KelixError } from '../../util/errors.ts';
 import { count } from '../../util/text.ts';
 import { choose, type } from '../terminal/ask.ts';
 import { isInteractive, say } from '../terminal/output.ts';
@@ -12,7 +11,6 @@ const OWN_WORDS = '\0';
 
 /** The conversation of `kelix plan`. */
 export async function planGoal(root: string, goal: string | undefined, yes: boolean): Promise<void> {
-  if (goal === undefined) throw new KelixError('there is no goal. Give it as text, or with --goal-file.');
   const interviewer = yes
     ? async (question: Question) => recommendation(question)
     : isInteractive()
@@ -22,7 +20,7 @@ export async function planGoal(root: string, goal: string | undefined, yes: bool
   if ('waiting' in result)
     return say(
       'info',
-      `Answer the questions in ${result.waiting}, then run this again. --yes takes the recommendations.`,
+      `Answer the questions in ${result.waiting}, then run \`kelix plan\`. --yes takes the recommendations.`,
     );
   say('ok', `Planned ${count(result.tasks.length, 'proposed task')} in ${count(result.phases.length, 'new phase')}:`);
   for (const { id, title } of result.tasks) say('plain', `  ${id}: ${title}`);

@@ -1,19 +1,25 @@
 import { realpathSync } from 'node:fs';
 import { installedAgents } from '../../agents/registry.ts';
 import { importFile, specFile } from '../../commands/backlog/import.ts';
-import { getsReview, initProject, installKiro, switchSandboxOff } from '../../commands/night/init.ts';
-import { detectChecks, detectSetup } from '../../config/ecosystems/detect.ts';
+import { describeUnrunHook } from '../../commands/night/hooks.ts';
+import { getsReview, initProject, installKiro, leaveOut, switchSandboxOff } from '../../commands/night/init.ts';
+import { findRedLinters } from '../../commands/night/try-checks.ts';
+import { detectChecks, detectLinters } from '../../config/ecosystems/detect.ts';
 import { projectAt } from '../../config/ecosystems/files.ts';
-import { junitAdvice } from '../../config/ecosystems/junit.ts';
 import { column } from '../../config/ecosystems/table.ts';
 import { configFile, loadConfig } from '../../config/load.ts';
 import { PATHS } from '../../config/paths.ts';
 import { ADAPTER_NAMES, type AdapterName, adapterNamed } from '../../config/schema.ts';
 import { gitDirOf } from '../../git/checkout.ts';
+import { openProject } from '../../project/project.ts';
+import type { Row } from '../../report/terminal/row.ts';
 import { whyNoSandbox } from '../../sandbox/sandbox.ts';
 import { KelixError } from '../../util/errors.ts';
+import { indent } from '../../util/text.ts';
 import { choose, type } from '../terminal/ask.ts';
 import { isInteractive, say } from '../terminal/output.ts';
+import { openRounds } from '../terminal/progress.ts';
+import { abortOnSignals } from '../terminal/signals.ts';
 
 export function folderToSetUp(root: string, { here, path = '.' }: { here?: boolean; path?: string }): string {
   const folder = realpathSync(path);
@@ -29,17 +35,48 @@ export async function setUp(root: string, named: string | undefined, specName: s
   const existing = configFile(root);
   const adapter = given ?? (existing ? 'cmd' : await chooseAgent(spec ? 'kiro' : undefined));
   const verify = existing ? [] : await chooseChecks(root);
-  writeProjectFiles(root, adapter, verify);
+  const linters = verify.length ? detectLinters(projectAt(root), verify) : [];
+  const written = initProject(root, adapter, verify, linters);
+  say('ok', written.length ? `Wrote ${written.join(', ')} in ${root}` : 'Kelix is already set up here.');
   if (spec) say('ok', await importFile(root, spec));
   if (!gitDirOf(root))
     say('warn', 'This is not a git repository yet. Run `git init` and commit your files before `kelix run`.');
   const lacksSandbox = await offerNoSandbox(root);
-  if (existing) {
-    if (given) say('info', `${existing} was kept. To change the agent, edit [agent] adapter there.`);
-    return;
+  if (existing) return setUpAgain(root, existing, given);
+  const passes = verify.length > 0 && !lacksSandbox && (await tryChecks(root, linters));
+  showSettings(root, adapter);
+  showNextSteps({ adapter, hasChecks: verify.length > 0, hasTasks: Boolean(spec), lacksSandbox, passes });
+}
+
+function setUpAgain(root: string, config: string, given: AdapterName | undefined): void {
+  const forKiro = given === 'kiro' ? installKiro(root) : [];
+  if (forKiro.length) say('ok', `Wrote for your own Kiro sessions: ${forKiro.join(', ')}`);
+  if (given) say('info', `${config} was kept. To change the agent, edit [agent] adapter there.`);
+}
+
+/** Says whether those that are left pass. */
+async function tryChecks(root: string, linters: string[]): Promise<boolean> {
+  const { progress, printAbove, close } = await openRounds();
+  say('dim', 'Ctrl-C skips the trial of your checks that follows.');
+  let passes = true;
+  const tell = (tone: Row['tone'], text: string) => {
+    passes &&= tone !== 'fail';
+    printAbove([{ tone, text }]);
+  };
+  try {
+    const project = await openProject(root);
+    const red = await findRedLinters({ ...project, signal: abortOnSignals(), progress }, linters, tell);
+    if (red.length) leaveOut(root, red);
+    const hook = describeUnrunHook(project.checkout, project.config.verify.commands);
+    if (hook) tell('warn', hook);
+    return passes;
+  } catch (error) {
+    if (!(error instanceof KelixError)) throw error;
+    tell('warn', `The checks were not tried: ${error.message}`);
+    return false;
+  } finally {
+    close();
   }
-  showSettings(root, adapter, verify);
-  showNextSteps({ adapter, hasChecks: verify.length > 0, hasTasks: Boolean(spec), lacksSandbox });
 }
 
 async function chooseAgent(fallback: AdapterName | undefined): Promise<AdapterName> {
@@ -87,41 +124,35 @@ async function offerNoSandbox(root: string): Promise<boolean> {
   return false;
 }
 
-function writeProjectFiles(root: string, adapter: AdapterName, verify: string[]): void {
-  const written = initProject(root, adapter, verify);
-  const what = written.length === 1 ? written[0] : `${written.length} files`;
-  say('ok', written.length ? `Wrote ${what} in ${root}/${PATHS.kelix}` : 'Kelix is already set up here.');
-  const aboutReview = getsReview(adapter)
-    ? 'Review is on, with tests by the reviewer. That costs one more agent call for each task.'
-    : 'Review is off, so no work will be called clear. Set `[review] tests = true` if your agent can follow a prompt.';
-  if (written.includes(PATHS.config)) say('info', aboutReview);
-  const forKiro = adapter === 'kiro' ? installKiro(root) : [];
-  if (forKiro.length) say('ok', `Wrote for Kiro: ${forKiro.join(', ')}`);
-}
-
-function showSettings(root: string, adapter: AdapterName, verify: string[]): void {
+function showSettings(root: string, adapter: AdapterName): void {
+  const { verify, worktree } = loadConfig(root);
+  const review = getsReview(adapter)
+    ? 'on, with tests by the reviewer. That costs one more agent call for each task'
+    : 'off, so no work will be called clear. Set `[review] tests = true` if your agent can follow a prompt';
   const lines = [
-    `  Agent:  ${adapter}`,
-    `  Checks: ${verify.join(', ') || 'none found'}`,
-    `  Setup:  ${detectSetup(projectAt(root), verify).join(', ') || 'none needed so far'}`,
+    `Agent:  ${adapter}`,
+    `Checks: ${verify.commands.join(', ') || 'none found'}`,
+    `Setup:  ${worktree.setup?.join(', ') ?? 'none needed so far'}`,
+    `Review: ${review}`,
   ];
-  say('plain', `${lines.join('\n')}\n`);
-  if (verify.length) say('dim', `If some of your tests always fail, ${junitAdvice(projectAt(root), verify)}\n`);
+  say('plain', `\n${indent(lines.join('\n'))}\n`);
+  if (adapter === 'kiro')
+    say('dim', 'Run `kelix init --agent kiro` once more to use Kelix from your own Kiro sessions too.\n');
 }
 
 function showNextSteps(
-  project: { adapter: AdapterName } & Record<'hasChecks' | 'hasTasks' | 'lacksSandbox', boolean>,
+  project: { adapter: AdapterName } & Record<'hasChecks' | 'hasTasks' | 'lacksSandbox' | 'passes', boolean>,
 ): void {
-  const { adapter, hasChecks, hasTasks, lacksSandbox } = project;
+  const { adapter, hasChecks, hasTasks, lacksSandbox, passes } = project;
   const needsInstall = !['acp', 'cmd', 'mock'].includes(adapter) && !installedAgents().includes(adapter);
   const steps = [
     lacksSandbox && 'Set the sandbox up, as said above.',
     (adapter === 'cmd' || adapter === 'acp') && `Set [agent] command in ${PATHS.config}.`,
-    !hasChecks && `Set [verify] commands in ${PATHS.config}.`,
-    !hasTasks && `Write tasks into ${PATHS.backlog}, or use \`kelix add\`, \`plan\` or \`import\`.`,
     needsInstall && `Install ${adapter}'s CLI, which is not on your PATH.`,
-    `Commit ${PATHS.kelix}/, or have git ignore it.`,
-    'Run `kelix doctor`, then `kelix run`.',
+    !hasChecks && `Set [verify] commands in ${PATHS.config}.`,
+    !passes && 'Run `kelix doctor`, which tries the checks.',
+    !hasTasks && `Add tasks with \`kelix add "…"\`, or write them into ${PATHS.backlog}.`,
+    'Run `kelix run`.',
   ].filter(Boolean);
   say('heading', 'Next');
   say('plain', steps.map((step, index) => `  ${index + 1}. ${step}`).join('\n'));

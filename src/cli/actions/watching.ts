@@ -32,6 +32,7 @@ export async function watch(root: string, runId = liveRunner(root)?.runId): Prom
     const onEvent = (event: Stored) => {
       run.session.push(event);
       if (event.type === 'queue_changed' && !panel.isLive) print(queueLine(run.state));
+      if (event.type === 'activity' && !panel.isLive) say('dim', `  ${event.doing}`);
     };
     await follow(root, run, signal, panel.printAbove, onEvent).finally(panel.close);
   }

@@ -3,10 +3,9 @@ import { Halt } from '../../project/halt.ts';
 import { openProject, type Project } from '../../project/project.ts';
 import { narrate } from '../../report/terminal/narrate.ts';
 import type { Row } from '../../report/terminal/row.ts';
-import { duration } from '../../util/text.ts';
 import { confirm } from './ask.ts';
 import { isInteractive, print } from './output.ts';
-import { openPanel } from './progress.ts';
+import { openRounds } from './progress.ts';
 import { abortOnSignals } from './signals.ts';
 
 /** Gives a command its project and its terminal: a line for each round of checks, and below that what the round is doing. */
@@ -15,10 +14,7 @@ export async function byDay(
   work: (project: Project, terminal: Terminal) => Promise<void>,
 ): Promise<void> {
   const project = await openProject(root);
-  let round: { since: number; doing: string } | undefined;
-  const panel = await openPanel(() =>
-    round ? [{ tone: 'dim', text: `  ${duration(Date.now() - round.since)} · ${round.doing}` }] : [],
-  );
+  const panel = await openRounds();
   const say = (tone: Row['tone']) => (text: string) => panel.printAbove([{ tone, text }]);
   const warn = (text: string) => (panel.isLive ? say('warn')(text) : print([{ tone: 'warn', text }], process.stderr));
   const halt = new Halt();
@@ -32,18 +28,7 @@ export async function byDay(
     confirm: async (question) => !isInteractive() || confirm(question),
     halt,
     show: (event) => (event.type === 'warning' ? warn(event.message) : panel.printAbove(narrateByDay(event))),
-    progress: {
-      begin(what) {
-        round = { since: Date.now(), doing: 'making a clean checkout' };
-        say('progress')(`Checking ${what}…`);
-      },
-      update(doing) {
-        round &&= { ...round, doing };
-      },
-      end() {
-        round = undefined;
-      },
-    },
+    progress: panel.progress,
   };
   return work(project, terminal).finally(panel.close);
 }

@@ -1,3 +1,4 @@
+import type { Progress } from '../../branch/trial.ts';
 import { narrate } from '../../report/terminal/narrate.ts';
 import type { Row } from '../../report/terminal/row.ts';
 import type { Stored } from '../../state/events.ts';
@@ -35,6 +36,27 @@ export async function openPanel(
       update.clear();
     },
   };
+}
+
+/** For work outside a night: a line for each round of checks, and below that what the round is doing. */
+export async function openRounds() {
+  let round: { since: number; doing: string } | undefined;
+  const panel = await openPanel(() =>
+    round ? [{ tone: 'dim', text: `  ${duration(Date.now() - round.since)} · ${round.doing}` }] : [],
+  );
+  const progress: Progress = {
+    begin(what) {
+      round = { since: Date.now(), doing: 'making a clean checkout' };
+      panel.printAbove([{ tone: 'progress', text: `Checking ${what}…` }]);
+    },
+    update(doing) {
+      round &&= { ...round, doing };
+    },
+    end() {
+      round = undefined;
+    },
+  };
+  return { ...panel, progress };
 }
 
 /** What each worker is doing now. The key '' is for work that belongs to no worker. */

@@ -11,8 +11,9 @@ import type { RunEvent } from '../../state/events.ts';
 import { type Journal, newRunId, startJournal } from '../../state/journal.ts';
 import { workOn } from '../../state/state.ts';
 import { KelixError } from '../../util/errors.ts';
+import { gist } from '../../util/excerpt.ts';
 import { remove } from '../../util/files.ts';
-import { clip, gist, short, some } from '../../util/text.ts';
+import { clip, short, some } from '../../util/text.ts';
 import type { Pass } from './context.ts';
 import { type Job, type JobRun, saveJob } from './job.ts';
 import type { AutoTask } from './task.ts';
@@ -129,10 +130,10 @@ async function tryOnBase({ job, settings, halt }: Start, journal: Journal, commi
   const trial = await run.trials.trial(commit, base, request).finally(run.close);
   if (trial.kind === 'green') return { placed: commit };
   if (trial.kind === 'red already') return { isBaseRed: true };
-  const { reason, excerpt, output } = trial.failure;
+  const { reason, output } = trial.failure;
   if (trial.kind === 'no answer') {
     remove(journal.folder);
     throw new KelixError(`it could not be checked on ${baseBranch}: ${reason}.`, 1);
   }
-  return { revise: `The base has moved, and on it ${reason}. Mend that.\n${gist(excerpt || output, 40)}` };
+  return { revise: `The base has moved, and on it ${reason}. Mend that.\n${gist(output, 40)}` };
 }

@@ -1,7 +1,7 @@
 import { PATHS } from '../../config/paths.ts';
 import { filesIn } from '../../memory/files.ts';
 import { notesIn } from '../../memory/notes.ts';
-import { loadTemplate } from '../../prompt/template.ts';
+import { loadTemplate } from '../../prompt/files.ts';
 import { KelixError } from '../../util/errors.ts';
 import type { ScratchRequest } from '../scratch-copy.ts';
 import { withScratchCopy } from '../scratch-copy.ts';

@@ -33,7 +33,7 @@ export async function previewPrompt(
   );
   const [base] = config.agent.prime && state && run?.standing.run === 'open' ? state.bases.values() : [];
   const notes = (base && run && !base.session && readIfThere(join(run.folder, base.notes))) || '';
-  const template = loadIterationTemplate(root, config, config.agent.prime);
+  const template = loadIterationTemplate(root, config, { primed: config.agent.prime });
   const context = { ...slots, TRUNK_NOTES: { text: notes, cap: config.agent.prime_notes_chars } };
   return {
     prompt: iterationPrompt(template, config, assignmentFor(task, backlog, state, config.verify.commands), context),

@@ -6,12 +6,13 @@ import { configSchema } from '../../config/schema.ts';
 import { parseToml } from '../../config/toml.ts';
 import { ignoreRuntimeMemory } from '../../memory/episodes.ts';
 import { outsideCode } from '../../policy/quoted-code.ts';
-import { fill, loadTemplate } from '../../prompt/template.ts';
+import { editablePrompts, loadTemplate, promptPath } from '../../prompt/files.ts';
+import { fill } from '../../prompt/template.ts';
 import { scrub } from '../../secrets/secrets.ts';
 import { KelixError, messageOf } from '../../util/errors.ts';
 import { MB, readText, writeJson } from '../../util/files.ts';
 import { oneLine, some } from '../../util/text.ts';
-import type { ScratchRequest } from '../scratch-copy.ts';
+import type { ScratchCopy, ScratchRequest } from '../scratch-copy.ts';
 import { withScratchCopy } from '../scratch-copy.ts';
 import { loadMetrics } from './metrics.ts';
 import type { Suggestion } from './suggestion.ts';
@@ -59,7 +60,7 @@ export async function propose(
   });
 
   return withScratchCopy(request, 'propose', async (copy) => {
-    const { answer, tree } = await copy.ask(prompt);
+    const { answer, tree } = await askWithPrompts(copy, prompt);
     const isConfig = (path: string) => path === PATHS.config || path === 'kelix.toml';
     const changes = await takeChanges(
       copy,
@@ -93,6 +94,18 @@ export async function propose(
     writeJson(join(root, PATHS.memoryFolder, `proposal-${id}.json`), sidecar);
     return { ...suggestion, id, prediction };
   });
+}
+
+/** The agent finds each prompt as it is in use. Those that it leaves alone are no part of its change. */
+async function askWithPrompts({ ask, snapshot, workspace: { repository, launcher } }: ScratchCopy, prompt: string) {
+  const inUse = editablePrompts().map(
+    ([name]) => [promptPath(name), { bytes: Buffer.from(loadTemplate(launcher.root, name)) }] as const,
+  );
+  const given = await repository.commit({ parents: [snapshot], message: 'the prompts', files: new Map(inUse) });
+  const { answer, tree } = await ask(prompt, given);
+  const files = await repository.versionsIn(tree, await repository.changedPaths(given, tree));
+  const changed = await repository.commit({ parents: [snapshot], message: 'the proposal', files });
+  return { answer, tree: await repository.treeOf(changed) };
 }
 
 function proposedConfig(text: string, path: string): Config {

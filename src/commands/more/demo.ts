@@ -11,7 +11,7 @@ export async function makeDemoProject(parent = tmpdir()): Promise<string> {
   const root = realpathSync(mkdtempSync(join(parent, 'kelix-demo-')));
   for (const [path, text] of assetsUnder('assets/demo'))
     writeFile(join(root, path), text, text.startsWith('#!') ? 0o755 : 0o644);
-  initProject(root, 'mock', []);
+  initProject(root, 'mock', [], []);
   const steps = [
     ['init', '-q', '-b', 'main'],
     ['config', 'user.name', 'Kelix demo'],

@@ -11,17 +11,20 @@ import { rewrite } from '../../branch/run-branch.ts';
 import type { Runs } from '../../branch/runs.ts';
 import type { Standing } from '../../branch/standing.ts';
 import { droppedRef } from '../../git/refs.ts';
+import { markDropped } from '../../memory/episodes.ts';
 import type { Project } from '../../project/project.ts';
+import { scrub } from '../../secrets/secrets.ts';
 import type { RunRecord } from '../../state/journal.ts';
 import type { RunState } from '../../state/state.ts';
 import { KelixError } from '../../util/errors.ts';
-import { count, shellQuote, some } from '../../util/text.ts';
+import { count, oneLine, shellQuote, some } from '../../util/text.ts';
 import { editOwnersBacklog } from '../backlog/editor.ts';
 import { keepingRecords, requireOpen, standingNow, type Terminal, withOpenRun, withRuns } from './open-run.ts';
 
 export interface DropOptions {
   runId?: string;
   withDependents?: boolean;
+  reason?: string;
 }
 
 /** `kelix drop`. Says what it did. */
@@ -32,7 +35,12 @@ export function dropTask(project: Project, id: string, options: DropOptions, ter
   });
 }
 
-async function drop(run: OpenRun, runs: Runs, id: string, { withDependents }: DropOptions): Promise<string> {
+async function drop(
+  run: OpenRun,
+  runs: Runs,
+  id: string,
+  { withDependents, reason = '' }: DropOptions,
+): Promise<string> {
   const { project, repository, journal, backlog } = run;
   const { state } = journal;
   const hadRecords = state.recordsLeftOut !== 'yes';
@@ -55,7 +63,8 @@ async function drop(run: OpenRun, runs: Runs, id: string, { withDependents }: Dr
   const result = await without(run, { task, commits, revised });
   if (!withDependents) refuseIfNeeded(task, result, backlog.current);
   requireUnmerged(state, standing, result.dropped);
-  return keepingRecords(run, () => takeOff(run, { task, commits, revised }, result), hadRecords);
+  const why = oneLine(scrub(reason), 2000).replace(/\.$/, '');
+  return keepingRecords(run, () => takeOff(run, { task, commits, revised }, result, why), hadRecords);
 }
 
 /** The tasks with a revision whose first work is merged. A squash may have no trailers, and a clone has no journals. */
@@ -119,6 +128,7 @@ async function takeOff(
   run: OpenRun,
   { task, commits, revised }: ToDrop,
   { stack, dropped, needing }: Without,
+  reason: string,
 ): Promise<string> {
   const { repository, journal, backlog } = run;
   const { state } = journal;
@@ -140,7 +150,7 @@ async function takeOff(
       .map((one) =>
         block(
           one,
-          `${DROPPED}. \`${showOf(one)}\` has its work, and \`kelix retry ${shellQuote(one.id)}\` has it done again.`,
+          `${DROPPED}${reason && one.id === task.id ? `: ${reason}` : ''}. \`${showOf(one)}\` has its work, and \`kelix retry ${shellQuote(one.id)}\` has it done again.`,
         ),
       ),
   ];
@@ -157,6 +167,7 @@ async function takeOff(
     changes,
     moved,
   });
+  markDropped(run.project.root, state.id, iterations, reason && `${task.id}: ${reason}`);
   if (done.length) {
     await withdrawRevisions(run.project.root, done);
     await backlog.refresh(await run.project.checkout.branch());

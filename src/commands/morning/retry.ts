@@ -1,14 +1,14 @@
 import { isAbsolute } from 'node:path';
 import { requireTask } from '../../backlog/file.ts';
-import { ancestorsOf, isDropped, keyOf, type NewTask, type Task } from '../../backlog/task.ts';
+import { ancestorsOf, isDropped, keyOf, type NewTask, nameOf, reasonForDrop, type Task } from '../../backlog/task.ts';
 import { Runs } from '../../branch/runs.ts';
 import { postChange } from '../../project/requests.ts';
-import { loadView, stateOfWork, type View } from '../../report/view.ts';
+import { loadView, type RunView, stateOfWork, type View } from '../../report/view.ts';
 import { scrub } from '../../secrets/secrets.ts';
 import { workOn } from '../../state/state.ts';
 import { commandFor, unmet } from '../../state/way-through.ts';
 import { KelixError } from '../../util/errors.ts';
-import { shellQuote } from '../../util/text.ts';
+import { indent, shellQuote } from '../../util/text.ts';
 import { type BacklogEditor, editOwnersBacklog } from '../backlog/editor.ts';
 import { reviseTask } from '../backlog/revise.ts';
 
@@ -50,14 +50,28 @@ function retry(editor: BacklogEditor, task: Task, granted: Granted, note: string
   }
   const grantsSomething = Boolean(granted.allow || granted.proof);
   requireRetriable(view, task, grantsSomething);
-  const isAnswered = editTask(editor, task, granted, note);
+  const told = toldOf(task, note);
+  const isAnswered = editTask(editor, task, granted, told);
   // With a note, a refused attempt needs an agent and not only the gate.
   const { refused } = workOn(stateOfWork(run), keyOf(task));
-  const forRun = isAnswered && !refused ? undefined : note && scrub(note);
-  if (run && (run.standing.isUndelivered || stateOfWork(run)?.work.has(keyOf(task))))
-    postChange(run.folder, { kind: 'reopened', key: keyOf(task), note: forRun });
+  const forRun = isAnswered && !refused ? '' : scrub(told);
+  if (run && knowsOf(run, task))
+    postChange(run.folder, { kind: 'reopened', key: keyOf(task), note: forRun || undefined });
   const next = grantsSomething && !note ? whatFollows(view, task, granted) : undefined;
-  return `${task.id} is ready again. ${who} ${next ?? 'takes it up.'}`;
+  return `${nameOf(task)} is ready again. ${who} ${next ?? 'takes it up.'}\n${indent(told)}`.trimEnd();
+}
+
+const knowsOf = (run: RunView, task: Task) => run.standing.isUndelivered || stateOfWork(run)?.work.has(keyOf(task));
+
+/** An answer goes with its question, which a fresh agent has never seen. */
+function toldOf(task: Task, note: string | undefined): string {
+  const [reason, { diagnosis }] = [reasonForDrop(task), task.notes];
+  const lines = [
+    reason && `The owner dropped an earlier version of this work: ${reason}`,
+    note && diagnosis && !isDropped(task) && `It was blocked: ${diagnosis}`,
+    note && `The owner's answer: ${note}`,
+  ];
+  return lines.filter(Boolean).join('\n');
 }
 
 function requireRetriable({ holds, backlog }: View, task: Task, grantsSomething: boolean): void {
@@ -73,12 +87,15 @@ function requireRetriable({ holds, backlog }: View, task: Task, grantsSomething:
 }
 
 /** Returns whether the answer went into the owner's file. */
-function editTask({ owners, change }: BacklogEditor, task: Task, granted: Granted, note: string | undefined): boolean {
+function editTask(
+  { owners, change }: BacklogEditor,
+  task: Task,
+  granted: Granted,
+  details: string | undefined,
+): boolean {
   const own = owners.tasks.find((one) => keyOf(one) === keyOf(task));
   const grantsSomething = granted.allow || granted.proof;
   if (own?.status === 'blocked') {
-    const details =
-      note && `It was blocked: ${own.notes.diagnosis ?? 'no reason was given'}\nThe owner's answer: ${note}`;
     change([{ task: own, status: 'ready', diagnosis: '', details, ...granted }]);
     return true;
   }

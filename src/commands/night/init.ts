@@ -1,8 +1,7 @@
-import { existsSync } from 'node:fs';
+import { existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { detectKeep, detectSetup } from '../../config/ecosystems/detect.ts';
 import { type ProjectFiles, projectAt } from '../../config/ecosystems/files.ts';
-import { detectJunit } from '../../config/ecosystems/junit.ts';
 import { detectTestFiles } from '../../config/ecosystems/test-files.ts';
 import { configFile, loadConfig } from '../../config/load.ts';
 import { PATHS, RUNTIME_RULES } from '../../config/paths.ts';
@@ -27,24 +26,22 @@ tests = true
 /** A script of the owner's may not know how to answer as a reviewer. */
 export const getsReview = (adapter: AdapterName): boolean => adapter !== 'cmd' && adapter !== 'mock';
 
+const list = (items: string[]) => `[${items.map((item) => JSON.stringify(item)).join(', ')}]`;
+
 /** Copies the template into .kelix/, and overwrites nothing. Returns the paths that it wrote. */
-export function initProject(root: string, adapter: AdapterName, verify: string[]): string[] {
-  const list = (items: string[]) => `[${items.map((item) => JSON.stringify(item)).join(', ')}]`;
+export function initProject(root: string, adapter: AdapterName, verify: string[], linters: string[]): string[] {
   const project = projectAt(root);
   const [keep, setup] = [detectKeep(project), detectSetup(project, verify)];
-  const junit = detectJunit(project, verify);
   const testFiles = detectTestFiles(project, verify);
   const slots: Record<string, string> = {
     ADAPTER: JSON.stringify(adapter),
     AGENT_EXTRA: AGENT_EXTRA[adapter] ?? '',
-    VERIFY: list(verify),
+    VERIFY: list([...verify, ...linters]),
     KEEP: keep.length ? `keep = ${list(keep)}\n` : '',
     TEST_FILES: testFiles
       ? `# Runs only some test files, which makes mutants quick.\ntest_files = ${JSON.stringify(testFiles)}\n`
       : '',
     REVIEW: getsReview(adapter) ? REVIEW : '',
-    JUNIT_HOW: junit.how,
-    JUNIT: list([junit.report]),
     SETUP: setup.length
       ? `setup = ${list(setup)}`
       : '# Without this key, Kelix goes by the manifests.\n# setup = ["npm ci"]',
@@ -57,12 +54,22 @@ export function initProject(root: string, adapter: AdapterName, verify: string[]
       PATHS.config,
       (files.get(PATHS.config) ?? '').replace(/\{\{(\w+)\}\}/g, (_, name: string) => slots[name] ?? ''),
     );
-  if (adapter === 'mock' && !hadConfig)
-    files.set('.kelix/mock/README.md', 'The mock adapter runs the executable files of this folder in name order.\n');
+  if (adapter === 'mock' && !hadConfig) mkdirSync(join(root, '.kelix/mock'), { recursive: true });
   for (const [name, text] of exemptions(project)) files.set(`${PATHS.kelix}/${name}`, text);
   const written = [...files].filter(([path]) => !existsSync(join(root, path)));
   for (const [path, text] of written) writeFile(join(root, path), text);
   return [...written.map(([path]) => path), ...addIgnoreRules(root)];
+}
+
+/** Takes checks out of the config that `init` has just written. */
+export function leaveOut(root: string, red: string[]): void {
+  const { commands } = loadConfig(root).verify;
+  const kept = `commands = ${list(commands.filter((command) => !red.includes(command)))}`;
+  const text = readIfThere(join(root, PATHS.config)) ?? '';
+  writeAtomic(
+    join(root, PATHS.config),
+    text.replace(`commands = ${list(commands)}`, () => `${kept}\n# Left out, since they failed: ${list(red)}`),
+  );
 }
 
 /** Settings that keep the project's own formatter or linter off Kelix's files, which agents write without it. */

@@ -1,4 +1,5 @@
 import type { ProjectFiles } from './files.ts';
+import { hookSteps, isSameCommand } from './linters.ts';
 import { column, ECOSYSTEMS, type Ecosystem } from './table.ts';
 
 const ecosystemsOf = (project: ProjectFiles): Ecosystem[] =>
@@ -16,6 +17,18 @@ export const detectSetup = (project: ProjectFiles, checks: string[]): string[] =
 export function detectChecks(project: ProjectFiles): string[] {
   const found = ecosystemsOf(project).filter((row) => row.checks(project).length > 0);
   return found.filter(({ name }) => name !== 'Make' || found.length === 1).flatMap((row) => row.checks(project));
+}
+
+/** What the project runs besides these tests. Here too a Makefile counts only where there is nothing else. */
+export function detectLinters(project: ProjectFiles, tests: string[]): string[] {
+  const rows = ecosystemsOf(project);
+  const of = (isMake: boolean) =>
+    rows.flatMap((row) => ((row.name === 'Make') === isMake && row.linters?.(project)) || []);
+  const found = [
+    ...(of(false).length ? of(false) : of(true)),
+    ...hookSteps(project).flatMap(({ command }) => command ?? []),
+  ];
+  return found.filter((one, at) => ![...tests, ...found.slice(0, at)].some((other) => isSameCommand(one, other)));
 }
 
 export const detectKeep = (project: ProjectFiles): string[] => column('keep', ecosystemsOf(project));

@@ -35,7 +35,7 @@ const RUNNERS: [runs: RegExp, how: string, report?: string][] = [
 ];
 
 /** What a project that is never all green needs: how to get a report, and the report's path. */
-export function detectJunit(project: ProjectFiles, checks: string[]): { how: string; report: string } {
+function detectJunit(project: ProjectFiles, checks: string[]): { how: string; report: string } {
   const scripts = Object.entries(parsePackageJson(project.read('package.json'))?.scripts ?? {});
   const usesScripts = checks.some((check) => /\b(npm|pnpm|yarn|bun)\b/.test(check));
   const tests = usesScripts ? scripts.filter(([name]) => name.startsWith('test')).map(([, script]) => script) : [];

@@ -18,9 +18,25 @@ export const programFor = (manager: string): string =>
 export const isBerry = (project: ProjectFiles): boolean =>
   project.inherits('.yarnrc.yml') || /^yarn@(?!1\.)/.test(String(manifestOf(project).packageManager));
 
-export function testScript(project: ProjectFiles, command: string): string[] {
-  const test = manifestOf(project).scripts?.test;
-  return typeof test === 'string' && !isPlaceholderScript(test) ? [command] : [];
+/** `inPackages` is the command for a workspace that has tests only in its packages. */
+export function testScript(project: ProjectFiles, command: string, inPackages: string): string[] {
+  const hasTests = (path?: string) => {
+    const test = manifestOf(project, path).scripts?.test;
+    return typeof test === 'string' && !isPlaceholderScript(test);
+  };
+  if (hasTests()) return [command];
+  return packagesOf(project).some((folder) => hasTests(`${folder}/package.json`)) ? [inPackages] : [];
+}
+
+function packagesOf(project: ProjectFiles): string[] {
+  const listed = JSON.stringify(manifestOf(project).workspaces ?? '') + project.read('pnpm-workspace.yaml');
+  const below = (folder: string, depth: number): string[] =>
+    depth === 0 ? [folder] : project.list(folder).flatMap((name) => below(`${folder}/${name}`, depth - 1));
+  return (listed.match(/[\w@*][\w@./*-]*/g) ?? []).flatMap((glob) => {
+    const [start = '', rest = ''] = /^(.*?)\/?([^/]*\*.*)?$/.exec(glob)?.slice(1) ?? [];
+    const depths = rest.includes('**') ? [1, 2] : [rest ? rest.split('/').length : 0];
+    return depths.flatMap((depth) => below(start || '.', depth));
+  });
 }
 
 export function needsInstall(project: ProjectFiles): boolean {

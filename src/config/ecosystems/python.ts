@@ -1,11 +1,12 @@
 import { parse } from 'smol-toml';
 import { shellQuote } from '../../util/text.ts';
 import type { ProjectFiles } from './files.ts';
+import { pythonLinters } from './linters.ts';
 
 // What the rows of uv, Poetry, pip and Django have to work out.
 
 interface Pyproject {
-  project?: { name?: string; dependencies?: string[]; 'optional-dependencies'?: object };
+  project?: { name?: string; dependencies?: string[]; 'optional-dependencies'?: Record<string, unknown> };
   'dependency-groups'?: Record<string, unknown[]>;
   'build-system'?: object;
 }
@@ -112,4 +113,16 @@ export function pipTests(project: ProjectFiles): string[] {
   const python = pipArguments(project).length ? '.venv/bin/python' : 'python3';
   const path = project.has('src') && !pipArguments(project).includes('-e') ? 'PYTHONPATH=src ' : '';
   return runner ? [`${path}${python} ${runner}`] : [];
+}
+
+/** The worktree's environment has a linter only if the project declares it with what its tests need. */
+export function pipLinters(project: ProjectFiles): string[] {
+  const declared = [
+    ...pipArguments(project),
+    ...requirementFiles(project).map(project.read),
+    JSON.stringify(testExtras(project).map((name) => pyprojectOf(project).project?.['optional-dependencies']?.[name])),
+  ].join('\n');
+  return pythonLinters(project).map((command) =>
+    declared.includes(command.split(' ')[0] ?? '') ? `.venv/bin/${command}` : command,
+  );
 }

@@ -1,6 +1,7 @@
 import type { ProjectFiles } from './files.ts';
+import { cargoLinters, lintScripts, pythonLinters } from './linters.ts';
 import { isBerry, needsInstall, programFor, rerunHooks, testScript, uses } from './node.ts';
-import { isPython, pipSetup, pipTests, testsThrough, uvFlags, uvReinstall } from './python.ts';
+import { isPython, pipLinters, pipSetup, pipTests, testsThrough, uvFlags, uvReinstall } from './python.ts';
 
 /** All that Kelix knows of one way to build and test a project. */
 export interface Ecosystem {
@@ -9,7 +10,9 @@ export interface Ecosystem {
   language: string;
   isUsed(project: ProjectFiles): boolean;
   setup?(project: ProjectFiles): string[];
+  /** The commands that run its tests, and those that lint it or check its types. */
   checks(project: ProjectFiles): string[];
+  linters?(project: ProjectFiles): string[];
   /** Without `worktree.setup`, its setup runs only for checks that match this. */
   neededBy?: RegExp;
   /** Setup commands whose dependency folders may be kept while the manifests hold. */
@@ -59,6 +62,7 @@ const NODE = {
 const PYTHON = {
   language: 'Python',
   installsProject: true as const,
+  linters: pipLinters,
   manifests: [
     'pyproject.toml',
     'setup.py',
@@ -84,8 +88,14 @@ const JVM = {
 };
 const C = { language: 'C', sources: /\.(c|cc|cpp|cxx|h|hpp)$/ };
 
+/** Yarn 1 has no such command that passes over a package without tests. */
+const NPM_WORKSPACES = 'npm test --workspaces --if-present';
+
 const locked = (project: ProjectFiles, lockfile: string, flag: string) =>
   project.inherits(lockfile) ? ` ${flag}` : '';
+
+const hasTarget = (project: ProjectFiles, target: string) =>
+  new RegExp(`^${target}\\s*:`, 'm').test(project.read('Makefile'));
 
 export const ECOSYSTEMS: Ecosystem[] = [
   {
@@ -93,7 +103,8 @@ export const ECOSYSTEMS: Ecosystem[] = [
     name: 'pnpm',
     isUsed: (project) => uses(project, 'pnpm', 'pnpm-lock.yaml'),
     setup: (project) => [`${programFor('pnpm')} install${locked(project, 'pnpm-lock.yaml', '--frozen-lockfile')}`],
-    checks: (project) => testScript(project, `${programFor('pnpm')} test`),
+    checks: (project) => testScript(project, `${programFor('pnpm')} test`, `${programFor('pnpm')} -r test`),
+    linters: (project) => lintScripts(project, `${programFor('pnpm')} run`),
     install: command('(?:corepack )?pnpm (?:install|i)'),
     manifests: [...NODE.manifests, 'pnpm-*.yaml', '.pnpmfile.cjs'],
     litter: [...NODE.litter, '.pnpm-store/'],
@@ -110,7 +121,13 @@ export const ECOSYSTEMS: Ecosystem[] = [
     setup: (project) => [
       `${programFor('yarn')} install${locked(project, 'yarn.lock', isBerry(project) ? '--immutable' : '--frozen-lockfile')}`,
     ],
-    checks: (project) => testScript(project, `${programFor('yarn')} test`),
+    checks: (project) =>
+      testScript(
+        project,
+        `${programFor('yarn')} test`,
+        isBerry(project) ? `${programFor('yarn')} workspaces foreach -A run test` : NPM_WORKSPACES,
+      ),
+    linters: (project) => lintScripts(project, `${programFor('yarn')} run`),
     install: command('(?:corepack )?yarn(?: install)?'),
     manifests: [...NODE.manifests, 'yarn.lock', '.yarnrc*'],
     dependencies: [...NODE.dependencies, '**/.yarn', '**/.pnp.*'],
@@ -122,7 +139,8 @@ export const ECOSYSTEMS: Ecosystem[] = [
     name: 'Bun',
     isUsed: (project) => uses(project, 'bun', 'bun.lock', 'bun.lockb'),
     setup: () => ['bun install --frozen-lockfile'],
-    checks: (project) => [testScript(project, 'bun run test')[0] ?? 'bun test'],
+    checks: (project) => [testScript(project, 'bun run test', "bun run --filter '*' test")[0] ?? 'bun test'],
+    linters: (project) => lintScripts(project, 'bun run'),
     install: command('bun (?:install|i)'),
     manifests: [...NODE.manifests, 'bun.lock*', 'bunfig.toml'],
     programs: ['bun'],
@@ -138,7 +156,8 @@ export const ECOSYSTEMS: Ecosystem[] = [
       if (lockfiles.some((name) => project.inherits(name))) return ['npm ci --include-workspace-root'];
       return needsInstall(project) ? ['npm install --no-package-lock'] : [];
     },
-    checks: (project) => testScript(project, 'npm test'),
+    checks: (project) => testScript(project, 'npm test', NPM_WORKSPACES),
+    linters: (project) => lintScripts(project, 'npm run'),
     install: command('npm (?:ci|install|i)'),
     manifests: [...NODE.manifests, 'package-lock.json', 'npm-shrinkwrap.json'],
     programs: ['npm'],
@@ -152,6 +171,7 @@ export const ECOSYSTEMS: Ecosystem[] = [
       (project.inherits('uv.lock') || project.has('uv.toml') || project.read('pyproject.toml').includes('[tool.uv')),
     setup: (project) => [`uv sync${locked(project, 'uv.lock', '--frozen')}${uvFlags(project)}`],
     checks: (project) => testsThrough(project, 'uv run'),
+    linters: (project) => pythonLinters(project, 'uv run '),
     install: /^uv sync(?!.* --(project|directory))[\w =-]*$/,
     rebuild: uvReinstall,
     manifests: [...PYTHON.manifests, 'uv.lock', 'uv.toml', '.python-version'],
@@ -164,6 +184,7 @@ export const ECOSYSTEMS: Ecosystem[] = [
     isUsed: (project) => project.has('poetry.lock') || project.read('pyproject.toml').includes('[tool.poetry'),
     setup: () => ['poetry install'],
     checks: (project) => testsThrough(project, 'poetry run'),
+    linters: (project) => pythonLinters(project, 'poetry run '),
     neededBy: /\bpoetry\b/,
     install: /^poetry (install|sync)(?!.* (-C|--directory))[\w =,-]*$/,
     rebuild: (_, install) => install,
@@ -203,6 +224,7 @@ export const ECOSYSTEMS: Ecosystem[] = [
     isUsed: (project) => project.has('Cargo.toml'),
     setup: (project) => [`cargo fetch${locked(project, 'Cargo.lock', '--locked')}`],
     checks: (project) => [/^\[workspace\]/m.test(project.read('Cargo.toml')) ? 'cargo test --workspace' : 'cargo test'],
+    linters: cargoLinters,
     neededBy: /\b(cargo|make|just)\b/,
     manifests: ['Cargo.toml', 'Cargo.lock', 'build.rs'],
     output: ['/target/'],
@@ -218,6 +240,10 @@ export const ECOSYSTEMS: Ecosystem[] = [
     isUsed: (project) => project.has('go.mod'),
     setup: (project) => (project.has('go.sum') && !project.has('vendor') ? ['go mod download'] : []),
     checks: () => ['go test ./...'],
+    linters: (project) => [
+      'go vet ./...',
+      ...(/\.golangci\./.test(project.list('.').join()) ? ['golangci-lint run'] : []),
+    ],
     manifests: ['go.mod', 'go.sum', 'go.work'],
     programs: ['go'],
     caches: ['go/pkg'],
@@ -228,6 +254,10 @@ export const ECOSYSTEMS: Ecosystem[] = [
     name: 'Maven',
     isUsed: (project) => project.has('pom.xml'),
     checks: (project) => [`${project.has('mvnw') ? './mvnw' : 'mvn'} -B test`],
+    linters: (project) =>
+      ['spotless', 'checkstyle']
+        .filter((tool) => project.read('pom.xml').includes(`${tool}-`))
+        .map((tool) => `${project.has('mvnw') ? './mvnw' : 'mvn'} -B ${tool}:check`),
     manifests: ['pom.xml'],
     output: ['/target/', '/*/target/'],
     programs: ['java'],
@@ -238,6 +268,10 @@ export const ECOSYSTEMS: Ecosystem[] = [
     name: 'Gradle',
     isUsed: (project) => project.list('.').some((name) => /^(build|settings)\.gradle(\.kts)?$/.test(name)),
     checks: (project) => [`${project.has('gradlew') ? './gradlew' : 'gradle'} test`],
+    linters: (project) =>
+      /spotless|checkstyle|ktlint|detekt/.test(project.read('build.gradle') + project.read('build.gradle.kts'))
+        ? [`${project.has('gradlew') ? './gradlew' : 'gradle'} check`]
+        : [],
     manifests: ['*.gradle*'],
     output: ['/build/', '/*/build/'],
     litter: ['.gradle/', '.kotlin/'],
@@ -257,6 +291,7 @@ export const ECOSYSTEMS: Ecosystem[] = [
       if (project.has('bin/rails')) return ['bin/rails test'];
       return project.has('Rakefile') ? [`bundle exec rake${project.has('test') ? ' test' : ''}`] : [];
     },
+    linters: (project) => (project.has('.rubocop.yml') ? ['bundle exec rubocop'] : []),
     neededBy: /\b(bundle|rails)\b/,
     install: command('bundle(?: install)?'),
     rebuild: (_, install) => install,
@@ -288,9 +323,11 @@ export const ECOSYSTEMS: Ecosystem[] = [
     isUsed: (project) => project.has('Makefile'),
     checks: (project) =>
       ['test', 'check']
-        .filter((target) => new RegExp(`^${target}\\s*:`, 'm').test(project.read('Makefile')))
+        .filter((target) => hasTarget(project, target))
         .map((target) => `make ${target}`)
         .slice(0, 1),
+    linters: (project) =>
+      ['lint', 'typecheck'].filter((target) => hasTarget(project, target)).map((target) => `make ${target}`),
     manifests: ['Makefile'],
     output: ['*.o'],
   },

@@ -1,4 +1,4 @@
-import type { CheckReport, Failure } from '../../checks/job.ts';
+import { type CheckReport, type Failure, saidIn } from '../../checks/job.ts';
 import { ownName } from '../../checks/results/junit.ts';
 import { endedFailures } from '../../checks/results/known.ts';
 import type { EarlierTests } from '../../state/events.ts';
@@ -38,7 +38,7 @@ export function judgeEarlierTests(
   if (!failure)
     return { kind: 'judged', result: 'pass', flags: gone.length ? [`removed the tests of ${some(gone)}`] : [] };
 
-  const output = failure.excerpt || failure.output;
+  const { output } = failure;
   const refusal = refuseViolations(violationsOnRed(proof, failure));
   if (refusal) return { ...refusal, output };
   const flag = failure.ofTask
@@ -84,7 +84,7 @@ const TOO_LITTLE_COVERAGE = /coverage.*(not meet|not (been )?(met|reached)|less 
 const TEST_FAILED = /\b[1-9]\d* fail|\bfail [1-9]|Assert/;
 
 function failureOf({ failure, tests }: CheckReport, report: CheckReport, proof: ProofFacts): Failure | undefined {
-  const { tests: named = [], output = '' } = failure ?? {};
+  const [named, output] = [failure?.tests ?? [], saidIn(failure)];
   // New code without its new tests is bound to be less covered.
   const lacksCoverage =
     TOO_LITTLE_COVERAGE.test(output) && !TEST_FAILED.test(output) && !named.length && !proof.alteredConfig;

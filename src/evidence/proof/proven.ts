@@ -1,4 +1,4 @@
-import type { CheckReport } from '../../checks/job.ts';
+import { type CheckReport, saidIn } from '../../checks/job.ts';
 import { endedFailures } from '../../checks/results/known.ts';
 import type { Proof } from '../../state/events.ts';
 import { some } from '../../util/text.ts';
@@ -89,7 +89,7 @@ function mendedBy({ failure, tests }: CheckReport, report: CheckReport): string[
 
 function fromRed(old: CheckReport, { report: now, earlier }: Green, { newTests, assertsNothing }: ProofFacts): Shown {
   if (gaveNoAnswer(old)) return UNMEASURED;
-  const { tests = [], ofTask, command = '', output = '' } = old.failure ?? {};
+  const { tests = [], ofTask, command = '' } = old.failure ?? {};
   // A file that does not load is reported like a test, and shows only that it imports something new.
   const isTest = (name: string) =>
     now.tests && !ofTask ? now.tests.passed.includes(name) : !newTests.some((path) => name.endsWith(path));
@@ -97,7 +97,7 @@ function fromRed(old: CheckReport, { report: now, earlier }: Green, { newTests, 
   const by = tests.filter((name) => isTest(name) && !earlier.falsified?.includes(name));
   if (tests.some(isTest)) return by.length ? provenBy(by) : UNPROVEN;
   if (assertsNothing) return UNPROVEN;
-  const onlyLoads = tests.length > 0 || failsToLoad(output);
+  const onlyLoads = tests.length > 0 || failsToLoad(saidIn(old.failure));
   if (ofTask) return { ...provenBy([command]), onlyLoads };
   // The report says that every test passed, so it was a linter or the like that failed.
   return old.tests && tests.length === 0 ? UNPROVEN : { ...provenBy(newTests), onlyLoads };

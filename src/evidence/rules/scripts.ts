@@ -202,6 +202,8 @@ function filesRunBy(invocation: Invocation): { word: string; asShell: boolean }[
   const [command = ''] = invocation.argv;
   const program = programOf(invocation);
   const files = command.includes('/') && !command.startsWith('/') ? [{ word: command, asShell: false }] : [];
+  const onlyParses = /^(node (--check|-c)|ruby -c|perl -c|php -l|(ba)?sh -n)$/.test(`${program} ${invocation.argv[1]}`);
+  if (onlyParses) return files;
   if ((isShell(program) && inlineScript(invocation) === undefined) || INTERPRETER.test(program))
     files.push({ word: interpretedFile(invocation), asShell: isShell(program) || /^(\.|source)$/.test(program) });
   return files;

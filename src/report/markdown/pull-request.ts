@@ -1,5 +1,6 @@
 import { describeCost, describeSpend } from '../../state/ledger.ts';
-import { gist, indent, short, some } from '../../util/text.ts';
+import { gist } from '../../util/excerpt.ts';
+import { indent, short, some } from '../../util/text.ts';
 import { type Attention, aboutWork } from '../attention.ts';
 import { commitsOf, describeProof, waiversOf } from '../proof.ts';
 import { besideReading, readingList, reviewAdvice } from '../reading.ts';

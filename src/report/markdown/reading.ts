@@ -1,4 +1,5 @@
-import { clip, gist, indent } from '../../util/text.ts';
+import { gist } from '../../util/excerpt.ts';
+import { clip, indent } from '../../util/text.ts';
 import type { Reading } from '../reading.ts';
 import { codeBlock, type inert } from './syntax.ts';
 

@@ -15,7 +15,7 @@ export function workerRows({ session, state, live }: Pick<RunView, 'session' | '
     const done = eventsOf(session, 'iteration_ended').filter(
       ({ worker, outcome }) => worker === id && outcome === 'done',
     ).length;
-    const doing = now && !live ? describeCutOff(state, now) : describeWorker({ session, state }, id, now);
+    const doing = now && !live ? describeCutOff(state, now) : describeWorker({ session, state, live }, id, now);
     return row(
       now && live ? 'progress' : 'info',
       `${id.padEnd(width)}  ${role ? `${role}, ` : ''}${done} done, ${doing}`,
@@ -27,7 +27,7 @@ const describeCutOff = ({ submitted }: RunState, { iteration, task }: IterationS
   submitted.has(iteration) ? `its work on ${task.id} needs only the gate` : `cut off during ${task.id}`;
 
 function describeWorker(
-  { session, state }: Pick<RunView, 'session' | 'state'>,
+  { session, state, live }: Pick<RunView, 'session' | 'state' | 'live'>,
   id: string,
   now: (IterationStarted & { at: number }) | undefined,
 ): string {
@@ -35,7 +35,9 @@ function describeWorker(
   if (until) return `waiting until ${clockTime(until)}`;
   if (now) return `${now.task.id}: ${oneLine(now.task.title, 36)} (${duration(Date.now() - now.at)})`;
   if (eventsOf(session, 'breaker_tripped').some(({ worker }) => worker === id)) return 'stopped by its breaker';
-  return state.end ? 'ended' : 'idle';
+  const last = session.findLast(({ type }) => /^(activity|iteration_\w+|primed)$/.test(type));
+  if (state.end) return 'ended';
+  return last?.type === 'activity' && live ? `${last.doing} (${duration(Date.now() - last.at)})` : 'idle';
 }
 
 const STAGES = {

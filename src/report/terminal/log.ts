@@ -4,10 +4,12 @@ import { doubtsOf, reasonOfSurvivor, wordsOf } from '../../evidence/verdict.ts';
 import { eventsOf, type IterationEnded } from '../../state/events.ts';
 import { allRuns, autoRuns } from '../../state/journal.ts';
 import { commandFor } from '../../state/way-through.ts';
+import { gist } from '../../util/excerpt.ts';
 import { namesIn } from '../../util/files.ts';
-import { gist, indent } from '../../util/text.ts';
+import { indent } from '../../util/text.ts';
 import { describeProof } from '../proof.ts';
 import { keptAttempts } from '../story.ts';
+import { describeFiled } from '../summary.ts';
 import { verdictAfter } from '../verdicts.ts';
 import { loadView, requireRun } from '../view.ts';
 import { outcomeRow } from './narrate.ts';
@@ -71,11 +73,12 @@ function detailsOf({ event, denied, files }: Entry) {
   const way = commandFor(task.id, event.needs);
   return [
     rationale && `said: ${rationale}`,
-    output && indent(output.split('\n').length > 12 ? gist(output, 12) : output, '| '),
+    output && indent(gist(output, 20), '| '),
     ...flags.map((flag) => `flagged: ${flag}`),
     earlierTests?.output && indent(gist(earlierTests.output, 12), '| '),
     proof?.state === 'proven' && describeProof(proof, 20),
     ...describeFindings(event),
+    ...describeFiled(event),
     way && `the way through: ${way}`,
     ...denied.map(({ command }) => `denied: ${command}`),
     ...changes.map(

@@ -2,9 +2,10 @@ import { inBrief } from '../../checks/causes.ts';
 import type { EventOf, IterationEnded, Stored } from '../../state/events.ts';
 import type { RunState } from '../../state/state.ts';
 import { commandFor } from '../../state/way-through.ts';
-import { count, duration, gist, indent, lastLines, oneLine, tail } from '../../util/text.ts';
+import { gistWithLog } from '../../util/excerpt.ts';
+import { count, duration, indent, lastLines, oneLine, tail } from '../../util/text.ts';
 import { clockTime } from '../../util/time.ts';
-import { describeOutcome, toneOf } from '../summary.ts';
+import { describeFiled, describeOutcome, toneOf } from '../summary.ts';
 import { VERDICT_WORDS, verdictAfter } from '../verdicts.ts';
 import { machinesRow } from './live.ts';
 import type { Row } from './row.ts';
@@ -36,10 +37,11 @@ const NARRATORS: { [Type in Stored['type']]?: (event: EventOf<Type>, state?: Run
     const saidComplete = sentinel && outcome === 'empty' && task.id !== 'goal';
     return [
       outcomeRow(event, state && verdictAfter(event.iteration, state)),
-      ...(outcome === 'refused' && output ? say('dim', indent(gist(output, 4), '    ')) : []),
+      ...(outcome === 'refused' && output ? say('dim', indent(gistWithLog(output, 8), '    ')) : []),
       ...((outcome === 'empty' || outcome === 'crashed') && output
         ? say('dim', indent(`It said: ${tail(lastLines(output, 4), 600)}`, '    '))
         : []),
+      ...describeFiled(event).flatMap((text) => say('plain', `  ${text}`)),
       ...(way ? say('plain', `  If that is fine with you: ${way}`) : []),
       ...(saidComplete ? say('dim', '  It said KELIX COMPLETE, which ends nothing while tasks are open.') : []),
     ];

@@ -1,4 +1,5 @@
-import { gist, indent, oneLine, shellQuote } from '../../util/text.ts';
+import { gist } from '../../util/excerpt.ts';
+import { indent, oneLine, shellQuote } from '../../util/text.ts';
 import type { Reading } from '../reading.ts';
 import { describeVerdicts, type Judged, toRead } from '../verdicts.ts';
 import { type Row, row } from './row.ts';

@@ -59,7 +59,7 @@ export class Distiller {
   /** Says what went wrong, if anything did. */
   async #propose({ id, agents }: Worker): Promise<string | undefined> {
     const { settings, repository, journal, backlog, records, calls } = this.#parts;
-    journal.emit({ type: 'activity', worker: id, doing: 'distilling skills' });
+    journal.emit({ type: 'activity', doing: 'distilling skills' });
     const head = await records.layOver(journal.state.tip, new Map([...records.edited(), ...backlog.files('agent')]));
     const before = await filesAt(repository, head);
     const known = findSkills(before).skills.map(({ name, description }) => `- ${name}: ${description}`);

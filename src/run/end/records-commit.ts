@@ -1,7 +1,8 @@
 import type { OpenRun } from '../../branch/open-run.ts';
 import { recordsToLand } from '../../branch/records-commit.ts';
 import type { Queue } from '../../queue/queue.ts';
-import { gist, indent } from '../../util/text.ts';
+import { gist } from '../../util/excerpt.ts';
+import { indent } from '../../util/text.ts';
 
 /** When a night ends, Kelix's text lands as one commit that is checked like any other, or it is left out. */
 export async function landRecords(run: OpenRun, queue: Queue): Promise<void> {

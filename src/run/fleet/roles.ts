@@ -1,5 +1,5 @@
 import type { NewTask } from '../../backlog/task.ts';
-import { loadTemplate } from '../../prompt/template.ts';
+import { loadTemplate } from '../../prompt/files.ts';
 
 export interface Role {
   name?: string;

@@ -49,7 +49,7 @@ export class Study {
     const head = await records.layOver(tip, new Map([...records.edited(), ...backlog.files('agent')]));
     const prompt = await this.#prompt(head, base);
     const number = numbered(primings + 1);
-    journal.emit({ type: 'activity', worker: worker.id, doing: 'studying the repository' });
+    journal.emit({ type: 'activity', doing: 'studying the repository' });
     const { work, end } = await calls.call({
       ledger: { purpose: 'prime', worker: worker.id },
       agents: worker.agents,

@@ -10,8 +10,8 @@ import { PATHS } from '../../config/paths.ts';
 import { type Config, isReviewOn } from '../../config/schema.ts';
 import { requireRecentGit } from '../../git/checkout.ts';
 import { openProject, type Project } from '../../project/project.ts';
+import { loadTemplate } from '../../prompt/files.ts';
 import { loadIterationTemplate } from '../../prompt/iteration.ts';
-import { loadTemplate } from '../../prompt/template.ts';
 import { openSandbox, type Protection } from '../../sandbox/sandbox.ts';
 import { KelixError } from '../../util/errors.ts';
 import type { Fleet } from '../fleet/config.ts';
@@ -110,7 +110,11 @@ export async function preflight(root: string, options: RunOptions, fleet?: Fleet
   notices.push(...unenforced(config, agents), ...(await checkCluster(checkout, config)));
   const maxIterations = options.maxIterations || fleet?.maxIterations || config.loop.max_iterations;
   const prime = options.prime ?? config.agent.prime;
-  const template = loadIterationTemplate(root, config, prime);
+  const template = loadIterationTemplate(root, config, {
+    primed: prime,
+    isGoal: Boolean(goal),
+    isFleet: workers.length > 1,
+  });
   const prompts = Object.fromEntries(
     ['review', 'prime', 'rebase', 'delta', 'distil'].map((name) => [name, loadTemplate(root, name)]),
   ) as Settings['prompts'];

@@ -55,7 +55,8 @@ export function readDraft(worktree: string, { backlog: given, planFile }: View, 
     plain(normalised(text))
       .split('\n')
       .map((line) => line.trim());
-  const kept = new Set([...linesOf(roadmap), ...linesOf(asset('.kelix-template/roadmap.md'))]);
+  // A roadmap may still hold the example that `init` once wrote.
+  const kept = new Set([...linesOf(roadmap), ...linesOf(asset('assets/example-roadmap.md'))]);
   const cross = crossFindings({ phases, findings }, merged);
   const isNew = ({ task = '' }: Finding) => taken.has(task) && !given.byId.has(task);
   const unreadable = left.findings.filter(

@@ -4,12 +4,14 @@ import { editBacklog } from '../../../backlog/edit.ts';
 import { parseBacklog } from '../../../backlog/parse.ts';
 import type { NewTask } from '../../../backlog/task.ts';
 import { PATHS } from '../../../config/paths.ts';
+import { loadTemplate } from '../../../prompt/files.ts';
 import type { Slot } from '../../../prompt/template.ts';
-import { fill, loadTemplate } from '../../../prompt/template.ts';
+import { fill } from '../../../prompt/template.ts';
 import { loadView } from '../../../report/view.ts';
 import { scrub } from '../../../secrets/secrets.ts';
+import { makeRunFolder } from '../../../state/journal.ts';
 import { KelixError } from '../../../util/errors.ts';
-import { MB, readIfThere, readText, readUntrusted, writeAtomic, writeFile } from '../../../util/files.ts';
+import { MB, readIfThere, readText, readUntrusted, remove, writeAtomic, writeFile } from '../../../util/files.ts';
 import { hash, plain, slug, titleOf } from '../../../util/text.ts';
 import type { ScratchCopy, ScratchRequest } from '../../scratch-copy.ts';
 import { withScratchCopy } from '../../scratch-copy.ts';
@@ -17,16 +19,37 @@ import { editOwnersBacklog } from '../editor.ts';
 import type { Draft } from './draft.ts';
 import { readDraft } from './draft.ts';
 import type { Question } from './questions.ts';
-import { describeDecisions, parseQuestions, questionsIn, recommendation, writeQuestions } from './questions.ts';
+import {
+  describeDecisions,
+  parseQuestions,
+  questionsIn,
+  recommendation,
+  withOptions,
+  writeQuestions,
+} from './questions.ts';
 
 /** Gives a question's answer. Without one, the questions go to a file. */
 export type Interviewer = (question: Question) => Promise<string>;
 
 export type Planned = { waiting: string } | { tasks: NewTask[]; phases: string[] };
 
-/** From a goal to a roadmap and proposed tasks in the owner's checkout. */
-export function plan(request: ScratchRequest, goal: string, interviewer: Interviewer | undefined): Promise<Planned> {
-  const { root } = request;
+/** From a goal to a roadmap and proposed tasks in the owner's checkout. Without one, it goes on with the last. */
+export async function plan(
+  request: ScratchRequest,
+  given: string | undefined,
+  interviewer: Interviewer | undefined,
+): Promise<Planned> {
+  const unfinished = join(makeRunFolder(request.root, ''), 'goal-to-plan.md');
+  const goal = given ?? readIfThere(unfinished);
+  if (goal === undefined) throw new KelixError('there is no goal. Give it as text, or with --goal-file.');
+  writeFile(unfinished, goal);
+  const planned = await planFor(request, goal, interviewer);
+  if (!('waiting' in planned)) remove(unfinished);
+  return planned;
+}
+
+function planFor(request: ScratchRequest, goal: string, interviewer: Interviewer | undefined): Promise<Planned> {
+  const { root, config } = request;
   const mark = `goal ${hash(goal)}`;
   const usual = `${PATHS.phases}/${slug(goal.split('\n')[0] ?? '') || 'plan'}`;
   // Two goals may start with the same line, and must not share answers.
@@ -34,11 +57,14 @@ export function plan(request: ScratchRequest, goal: string, interviewer: Intervi
   const folder = other && other !== mark ? `${usual}-${hash(goal, 6)}` : usual;
   const file = join(root, folder, 'QUESTIONS.md');
   const before = readIfThere(join(root, PATHS.roadmap));
-  const goalSlot = { GOAL: { text: goal, cap: 40_000, trusted: true } };
+  const slots = {
+    GOAL: { text: goal, cap: 40_000, trusted: true },
+    CHECKS: { text: config.verify.commands.join('\n'), cap: 4000, trusted: true },
+  };
 
   return withScratchCopy(request, 'plan', async (copy) => {
     const stored = parseQuestions(readText(file, MB)?.text ?? '');
-    const questions = stored.length ? stored : await interview(copy, fill(loadTemplate(root, 'interview'), goalSlot));
+    const questions = stored.length ? stored : await interview(copy, fill(loadTemplate(root, 'interview'), slots));
     const save = () => writeAtomic(file, writeQuestions(questions, mark));
     const open = questions.filter(({ answer }) => !answer);
     if (open.length && !stored.length) save();
@@ -46,7 +72,7 @@ export function plan(request: ScratchRequest, goal: string, interviewer: Intervi
     await answerQuestions(open, interviewer, save);
     const decisions = describeDecisions(questions);
 
-    const draft = await draftPlan(copy, { ...goalSlot, DECISIONS: { text: decisions, cap: 20_000 } });
+    const draft = await draftPlan(copy, { ...slots, DECISIONS: { text: decisions, cap: 20_000 } });
     if (readIfThere(join(root, PATHS.roadmap)) !== before)
       throw new KelixError(`${PATHS.roadmap} was edited meanwhile, so nothing was changed. Plan again.`, 1);
     const heading = `Plan: ${titleOf(goal, 70)}`;
@@ -64,7 +90,7 @@ async function answerQuestions(
   save: () => void,
 ): Promise<void> {
   for (const question of open) {
-    question.answer = (await interviewer?.(question)) || recommendation(question);
+    question.answer = withOptions((await interviewer?.(question)) ?? '', question) || recommendation(question);
     save();
   }
 }

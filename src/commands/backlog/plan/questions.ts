@@ -29,11 +29,23 @@ export function parseQuestions(text: string): Question[] {
     else if (option) last.options.push(option);
     else last.text.push(line);
   }
-  return questions.map((one) => ({
-    ...one,
-    answer: (/^\d+\.?$/.test(one.answer) && one.options[Number(one.answer) - 1]) || one.answer,
-  }));
+  return questions.map((one) => ({ ...one, answer: withOptions(one.answer, one) }));
 }
+
+/** The numbers that start an answer such as "1 and 3, but no cache". That of "3 retries" or "1.5 s" is no option's. */
+const CHOSEN =
+  /^(?:option |#)?(\d(?:(?:, | and | ?\+ ?)\d)*)(?:[.)]?$|[.)](?= )|(?=[,;:](?!\d)| (?:and|but|with|plus|except)\b| [-–—(+]))/i;
+
+/** An answer with the text of each option that it names, since whoever reads it later has no list. */
+export const withOptions = (answer: string, { options }: Question): string =>
+  options.some((option) => answer.startsWith(option))
+    ? answer
+    : answer.replace(CHOSEN, (whole, numbers: string) => {
+        const chosen = numbers.match(/\d/g)?.map((number) => options[Number(number) - 1]) ?? [];
+        return chosen.every(Boolean)
+          ? chosen.join(', and ') + (/[.)]$/.test(whole) && whole !== answer ? '.' : '')
+          : whole;
+      });
 
 /** Undefined if the agent's answer has no block of questions. It cannot answer them itself. */
 export function questionsIn(said: string): Question[] | undefined {
@@ -58,10 +70,13 @@ export function writeQuestions(questions: Question[], mark: string): string {
       `answer: ${answer}`,
     ].join('\n'),
   );
-  return `${['# Questions', `<!-- ${mark} -->`, 'Answer each with the number of an option or in your own words, then run the same `kelix plan` again.', ...blocks].join('\n\n')}\n`;
+  return `${['# Questions', `<!-- ${mark} -->`, 'Answer each with the number of an option or in your own words, then run `kelix plan` again. It knows the goal.', ...blocks].join('\n\n')}\n`;
 }
 
 export const describeDecisions = (questions: Question[]): string =>
   questions
-    .map(({ title, answer }, index) => `- **Q${index + 1}: ${title}** — ${answer.replace(RECOMMENDED, '')}\n`)
+    .map(
+      ({ title, answer }, index) =>
+        `- **Q${index + 1}: ${title}** — ${answer.replace(new RegExp(RECOMMENDED, 'gi'), '')}\n`,
+    )
     .join('');

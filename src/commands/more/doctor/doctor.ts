@@ -12,13 +12,14 @@ import { Checkout, requireRecentGit } from '../../../git/checkout.ts';
 import { signsCommits } from '../../../git/committer.ts';
 import { openProject, type Project } from '../../../project/project.ts';
 import { readStop } from '../../../project/requests.ts';
-import { loadTemplate } from '../../../prompt/template.ts';
+import { loadTemplate, uneditedCopies } from '../../../prompt/files.ts';
 import { checkCheckout } from '../../../run/start/check-checkout.ts';
 import { openSandbox } from '../../../sandbox/sandbox.ts';
 import { describeSpend, totalOf } from '../../../state/ledger.ts';
 import { KelixError } from '../../../util/errors.ts';
 import { count, some } from '../../../util/text.ts';
 import { lintProject } from '../../backlog/lint.ts';
+import { describeUnrunHook } from '../../night/hooks.ts';
 import { type ScratchRequest, withScratchCopy } from '../../scratch-copy.ts';
 import { examineChecks } from './checks.ts';
 import { examineForge } from './forge.ts';
@@ -26,7 +27,10 @@ import { check, type Examination, ok, type Result, warn } from './result.ts';
 import { signingProblem } from './signing.ts';
 
 /** Checks all that a night needs, and yields each result as it is known. Only `live` spends tokens. */
-export async function* examine(root: string, live: boolean, signal: AbortSignal): AsyncGenerator<Examination> {
+export async function* examine(
+  root: string,
+  { live, signal, progress }: { live: boolean } & Pick<ScratchRequest, 'signal' | 'progress'>,
+): AsyncGenerator<Examination> {
   const git = await check('git', () => checkGit(root));
   yield git;
   let config: Config | undefined;
@@ -37,8 +41,7 @@ export async function* examine(root: string, live: boolean, signal: AbortSignal)
       : warn('there is no kelix.toml, so the defaults hold. `kelix init` writes one.');
   });
   if (!config) return;
-  yield await check('backlog', () => checkBacklog(root));
-  if (readStop(root)) yield { name: 'kill switch', ...warn('it is set. `kelix stop --clear` lifts it.') };
+  yield* examineFiles(root);
 
   let agents: Agent[] = [];
   yield await check('agent', async () => {
@@ -51,13 +54,15 @@ export async function* examine(root: string, live: boolean, signal: AbortSignal)
   });
   for (const agent of agents) if (agent.account) yield { name: 'payment', ...payment(agent) };
   if (git.level === 'fail') return;
-  const request = { ...(await openProject(root, config)), signal };
+  const request = { ...(await openProject(root, config)), signal, progress };
   if (signsCommits(request.checkout)) yield await check('signing', () => checkSigning(request));
   const checkout = await check('checkout', async () => {
     const notices = await checkCheckout(request.checkout, request.config, agents);
     return notices.length ? warn(notices.join('\n')) : ok('a run can start from it');
   });
   yield checkout;
+  const hook = describeUnrunHook(request.checkout, request.config.verify.commands);
+  if (hook) yield { name: 'hooks', ...warn(hook) };
   if (remoteNames(request.checkout).length) yield { name: 'forge', ...(await examineForge(request)) };
   if (request.config.cluster.url) yield await check('cluster', () => examineCluster(request));
   const sandbox = await check('sandbox', () => checkSandbox(request));
@@ -66,6 +71,13 @@ export async function* examine(root: string, live: boolean, signal: AbortSignal)
   if (sandbox.level === 'fail') return;
   if (checkout.level !== 'fail') yield* await examineChecks(request);
   if (live && agents.length) yield await check('live call', () => checkLive(request));
+}
+
+async function* examineFiles(root: string): AsyncGenerator<Examination> {
+  yield await check('backlog', () => checkBacklog(root));
+  const copies = uneditedCopies(root);
+  if (copies.length) yield { name: 'prompts', ...warn(describeCopies(copies)) };
+  if (readStop(root)) yield { name: 'kill switch', ...warn('it is set. `kelix stop --clear` lifts it.') };
 }
 
 async function checkGit(root: string): Promise<Result> {
@@ -94,6 +106,9 @@ function checkBacklog(root: string): Result {
   if (error) throw new KelixError(describeFinding(error.file, error));
   return tasks ? ok(`${count(tasks, 'task')}, no errors`) : warn('it has no tasks yet. Add one with `kelix add`.');
 }
+
+const describeCopies = (paths: string[]): string =>
+  `${count(paths.length, 'copy', 'copies')} of a prompt ${paths.length > 1 ? 'have' : 'has'} no edit of yours, so Kelix uses its own newest. You can delete ${some(paths, 5)}.`;
 
 function payment({ name, account }: Agent): Result {
   const key = account?.keys.find((variable) => process.env[variable]);
@@ -142,7 +157,9 @@ function policyLayer({ name, hooked }: Agent): Result {
 
 function checkLive(request: ScratchRequest): Promise<Result> {
   return withScratchCopy(request, 'doctor', async ({ ask, path, folder }) => {
-    const { answer } = await ask(loadTemplate(request.root, 'doctor'));
+    request.progress?.begin('that the agent can edit a file');
+    request.progress?.update('the agent is working');
+    const { answer } = await ask(loadTemplate(request.root, 'doctor')).finally(request.progress?.end);
     if (!existsSync(join(path, 'kelix-doctor.txt')))
       throw new KelixError(
         `the agent answered but edited nothing, so it may lack permission to. See ${folder}/iter-001.log, and [agent] args.`,

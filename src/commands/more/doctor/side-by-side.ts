@@ -7,7 +7,8 @@ import type { Config } from '../../../config/schema.ts';
 import { loadFleet } from '../../../run/fleet/config.ts';
 import { eventsOf } from '../../../state/events.ts';
 import { newestRun } from '../../../state/journal.ts';
-import { count, duration, gist, indent } from '../../../util/text.ts';
+import { gist } from '../../../util/excerpt.ts';
+import { count, duration, indent } from '../../../util/text.ts';
 import { ok, type Result, warn } from './result.ts';
 
 interface Trial {

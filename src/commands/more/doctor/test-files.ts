@@ -3,7 +3,8 @@ import { type CheckJob, type CheckReport, checkJobFor } from '../../../checks/jo
 import type { Workspace } from '../../../checks/workspace.ts';
 import { runningOnly } from '../../../evidence/mutants/plan.ts';
 import { hasTestName, isSource, isTestFile } from '../../../evidence/rules/test-files.ts';
-import { gist, indent } from '../../../util/text.ts';
+import { gist } from '../../../util/excerpt.ts';
+import { indent } from '../../../util/text.ts';
 import { ok, type Result, warn } from './result.ts';
 
 interface Trial {

@@ -26,7 +26,11 @@ export interface Incoming {
   file?: string;
   /** The marks of the tasks that an earlier release made of the same text. */
   formerly?: string[];
+  /** Where its agent finds the documents that are in no commit. */
+  copies?: { name: string; copy: string }[];
 }
+
+export type State = Pick<Incoming, 'status' | 'skip'>;
 
 export interface Reading {
   format: string;
@@ -35,6 +39,12 @@ export interface Reading {
   items: Incoming[];
   /** One reason for each thing that looked like a task and is none. */
   skipped: string[];
+  /** The documents that every task is to follow. */
+  guides?: string[];
+  /** Anyone may have written its text, as in a tracker. */
+  isByOthers?: boolean;
+  /** What the owner should know about how it was read. */
+  caveat?: string;
 }
 
 export interface Placed {
@@ -62,10 +72,10 @@ export function place(backlog: Backlog, source: string, by: string, reading: Rea
     } else if (item.status === 'done') skipped.push({ why: item.skip ?? 'already done', name: nameOf(item, title) });
     else {
       const id = takeId(item.id);
-      const { details, isCut } = detailsOf(item, title, item.file ?? source);
+      const details = detailsOf(item, item.file ?? source);
       const priority = item.priority ?? Math.max(70, 89 - added.size);
       const task = newTask({ id, title, by, notes: { rationale, details }, status: item.status, priority });
-      if (isCut) cut.push(id);
+      if (isTooLong(item)) cut.push(id);
       ids.set(item, id);
       added.set(rationale, { item, task });
     }
@@ -145,13 +155,18 @@ function createIdTaker(backlog: Backlog, prefix: string): (wanted: string | unde
   };
 }
 
-function detailsOf(item: Incoming, title: string, source: string): { details: string; isCut: boolean } {
-  const wholeTitle = title.endsWith('…') || item.details.length === 0 ? [item.title] : [];
-  const text = scrub([...wholeTitle, ...item.details].join('\n'));
+const textOf = ({ title, details }: Incoming): string =>
+  scrub([...(oneLine(title, 200).endsWith('…') || details.length === 0 ? [title] : []), ...details].join('\n'));
+
+export const isTooLong = (item: Incoming): boolean => textOf(item).length > LONGEST_DETAILS;
+
+function detailsOf(item: Incoming, source: string): string {
   const section = item.section ?? item.reference;
-  const pointer = `[Cut here. Read the rest in ${source}${section ? `, under ${section}` : ''}]`;
-  const isCut = text.length > LONGEST_DETAILS;
-  return { details: isCut ? `${clip(text, LONGEST_DETAILS)}\n${pointer}` : text, isCut };
+  return [
+    clip(textOf(item), LONGEST_DETAILS),
+    ...(isTooLong(item) ? [`[Cut here. Read the rest in ${source}${section ? `, under ${section}` : ''}]`] : []),
+    ...(item.copies ?? []).map(({ name, copy }) => `If ${name} is not there, read ${copy}`),
+  ].join('\n');
 }
 
 /** An item that was done before it could be imported has no id, so its own dependencies are used instead. */
@@ -166,7 +181,7 @@ function depsOf(item: Incoming, ids: Map<Incoming, string>): string[] {
 }
 
 /** Makes each item wait for the one before. Nothing waits for an optional one. */
-export function inOrder(items: Incoming[]): Incoming[] {
+export function inOrder<T extends Incoming>(items: T[]): T[] {
   let last: Incoming[] = [];
   for (const item of items) {
     item.after = last;

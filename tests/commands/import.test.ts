@@ -1,3 +1,5 @@
+import { symlinkSync } from 'node:fs';
+import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { editBacklog } from '../../src/backlog/edit.ts';
@@ -32,7 +34,8 @@ test('a Kiro spec, as real ones look, imports and runs', { tags: 'long' }, async
     '.kiro/specs/dinner/design.md': 'x',
   });
   expect(shape).toEqual([
-    'Boil',
+    'Cook',
+    'Boil < Cook',
     'Polish? < Boil',
     'Admire? < Boil',
     'Check < Boil',
@@ -40,11 +43,11 @@ test('a Kiro spec, as real ones look, imports and runs', { tags: 'long' }, async
     'Dry < Wash',
     'Check < Dry',
   ]);
-  expect(out).toMatch(/took 7 tasks \(2 as proposed\) and skipped 3\.\n.*only a heading.*: 2\n.*already done: 1/);
+  expect(out).toMatch(/took 8 tasks \(2 as proposed\) and skipped 2\.\n.*only a heading.*: 1\n.*already done: 1/);
   expect(backlog).toMatch(/dinner\/design\.md[\s\S]*salt it \| well[\s\S]*_Requirements: 1\.2_[\s\S]*big pot/);
   await p.expect(0, 'run');
   expect([p.calls().length, p.git('log', '-p', '--format=%B', p.branch()).includes('Checks: touch')]).toEqual([
-    5,
+    6,
     false,
   ]);
   p.write('.kelix/backlog.md', backlog.replace('Boil', 'Boil gently'));
@@ -148,4 +151,46 @@ test('no imported text forges a task, a field or a note, and a second import add
     expect([structureFindings(backlog), place(backlog, 'x.md', 'owner', reading).tasks]).toEqual([[], []]);
   };
   fc.assert(fc.property(fc.array(piece, { maxLength: 12 }), holds), { seed: 1, numRuns: 500 });
+});
+
+test('an agent gets the specs that are in no commit, and they land in none', async () => {
+  const p = project({
+    backlog: '# Backlog\n',
+    files: { '.gitignore': '.kiro/\n.env*\n', 'docs/known.md': 'committed\n' },
+    agent: `sed -n 's/.*is not there, read //p' "$SPY/$N/prompt" | sort -u | xargs cat >"$SPY/read"; solve`,
+  });
+  p.write(
+    '.kiro/specs/k/tasks.md',
+    '- [ ] 1. Cart\n  - See docs/known.md, docs/new.md, ../far.md, .env.md and link.md.\n',
+  );
+  p.write('.kiro/specs/k/design.md', 'ignored spec\n');
+  p.write('docs/new.md', 'untracked spec\n');
+  p.write('../far.md', 'outside spec\n');
+  for (const name of ['.env', '.env.md']) p.write(name, 'private\n');
+  symlinkSync('.env', join(p.root, 'link.md'));
+  p.write('../j.csv', `Title,Status,Description\nA,Open,See ${p.scratch}/far.md\n`);
+  expect(await p.expect(0, 'import', '../j.csv', '--dry-run')).not.toContain('a copy');
+  await p.expect(0, 'import', '.kiro/specs/k', '--dry-run');
+  expect(p.exists('.kelix/phases')).toBe(false);
+  expect(await p.expect(0, 'import', '.kiro/specs/k')).toContain('.kiro/specs/k/design.md, docs/new.md, ../far.md.');
+  p.write('.kiro/specs/k/design.md', 'ignored spec, revised\n');
+  await p.expect(0, 'import', '.kiro/specs/k');
+  await p.expect(0, 'run');
+  expect(p.read(`${p.spy}/read`).trim().split('\n').sort()).toEqual([
+    'ignored spec, revised',
+    'outside spec',
+    'untracked spec',
+  ]);
+  await p.expect(0, 'merge');
+  p.git('add', '-A');
+  expect(p.git('log', '--all', '--name-only') + p.git('ls-files')).not.toContain('.kelix/phases');
+});
+
+test('a plan or a long ticket from outside the repository comes along', async () => {
+  const p = project();
+  p.write('../plan.md', '## Task 1: Tax\n');
+  p.write('../j.csv', `Title,Description\nA,${'y'.repeat(7000)} the end\n`);
+  for (const file of ['../plan.md', '../j.csv']) await p.expect(0, 'import', file);
+  const copies = p.read('.kelix/backlog.md').match(/(?<=is not there, read ).*/g);
+  expect(copies.map(p.read)).toEqual([p.read('../plan.md'), p.read('../j.csv')]);
 });

@@ -1,14 +1,19 @@
 import type { Reading } from '../incoming.ts';
-import { type Entry, entriesIn, field, isEntry, labelled, readJson } from './json.ts';
-import { linked, stateOf, type Ticket } from './tickets.ts';
+import { labelled, lacking } from './fields.ts';
+import { type Entry, entriesIn, field, fieldsIn, isEntry, readJson } from './json.ts';
+import { linked, standingIn, type Ticket } from './tickets.ts';
 
-/** beads' issues.jsonl. Undefined if no line is an issue. */
-export function readBeads(text: string): Reading | undefined {
+/** beads' issues.jsonl. */
+export function readBeads(text: string): Reading {
   const lines = text
     .split('\n')
     .flatMap((line, at) => (/^\s*($|```|\/\/|#)/.test(line) ? [] : [readJson(line, at + 1)]));
   const issues = lines.filter(isEntry).filter(({ id, title }) => id && title);
-  if (issues.length === 0) return undefined;
+  if (issues.length === 0) {
+    const keys = lines.filter(isEntry).flatMap(Object.keys);
+    const missing = keys.includes('title') ? 'id' : 'title';
+    throw lacking('key', `the ${missing} of an issue`, `"${missing}"`, keys);
+  }
   // After a merge in git, an issue may have several lines.
   const latest = new Map(issues.map((issue) => [issue.id, issue]));
   return {
@@ -21,8 +26,11 @@ export function readBeads(text: string): Reading | undefined {
 
 function ticketOf(issue: Entry): Ticket {
   const [name = ''] = field(issue, 'id');
-  const links = (kind: string) =>
-    entriesIn(issue.dependencies).flatMap((link) => (link.type === kind ? field(link, 'depends_on_id') : []));
+  const links = (kind: RegExp) =>
+    entriesIn(issue.dependencies).flatMap((link) => (kind.test(String(link.type)) ? field(link, 'depends_on_id') : []));
+  const standing = standingIn(
+    fieldsIn({ ...issue, dependencies: [issue.dependencies].flat().filter((one) => !isEntry(one)) }),
+  );
   return {
     name,
     id: name,
@@ -34,10 +42,8 @@ function ticketOf(issue: Entry): Ticket {
       ...labelled('Acceptance criteria', field(issue, 'acceptance_criteria')),
       ...labelled('Notes', field(issue, 'notes')),
     ],
-    ...stateOf(field(issue, 'status')[0]),
-    needs: links('blocks'),
-    parent: links('parent-child')[0],
-    isGroup: issue.issue_type === 'epic',
-    urgency: field(issue, 'priority')[0],
+    ...standing,
+    needs: [...standing.needs, ...links(/^(blocks|blocked.by|depends.on|waits.for)$/)],
+    parent: links(/^parent(.child)?$/)[0] ?? standing.parent,
   };
 }

@@ -1,9 +1,11 @@
 import { basename, extname } from 'node:path';
 import { slug } from '../../util/text.ts';
 import { createMarker, type Incoming, type Reading } from '../incoming.ts';
+import { withSteps } from './family.ts';
 import { asCriterion, type Box, nested, titleOf } from './outline.ts';
+import { isStruck, stateOfBox } from './remarks.ts';
+import { CANCELLED } from './states.ts';
 
-const DECLINED = /^\W*(declined|rejected|cancell?ed|won.?t (do|fix))\W*$/i;
 const WRAPS_FROM = 60;
 
 /** Any Markdown checklist. A box below another is one of its criteria. */
@@ -12,12 +14,12 @@ export function readChecklist(boxes: Box[], file: string): Reading {
   const items = nested(boxes).map(({ box, below }): Incoming => {
     const section = box.headings.length > 1 ? [`Section: ${box.headings.at(-1)}`] : [];
     const { title, rest } = unwrapped(box);
-    const isDeclined = isStruck(box.mark, title) || box.headings.some((heading) => DECLINED.test(heading));
+    const steps = below.filter(({ mark, text }) => mark !== '-' && !isStruck(text));
+    const state = box.mark === '-' ? CANCELLED : stateOfBox({ ...box, text: title });
     return {
       title,
-      details: [...section, ...rest, ...below.filter(({ mark, text }) => !isStruck(mark, text)).flatMap(asCriterion)],
-      status: box.done || isDeclined ? 'done' : 'ready',
-      skip: isDeclined && !box.done ? 'cancelled' : undefined,
+      details: [...section, ...rest, ...steps.flatMap(asCriterion)],
+      ...withSteps(state, steps),
       after: [],
       formerly: [mark(titleOf(box.text))],
     };
@@ -29,9 +31,6 @@ export function readChecklist(boxes: Box[], file: string): Reading {
     skipped: [],
   };
 }
-
-const isStruck = (mark: string, text: string): boolean =>
-  mark === '-' || /^(~~(?:(?!~~).)+~~|<(s|del|strike)>.*<\/\2>)\s*([-–—(:.].*)?$/.test(text);
 
 /** A short line, or a whole sentence, before a capital letter is a title with its details below. */
 function unwrapped({ text, lines, wrapped }: Box): { title: string; rest: string[] } {

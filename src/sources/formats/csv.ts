@@ -1,51 +1,91 @@
 import { parse } from 'csv-parse/sync';
 import { KelixError, messageOf } from '../../util/errors.ts';
-import { oneLine } from '../../util/text.ts';
+import { oneLine, some } from '../../util/text.ts';
 import type { Reading } from '../incoming.ts';
-import { labelled } from './json.ts';
-import { linked, stateOf, type Ticket } from './tickets.ts';
+import { columnOf } from './columns.ts';
+import { type Fields, fieldsOf, labelled, lacking, plainKey } from './fields.ts';
+import { isDone, isSet } from './states.ts';
+import { linked, standingIn, type Ticket } from './tickets.ts';
 
-/** The values of a row under these headings. Jira repeats a heading for each value. */
-type Row = (...headings: string[]) => string[];
-
-/** The column of titles, with the sign that parts it from its neighbour. */
-const TITLE = /([,;\t])[ "]*(?:summary|title)[ "]*(?:[,;\t]|$)|^[ "]*(?:summary|title)[ "]*([,;\t])/i;
-
+const DELIMITERS = [',', ';', '\t'];
 const MOST_LINES_ABOVE = 10;
+const STATE_COLUMN = /^(status(category)?|state|resolution|done|completed?)$/;
 
 /** A tracker's export. Undefined without a column of titles. */
 export function readCsv(given: string): Reading | undefined {
   const lines = given.replace(/^```\w*$/gm, '').split('\n');
-  // A spreadsheet may have a title or a `sep=` line above the headings.
-  const at = lines.slice(0, MOST_LINES_ABOVE).findIndex((line) => TITLE.test(line));
-  const [, before, after] = TITLE.exec(lines[at] ?? '') ?? [];
-  const delimiter = before ?? after;
-  if (!delimiter) return undefined;
-  const [header = [], ...records] = recordsIn(lines.join('\n'), delimiter, at + 1);
-  const headings = header.map((heading) => heading.normalize('NFKC').trim().toLowerCase());
-  const rows = records.map(
-    (record): Row =>
-      (...wanted) =>
-        wanted
-          .flatMap((one) => record.filter((value, at) => headings[at] === one && value.trim()))
-          .map((value) => value.trim()),
+  const head = headsIn(lines).find(({ cells }) => cells.some(isTitle));
+  if (!head) return undefined;
+  const [header = [], ...records] = recordsIn(lines.join('\n'), head.delimiter, head.line);
+  const { columns, caveat } = columnsOf(header, records);
+  // Jira repeats a heading for each value.
+  const rows = records.map((record) =>
+    fieldsOf(columns.map((column, at) => [column, [record[at]?.trim() ?? ''].filter(Boolean)])),
   );
   const keys = new Map(rows.map((row) => [row('issue id')[0], row('issue key')[0]]));
   const tickets = inPlannedOrder(rows).map((row) => ticketOf(row, keys));
+  // In another language, the column of states may be there under a name that Kelix does not know.
+  if (caveat && header.some((heading) => isTitle(heading) && columnOf(heading) !== heading))
+    for (const ticket of tickets) if (ticket.status === 'ready') ticket.status = 'proposed';
   return {
     format: "a tracker's CSV",
     prefix: 'row',
     items: linked(tickets.filter(({ title }) => title)),
     skipped: tickets.flatMap(({ title }) => (title ? [] : 'without a title')),
+    isByOthers: true,
+    caveat,
   };
 }
 
+export function refuseCsv(text: string): never {
+  const [widest] = headsIn(text.split('\n'))
+    .filter(({ cells }) => cells.length > 1)
+    .sort((a, b) => a.line - b.line || b.cells.length - a.cells.length);
+  const found = widest?.cells ?? text.trim().split('\n', 1);
+  throw lacking('column', 'the titles', '"Summary" and the one with the states "Status"', found.filter(Boolean));
+}
+
+const isTitle = (heading: string): boolean => /^(summary|title)$/i.test(columnOf(heading).trim());
+
+/** The ways to read a line as headings. A spreadsheet may have a title or a `sep=` line above them. */
+const headsIn = (lines: string[]) =>
+  lines.slice(0, MOST_LINES_ABOVE).flatMap((text, at) =>
+    DELIMITERS.filter((delimiter) => text.includes(delimiter)).map((delimiter) => ({
+      line: at + 1,
+      delimiter,
+      cells: text
+        .split(delimiter)
+        .map((cell) => cell.replaceAll('"', '').trim())
+        .filter(Boolean),
+    })),
+  );
+
+/** A column of states under an unknown name gives itself away by a word such as Done. */
+function columnsOf(header: string[], records: string[][]): { columns: string[]; caveat?: string } {
+  const columns = header.map(columnOf);
+  if (columns.some((column) => /^(status|state)$/.test(plainKey(column)))) return { columns };
+  const saysDone = (value = '') => value.trim().split(' ').length < 3 && isDone(value);
+  const at = columns.findIndex(
+    (column, at) =>
+      !/^(summary|title|description)$/.test(plainKey(column)) &&
+      !STATE_COLUMN.test(plainKey(column)) &&
+      records.some((record) => saysDone(record[at])),
+  );
+  if (at >= 0) return { columns: columns.with(at, 'status') };
+  if (columns.some((column) => STATE_COLUMN.test(plainKey(column)))) return { columns };
+  const found = some(
+    [...new Set(header)].map((heading) => `"${oneLine(heading, 40)}"`),
+    20,
+  );
+  return { columns, caveat: `None of the columns ${found} says what is finished. If one does, name it "Status".` };
+}
+
 /** Jira exports the newest first. Its rank is the order on the board. */
-function inPlannedOrder(rows: Row[]): Row[] {
-  const rank = (row: Row) => row('custom field (rank)', 'rank')[0] ?? '';
-  const key = (row: Row) => row('issue key')[0] ?? '';
+function inPlannedOrder(rows: Fields[]): Fields[] {
+  const rank = (row: Fields) => row('rank')[0] ?? '';
+  const key = (row: Fields) => row('issue key')[0] ?? '';
   const { compare } = new Intl.Collator('en', { numeric: true });
-  const byRank = (a: Row, b: Row) => Number(rank(a) > rank(b)) - Number(rank(a) < rank(b));
+  const byRank = (a: Fields, b: Fields) => Number(rank(a) > rank(b)) - Number(rank(a) < rank(b));
   return rows.toSorted(rows.every(rank) ? byRank : (a, b) => compare(key(a), key(b)));
 }
 
@@ -63,33 +103,18 @@ function recordsIn(text: string, delimiter: string, line: number): string[][] {
   }
 }
 
-function ticketOf(row: Row, keys: Map<string | undefined, string | undefined>): Ticket {
+function ticketOf(row: Fields, keys: Map<string | undefined, string | undefined>): Ticket {
   const [name = ''] = row('issue key', 'key', 'id');
   const isKey = /\p{L}/u.test(name);
-  const [parent = ''] = row('parent key', 'parent id', 'parent', 'parent issue');
+  const standing = standingIn(row);
   return {
     name,
     // A key is the same in every export, whatever that file is called.
     ...(isKey ? { id: name, reference: name, source: 'a CSV export' } : {}),
     title: row('summary', 'title')[0] ?? '',
-    details: [
-      ...row('description'),
-      ...labelled('Acceptance criteria', row('acceptance criteria', 'custom field (acceptance criteria)')),
-    ],
-    ...stateIn(row),
-    needs: row('inward issue link (blocks)', 'blocked by').flatMap((value) => value.split(/[,;\s]+/)),
-    parent: keys.get(parent) ?? parent,
-    isGroup: /^epic$/i.test(row('issue type')[0] ?? ''),
-    urgency: row('priority')[0],
+    details: [...row('description'), ...labelled('Acceptance criteria', row('acceptance criteria'))],
+    ...standing,
+    ...(row('completed', 'resolution').some(isSet) ? { status: 'done' } : {}),
+    parent: standing.parent && (keys.get(standing.parent) ?? standing.parent),
   };
-}
-
-/** A team names its own states, so the tracker's other columns say what they mean. */
-function stateIn(row: Row): Pick<Ticket, 'status' | 'skip'> {
-  const state = stateOf(row('status', 'state')[0]);
-  if (state.status === 'done') return state;
-  if (row('canceled').length) return stateOf('cancelled');
-  const isResolved = row('completed', 'resolution').some((value) => !/^(unresolved|false|no)$/i.test(value));
-  if (isResolved || row('status category')[0] === 'Done') return { status: 'done' };
-  return row('archived').length ? stateOf('archived') : state;
 }

@@ -1,6 +1,7 @@
 import stripJsonComments from 'strip-json-comments';
 import { KelixError, messageOf } from '../../util/errors.ts';
 import { oneLine } from '../../util/text.ts';
+import { type Fields, fieldsOf } from './fields.ts';
 
 export type Entry = Record<string, unknown>;
 
@@ -19,13 +20,15 @@ function texts(value: unknown): string[] {
         .filter((part) => typeof part === 'string')
         .join(': '),
     ];
-  return (typeof value === 'string' && value.trim()) || typeof value === 'number' ? [String(value).trim()] : [];
+  const isText = (typeof value === 'string' && value.trim()) || typeof value === 'number' || value === true;
+  return isText ? [String(value).trim()] : [];
 }
 
-/** The texts under these keys, whether each holds one or a list. */
-export const field = (entry: Entry, ...keys: string[]): string[] => keys.flatMap((key) => texts(entry[key]));
+/** A key may hold one text or a list. */
+export const fieldsIn = (entry: Entry): Fields =>
+  fieldsOf(Object.entries(entry).map(([key, value]) => [key, texts(value)]));
 
-export const labelled = (label: string, lines: string[]): string[] => lines.map((line) => `${label}: ${line}`);
+export const field = (entry: Entry, ...keys: string[]): string[] => keys.flatMap((key) => texts(entry[key]));
 
 /** JSON as people save it. `line` is where the text starts in its file. */
 export function readJson(text: string, line = 1): unknown {

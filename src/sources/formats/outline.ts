@@ -17,7 +17,8 @@ export interface Box {
   lines: string[];
 }
 
-const CHECKBOX = /^(?:(?:[-*+•–—·]|\d{1,9}[.)])\s*)?\[(\s{0,3}[xX✓✔~/>-]?\s{0,3})\](?![(:])(\\?\*(?=[\s\d]))?\s*(.*)$/;
+const CHECKBOX =
+  /^(?:(?:[-*+•–—·]|\d{1,9}[.)])\s*)?\[(\s{0,3}[xX✓✔~/>!?-]?\s{0,3})\](?![(:])(\\?\*(?=[\s\d]))?\s*(.*)$/;
 
 /** Leaves out front matter, comments and fenced examples. */
 export function boxesIn(markdown: string): Box[] {

@@ -5,19 +5,23 @@ import { slug } from '../../util/text.ts';
 import { inOrder, type Reading } from '../incoming.ts';
 import { readBeads } from './beads.ts';
 import { readChecklist } from './checklist.ts';
-import { readCsv } from './csv.ts';
+import { readCsv, refuseCsv } from './csv.ts';
 import { readJson } from './json.ts';
 import { KIRO_NUMBER, readKiro } from './kiro.ts';
 import { type Box, boxesIn } from './outline.ts';
 import { readPlan } from './plan.ts';
 import { readPrd } from './prd.ts';
 import { readSpecKit, T_NUMBER } from './spec-kit.ts';
-import { readStories, type StoryFile } from './stories.ts';
+import { readStories, refuseFrontMatter, type StoryFile } from './stories.ts';
 import { readTaskMaster } from './task-master.ts';
 
 export const FORMATS =
   "Kiro, spec-kit, OpenSpec, Task Master, beads, Backlog.md, BMAD, prd.json, a tracker's CSV, a plan with " +
   '"### Task 1: title" headings, and a list of "- [ ] title" lines. To make tasks of prose, use `kelix plan --goal-file`';
+
+/** How a task, and the mark by which it is found again, names a file. */
+export const sourceOf = (root: string, path: string): string =>
+  isWithin(root, path) ? relative(root, path) || '.' : path;
 
 /** Undefined if the format is unknown. */
 export function recognise(root: string, file: string, { source, text }: StoryFile): Reading | undefined {
@@ -26,8 +30,13 @@ export function recognise(root: string, file: string, { source, text }: StoryFil
     const data = readJson(text);
     return readTaskMaster(data, file) ?? readPrd(data);
   }
-  if (/\.[ct]sv$/i.test(file)) return readCsv(text);
-  return readStories([{ source, text }]) ?? readMarkdown(root, file, { source, text }) ?? readCsv(text);
+  if (/\.[ct]sv$/i.test(file)) return readCsv(text) ?? refuseCsv(text);
+  return (
+    readStories([{ source, text }]) ??
+    readMarkdown(root, file, { source, text }) ??
+    readCsv(text) ??
+    refuseFrontMatter([{ source, text }])
+  );
 }
 
 const share = (boxes: Box[], pattern: RegExp) => boxes.filter((box) => pattern.test(box.text)).length / boxes.length;
@@ -37,8 +46,8 @@ function readMarkdown(root: string, file: string, { source, text }: StoryFile): 
   const guides = (...names: string[]) =>
     names
       .map((name) => join(dirname(file), name))
-      .filter((path) => existsSync(path) && isWithin(root, path))
-      .map((path) => relative(root, path));
+      .filter((path) => existsSync(path))
+      .map((path) => sourceOf(root, path));
   if (file.includes('/.kiro/specs/') && boxes.length) {
     const documents = ['requirements.md', 'design.md'].map((name) =>
       join(/\.kiro\/specs\/.*/.exec(dirname(file))?.[0] ?? '', name),
@@ -76,5 +85,5 @@ function readOpenSpec(text: string, file: string, guides: string[]): Reading | u
   if (reading) return { ...reading, ...named };
   const list = readList(boxes, file);
   for (const { details } of list?.items ?? []) details.unshift(`Follow ${guides.join(' and ')}.`);
-  return list && { ...list, ...named, items: inOrder(list.items) };
+  return list && { ...list, ...named, guides, items: inOrder(list.items) };
 }

@@ -1,9 +1,13 @@
 import { parse } from 'yaml';
 import { KelixError, messageOf } from '../../util/errors.ts';
 import { createMarker, inOrder, type Reading } from '../incoming.ts';
-import { field, isEntry } from './json.ts';
+import { withSteps } from './family.ts';
+import { lacking } from './fields.ts';
+import { field, fieldsIn, isEntry } from './json.ts';
 import { boxesIn, formerTitles } from './outline.ts';
-import { linked, stateOf, type Ticket } from './tickets.ts';
+import { waitForNamed } from './remarks.ts';
+import { stateOf } from './states.ts';
+import { linked, standingIn, type Ticket } from './tickets.ts';
 
 export interface StoryFile {
   source: string;
@@ -18,21 +22,35 @@ export function readStories(files: StoryFile[]): Reading | undefined {
   });
   const tickets = read.flatMap(({ source, found }) => {
     const mark = createMarker();
-    const formerly = ({ details }: Ticket) => formerTitles(boxesIn(details.join('\n'))).map(mark);
-    return found.map((ticket) => ({ ...ticket, source, file: source, formerly: formerly(ticket) }));
+    return found.map((ticket) => {
+      const steps = boxesIn(ticket.details.join('\n'));
+      return { ...ticket, ...withSteps(ticket, steps), source, file: source, formerly: formerTitles(steps).map(mark) };
+    });
   });
   if (tickets.length === 0) return undefined;
+  // A story's test plan or review repeats its heading, without its status.
+  const finished = new Set(tickets.flatMap(({ name, status }) => (status === 'done' ? name : [])));
+  for (const ticket of tickets) if (ticket.status === 'ready' && finished.has(ticket.name)) ticket.status = 'proposed';
   const isBmad = !read.some(({ isTask }) => isTask);
   return {
     format: isBmad ? "BMAD's stories" : "Backlog.md's tasks",
     prefix: 'story',
-    items: isBmad ? inOrder(linked(tickets)) : linked(tickets),
+    items: isBmad ? waitForNamed(inOrder(linked(tickets))) : linked(tickets),
     skipped: read.flatMap(({ found }) => (found.length ? [] : 'a file that is no story')),
   };
 }
 
+const FRONT_MATTER = /^\s*--- *\n(.*?)\n--- *(?:\n|$)/s;
+
+/** Names the key that keeps files with front matter from being Backlog.md's tasks. */
+export function refuseFrontMatter(files: StoryFile[]): undefined {
+  const keys = files.flatMap(({ text }) => FRONT_MATTER.exec(text)?.[1]?.match(/^[^\s:#-][^:\n]*(?=:)/gm) ?? []);
+  const missing = ['title', 'status', 'id'].find((key) => !keys.includes(key));
+  if (keys.length && missing) throw lacking('key', `the ${missing} of a task`, `"${missing}"`, keys);
+}
+
 function backlogTask({ source, text }: StoryFile): Ticket | undefined {
-  const [whole = '', front = ''] = /^\s*--- *\n(.*?)\n--- *(?:\n|$)/s.exec(text) ?? [];
+  const [whole = '', front = ''] = FRONT_MATTER.exec(text) ?? [];
   if (!/^id:/m.test(front) || !/^status:/m.test(front)) return undefined;
   const head = readFrontMatter(source, front);
   if (!isEntry(head)) return undefined;
@@ -44,10 +62,7 @@ function backlogTask({ source, text }: StoryFile): Ticket | undefined {
     reference: name,
     title,
     details: [text.slice(whole.length).replace(/^<!-- [A-Z_:]+ -->\n?/gm, '')].filter((body) => body.trim()),
-    ...stateOf(field(head, 'status')[0]),
-    needs: field(head, 'dependencies'),
-    parent: field(head, 'parent_task_id', 'parent')[0],
-    urgency: field(head, 'priority')[0],
+    ...standingIn(fieldsIn(head)),
   };
 }
 

@@ -2,8 +2,9 @@ import { dirname, join } from 'node:path';
 import { parseJson, readIfThere } from '../../util/files.ts';
 import { slug } from '../../util/text.ts';
 import { createMarker, type Reading } from '../incoming.ts';
-import { type Entry, entriesIn, field, isEntry, labelled } from './json.ts';
-import { linked, stateOf, type Ticket } from './tickets.ts';
+import { labelled, lacking } from './fields.ts';
+import { type Entry, entriesIn, field, fieldsIn, isEntry } from './json.ts';
+import { linked, standingIn, type Ticket } from './tickets.ts';
 
 /** Task Master's tasks.json, of whose tags only the current one is read. Undefined for other JSON. */
 export function readTaskMaster(data: unknown, file: string): Reading | undefined {
@@ -15,6 +16,8 @@ export function readTaskMaster(data: unknown, file: string): Reading | undefined
   const current = parseJson<Entry>(readIfThere(join(dirname(file), '../state.json')))?.currentTag;
   const [tag = tags[0]] = [current, 'master'].flatMap((wanted) => tags.filter(({ name }) => name === wanted));
   if (!tag || !(isOwn || 'master' in data || file.includes('/.taskmaster/'))) return undefined;
+  if (!tag.tasks.some((task) => field(task, 'title', 'description').length))
+    throw lacking('key', 'the title of a task', '"title"', tag.tasks.flatMap(Object.keys));
   const prefix = tag.name === 'master' ? 'tm' : slug(tag.name, 30);
   const mark = createMarker();
   const tickets = tag.tasks.flatMap((task) => {
@@ -42,10 +45,10 @@ function ticketOf(task: Entry, prefix: string, name = field(task, 'id')[0] ?? ''
     section: `task ${name}`,
     title: field(task, 'title', 'description')[0] ?? '',
     details: [...field(task, 'description', 'details'), ...labelled('Test strategy', field(task, 'testStrategy'))],
-    ...stateOf(field(task, 'status')[0]),
-    needs: field(task, 'dependencies'),
-    urgency: field(task, 'priority')[0],
-    isGroup: true,
+    ...standingIn(fieldsIn(task)),
+    parent: undefined,
+    // Its subtasks are made by splitting its text.
+    isGroup: entriesIn(task.subtasks).length > 0,
   };
 }
 

@@ -1,0 +1,29 @@
+import { KelixError } from '../../util/errors.ts';
+import { oneLine, some } from '../../util/text.ts';
+
+/** The values under these keys, of a row of CSV or an object of JSON or YAML. */
+export type Fields = (...keys: string[]) => string[];
+
+/** So that `dependsOn`, `depends_on` and `Depends on` are one key. */
+export const plainKey = (key: string): string =>
+  key
+    .normalize('NFKD')
+    .toLowerCase()
+    .replace(/[^\p{L}\d]/gu, '');
+
+export function fieldsOf(pairs: [key: string, values: string[]][]): Fields {
+  const byKey = new Map<string, string[]>();
+  for (const [key, values] of pairs)
+    if (values.length) byKey.set(plainKey(key), [...(byKey.get(plainKey(key)) ?? []), ...values]);
+  return (...keys) => keys.flatMap((key) => byKey.get(plainKey(key)) ?? []);
+}
+
+export const labelled = (label: string, lines: string[]): string[] => lines.map((line) => `${label}: ${line}`);
+
+/** The refusal of a file that lacks the one column or key without which there is no task. */
+export function lacking(kind: 'column' | 'key', what: string, name: string, found: string[]): KelixError {
+  const names = [...new Set(found)].map((one) => `"${oneLine(one, 40)}"`);
+  return new KelixError(
+    `its format is unknown: no ${kind} holds ${what}. It has ${names.length ? `the ${kind}s ${some(names, 20)}` : `no ${kind}s`}. Name the right ${kind} ${name}, and import it again.`,
+  );
+}

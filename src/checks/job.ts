@@ -4,6 +4,7 @@ import { type Config, serviceSchema } from '../config/schema.ts';
 import type { Repository } from '../git/repository.ts';
 import { checkSchema } from '../state/schemas/common.ts';
 import { reviewersTest } from '../state/schemas/evidence.ts';
+import { withoutLog } from '../util/excerpt.ts';
 import { setupOf, setupSchema } from './setup.ts';
 
 /** The failing tests and those that share a short name with one, as the reports name them. */
@@ -72,9 +73,9 @@ export type CheckJob = z.infer<typeof checkJobSchema>;
 export type CheckReport = z.infer<typeof checkReportSchema>;
 export type Failure = z.infer<typeof failureSchema>;
 
-/** All that is kept of a failure's output, to tell its cause by. */
+/** All that is kept of a failure's output, to tell its cause by. The log's path may hold any word. */
 export const saidIn = (failure: Pick<Failure, 'output' | 'printed'> | undefined): string =>
-  [failure?.output, failure?.printed].join('\n');
+  [withoutLog(failure?.output ?? ''), failure?.printed].join('\n');
 
 export interface CheckRequest
   extends Pick<CheckJob, 'commit' | 'commands' | 'log'>,

@@ -38,6 +38,11 @@ export const trackerOn = (forge: Forge, label: string): Tracker => trackerOf(for
 /** GraphQL and REST spell a bot's name differently. */
 export const isSameAccount = (one: string, other: string): boolean => [other, `${other}[bot]`].includes(one);
 
+export const editOn =
+  ({ issues }: Forge): LabelledIssue['edit'] =>
+  (id, text, mark) =>
+    issues.edit(id, withMark(text, mark)).then(() => withMark(text, mark));
+
 export async function labelledOn(forge: Forge, label: string, user: string): Promise<LabelledIssue[]> {
   const { issues } = forge;
   const commentOf = (comment: Comment): IssueComment => ({
@@ -63,6 +68,6 @@ export async function labelledOn(forge: Forge, label: string, user: string): Pro
     },
     comments: async () => (await issues.comments(issue.number)).map(commentOf),
     post: async (text, mark) => commentOf(await issues.post(issue.number, withMark(text, mark))),
-    edit: (id, text, mark) => issues.edit(id, withMark(text, mark)).then(() => withMark(text, mark)),
+    edit: editOn(forge),
   }));
 }

@@ -68,13 +68,15 @@ export async function labelledOnLinear(choice: Required<Choice>): Promise<Labell
       const id = await comment(issue.id, body, hash(`${issue.id} ${body} ${Date.now()}`, 32));
       return { id, url: issue.url, author: '', body, isOwnAccount: true, byWriter: async () => true };
     },
-    async edit(id, text, mark) {
-      const body = withMark(text, mark, 'as code');
-      await request(EDIT, { id, input: { body } });
-      return body;
-    },
+    edit: editOnLinear,
   }));
 }
+
+export const editOnLinear: LabelledIssue['edit'] = async (id, text, mark) => {
+  const body = withMark(text, mark, 'as code');
+  await request(EDIT, { id, input: { body } });
+  return body;
+};
 
 function filterFor({ team, label }: Choice): LinearDocument.IssueFilter {
   if (!team && !label) throw new KelixError('say which issues to pull, with --team KEY or --label NAME.');

@@ -23,6 +23,8 @@ export const COPIES = `${PATHS.phases}/imported`;
 
 const DOCUMENT = /\.(mdx?|markdown|rst|adoc)$|(prd|spec)[^/]*\.txt$/i;
 
+const SPEC = /spec|prd|design|plan|requirement|rfc|(^|\/)docs?\//i;
+
 /** The absolute paths of the files in HEAD. */
 export async function committedPaths(root: string): Promise<Set<string>> {
   if (!gitDirOf(root)) return new Set();
@@ -35,11 +37,18 @@ export async function committedPaths(root: string): Promise<Set<string>> {
 export function specsOf(root: string, source: string, reading: Reading, committed: Set<string>): Map<Incoming, Spec[]> {
   const { guides = [], isByOthers } = reading;
   const hidden = credentialFiles();
+  // Whoever wrote a task must not be able to ask for any document of the owner's.
+  const beside = dirname(configuredPath(root, source));
+  const mayBeNamed = (file: string) =>
+    isByOthers
+      ? isWithin(root, file) && SPEC.test(relative(root, file))
+      : isWithin(root, file) ||
+        (isWithin(beside, file) && (dirname(file) === beside || SPEC.test(relative(beside, file))));
   const found = new Map<string, Spec | undefined>();
   const specAt = (name: string, path: string, isTaskFile = false): Spec | undefined => {
     const isLacking = (file: string) => isAbsolute(name) || !committed.has(file);
     const isAllowed = (file: string) =>
-      isTaskFile || (DOCUMENT.test(file) && !isSecret(file, hidden) && (!isByOthers || isWithin(root, file)));
+      isTaskFile || (DOCUMENT.test(file) && !isSecret(file, hidden) && mayBeNamed(file));
     const key = `${name}\n${path}`;
     if (!found.has(key))
       found.set(

@@ -20,6 +20,8 @@ const followed = z.object({
   pull: z.object({ number: z.number(), url: name }).optional(),
   ci: z.enum(['green', 'red', 'pending', 'none']).optional(),
   verdict: z.enum(['clear', 'read']).optional(),
+  /** Kelix's comment on its issue, for a last word once that issue is no longer listed. */
+  comment: z.object({ id: name, accepted: name.optional() }).optional(),
   /** The run whose work is not in a pull request yet. */
   run: name.optional(),
   at: z.number(),

@@ -37,9 +37,12 @@ export function describeTests(tests: FailedTest[]): string {
 
 /** What a linter, a compiler or an unknown runner has printed, without what has passed. */
 export function describeOutput(output: string): string {
+  const lacksCoverage = /coverage.*(threshold|not meet|less than|not reached)/i.test(output);
+  const isIdleRow = (line: string) =>
+    TABLE.test(line) && !(lacksCoverage && /\| +\d\d?(\.\d+)? +\||file +\|/i.test(line));
   const lines = output
     .split('\n')
-    .filter((line) => !isPassing(line) && ![TABLE, COUNTER, FOREIGN_FRAME].some((one) => one.test(line)));
+    .filter((line) => !isPassing(line) && !isIdleRow(line) && !COUNTER.test(line) && !FOREIGN_FRAME.test(line));
   const whole = lines.join('\n').trim();
   if (whole.length <= MOST_CHARS) return whole;
   const rest = lines
@@ -59,6 +62,8 @@ function firstProblem(lines: string[]): number {
 }
 
 export const withLog = (excerpt: string, path: string): string => `${excerpt}\n${LOG}${path}`.trimStart();
+
+export const withoutLog = (excerpt: string): string => excerpt.replace(new RegExp(`^${LOG}.*`, 'gm'), '');
 
 /** An excerpt in about this many lines, which the tests share. It leaves out the log, which is only on this machine. */
 export function gist(excerpt: string, most: number): string {

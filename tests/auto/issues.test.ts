@@ -119,6 +119,15 @@ describe('kelix auto', { tags: 'long' }, () => {
     expect([p.calls(), p.hub.pulls().length]).toEqual([['gh-1'], 1]);
   });
 
+  test("an issue's comment says so once a person has merged its pull request", async () => {
+    const p = await withAuto();
+    const issue = p.hub.file('Greet');
+    await p.pass();
+    p.hub.squash(p.hub.pulls()[0], 'Greet');
+    await p.pass();
+    expect(issue.comments.map(({ body }) => body)).toEqual([expect.stringContaining('is merged.')]);
+  });
+
   test('a pull request that is closed drops its task, until the issue gets the label again', async () => {
     const p = await withAuto();
     const issue = p.hub.file('Greet');

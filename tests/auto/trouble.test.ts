@@ -31,7 +31,7 @@ describe('kelix auto', { tags: 'long' }, () => {
       expect(await p.expect(1, 'auto', '--once')).toContain(said);
     }
     hub.mishap = (request) => /^POST .*(comments|pulls)/.test(request) && [403, { message: 'Not accessible' }];
-    expect(await p.pass()).toContain('Not accessible. The token needs');
+    expect(await p.expect(1, 'auto', '--once')).toContain('Not accessible. The token needs');
     expect((await p.kelix('doctor')).out).toMatch(/forge.*Not accessible/);
     hub.repository.permissions.push = false;
     expect(await p.expect(1, 'auto', '--once')).toContain('may not push');

@@ -2,7 +2,8 @@ import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { PrintedFailures } from '../../src/checks/results/printed.ts';
-import { gist } from '../../src/util/excerpt.ts';
+import { whyRed } from '../../src/evidence/why-red.ts';
+import { gist, withLog } from '../../src/util/excerpt.ts';
 import { project } from '../support/project.ts';
 
 // The fixtures are what the real tools printed. Each suite has passing tests with "fails" in their names.
@@ -41,6 +42,27 @@ test.each([
   const { tests, output } = excerptOf([fixture(tool)]);
   expect(gist(output, 3)).toContain(cause);
   expect(tests.join()).not.toMatch(/==|debugger/);
+});
+
+test.each([
+  [fixture('coverage'), /cart.js .* 66.66 .*\| 3/],
+  [
+    fixture('node-tap').replace('403 !== 200', 'name: is empty\n        404: no such user'),
+    /name: is empty\n +404: no such/,
+  ],
+  [fixture('go') + fixture('go-build'), /FAILED TestAddsTheTax.*cart_test.go:7:13/s],
+])('what an agent needs is kept (%#)', (printed, kept) => {
+  expect(excerptOf([printed]).output).toMatch(kept);
+});
+
+test("a hook of mocha's is shown, and is no test that could prove anything", () => {
+  const { tests, output } = excerptOf([fixture('mocha').replace('adds the tax:', '"before all" hook for "a":')]);
+  expect([tests, output]).toEqual([['rounds to cents'], expect.stringContaining('FAILED "before all" hook')]);
+});
+
+test("the log's path has no say in why a round is red", () => {
+  const failure = { stage: 'check', output: withLog('wrong total', '/home/me/linters/a.log') };
+  expect(whyRed({ checks: [] }, failure)).toBe('test');
 });
 
 test('much output around the failures, and how it arrives, change nothing', () => {

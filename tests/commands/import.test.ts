@@ -172,15 +172,11 @@ test('an agent gets the specs that are in no commit, and they land in none', asy
   expect(await p.expect(0, 'import', '../j.csv', '--dry-run')).not.toContain('a copy');
   await p.expect(0, 'import', '.kiro/specs/k', '--dry-run');
   expect(p.exists('.kelix/phases')).toBe(false);
-  expect(await p.expect(0, 'import', '.kiro/specs/k')).toContain('.kiro/specs/k/design.md, docs/new.md, ../far.md.');
+  expect(await p.expect(0, 'import', '.kiro/specs/k')).toContain('.kiro/specs/k/design.md, docs/new.md. Import');
   p.write('.kiro/specs/k/design.md', 'ignored spec, revised\n');
   await p.expect(0, 'import', '.kiro/specs/k');
   await p.expect(0, 'run');
-  expect(p.read(`${p.spy}/read`).trim().split('\n').sort()).toEqual([
-    'ignored spec, revised',
-    'outside spec',
-    'untracked spec',
-  ]);
+  expect(p.read(`${p.spy}/read`).trim().split('\n').sort()).toEqual(['ignored spec, revised', 'untracked spec']);
   await p.expect(0, 'merge');
   p.git('add', '-A');
   expect(p.git('log', '--all', '--name-only') + p.git('ls-files')).not.toContain('.kelix/phases');

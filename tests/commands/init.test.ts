@@ -5,7 +5,7 @@ import { writeFile } from '../../src/util/files.ts';
 import { eventually, project, scratchFolder } from '../support/project.ts';
 
 const scripts = (all, more) => ({ 'package.json': JSON.stringify({ scripts: all, ...more }) });
-const inPackage = { 'packages/a/package.json': '{"scripts":{"test":"vitest"}}' };
+const inPackage = { 'packages/a/package.json': '{"scripts":{"test":"vitest","lint":"xo"}}' };
 
 test.each([
   [
@@ -14,15 +14,21 @@ test.each([
   ],
   [scripts({ test: 'npm run lint && tsc && ava', lint: 'xo', typecheck: 'tsc' }), 'npm test'],
   [scripts({ pretest: 'npm run lint', test: 'x', lint: 'xo', 'format:check': 'prettier --write .' }), 'npm test'],
-  [{ ...scripts({}, { workspaces: ['packages/*'] }), ...inPackage }, 'npm test --workspaces --if-present'],
+  [
+    { ...scripts({}, { workspaces: ['packages/*'] }), ...inPackage },
+    'npm run test --workspaces --if-present; npm run lint --workspaces --if-present',
+  ],
   [
     { ...scripts({}), 'pnpm-lock.yaml': '', 'pnpm-workspace.yaml': "packages:\n  - 'packages/**'\n", ...inPackage },
-    'pnpm -r test',
+    'pnpm -r run test; pnpm -r run lint',
   ],
   [{ ...scripts({}), ...inPackage }, ''],
   [
-    { ...scripts({ test: 'x', lint: 'xo' }), '.husky/pre-commit': '# why\nnpm run test\nnpx lint-staged\nknip\n' },
-    'npm test; npm run lint; npx knip',
+    {
+      ...scripts({ test: 'x', lint: 'xo', format: 'prettier --write .' }),
+      '.husky/pre-commit': '# why\nnpm run lint && npm run test\nnpx lint-staged\nnpm run format\nknip\n',
+    },
+    'npm test; npm run lint; PATH="$PWD/node_modules/.bin:$PATH" knip',
   ],
   [
     { ...scripts({ test: 'x' }, { devDependencies: { lefthook: '1' } }), 'lefthook.yml': 'pre-commit:\n' },

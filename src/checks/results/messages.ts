@@ -18,7 +18,8 @@ const HEADINGS = [
 const END =
   /^([▶ℹ─⎯✘×✕]|# (tests|Subtest)|\d+\.\.\d+$|\.\.\.$|--- SKIP|FAIL(ED \(|\s|$)|={5}|-+\||\d+% tests passed|Ran \d+ tests? |failures:$|stack backtrace:|goroutine \d|test at |Test Suites: |Finished in )/;
 const NOISE =
-  /^(-{3,}|[{}]|[|│]? *[\^~]+|(> *)?\d+ ?[|:]( .*)?|Traceback .*|note: run with .*|('test failed'|error: ('test failed'|[|>]-))|(duration_ms|failureType|type|code|name|operator|generatedMessage|stack|exitCode|signal): .*|(Test|node:)\S* \(node:.*|async .*)$/;
+  /^(-{3,}|[{}]|[|│]? *[\^~]+|(> *)?\d+ ?\|.*|Traceback .*|note: run with .*|'test failed'|error: ('test failed'|[|>]-)|(generatedMessage: (true|false)|code: 'ERR_\w+'|operator: '\w+'),?|(Test|node:)\S* \(node:.*|async .*)$/;
+const TAP_KEY = /^(duration_ms|failureType|type|code|name|operator|stack|exitCode|signal): /;
 const PLACE = /^(at |[❯›] |File "|location: |thread '.* panicked at |\S+( \(\S+)?:\d+(:\d+)?\)?(: \w*Error|: in .*)?$)/;
 const MOST_LINES = 200;
 
@@ -51,10 +52,15 @@ const isOf = (name: string, label: string | undefined): boolean =>
 
 /** What went wrong first, and then where. */
 export function tidied(given: string[]): string {
-  const lines = given.filter(
-    (line, at) =>
-      line.trim() && !NOISE.test(line.trim()) && !FOREIGN_FRAME.test(line) && !/^ *File "/.test(given[at - 1] ?? ''),
-  );
+  const tapDepth = given[0]?.trim() === '---' ? given[0].indexOf('-') : undefined;
+  const numberOf = (at: number) => Number(/^ +(\d+): /.exec(given[at] ?? '')?.[1]);
+  const isSource = (at: number) =>
+    numberOf(at) + 1 === numberOf(at + 1) ||
+    numberOf(at) - 1 === numberOf(at - 1) ||
+    /^ *File "/.test(given[at - 1] ?? '');
+  const isIdle = (line: string) =>
+    !line.trim() || NOISE.test(line.trim()) || (tapDepth !== undefined && TAP_KEY.test(line.slice(tapDepth)));
+  const lines = given.filter((line, at) => !isIdle(line) && !FOREIGN_FRAME.test(line) && !isSource(at));
   const places = lines.map((line) => line.trim()).filter((line) => PLACE.test(line));
   // pytest prints the test's source too, and marks the lines that tell.
   const marked = lines.flatMap((line) => /^E {2,}(.*)/.exec(line)?.[1] ?? []);

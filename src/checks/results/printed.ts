@@ -19,6 +19,9 @@ const FAILING = [
   /^rspec \S+ # (.+)/,
 ];
 const MOCHA = /^ {2}\d+\) (?:\S.*\n {5,}){0,8}?(\S.*):$/gm;
+/** A timeout, and a package of Go's that does not build. */
+const BESIDE_TESTS = /^\[ended after|^\S+\.go:\d+:\d+: |\[build failed\]$/;
+const MOCHAS_HOOK = /^"(before|after) (all|each)" hook/;
 const MOST_NAMES = 50;
 const KEPT_CHARS = 200_000;
 
@@ -56,15 +59,18 @@ export class PrintedFailures {
     const tests = all.slice(0, MOST_NAMES).map((name) => oneLine(name, 200));
     const failed = tests.map((name, at) => ({ name, message: at < 5 ? messageOf(all[at] ?? '', lines, all) : '' }));
     const rest = failed.some(({ message }) => message)
-      ? lines.filter((line) => line.startsWith(HINT) || line.startsWith('[ended after')).join('\n')
+      ? lines.filter((line) => line.startsWith(HINT) || BESIDE_TESTS.test(line)).join('\n')
       : describeOutput(text);
-    return { tests, output: [describeTests(failed), rest].filter(Boolean).join('\n') };
+    return {
+      tests: tests.filter((name) => !MOCHAS_HOOK.test(name)),
+      output: [describeTests(failed), rest].filter(Boolean).join('\n'),
+    };
   }
 }
 
 /** A suite fails with its tests, and is listed like one. vitest may name a test twice. */
 function withoutSuites(names: string[], text: string): string[] {
-  const groups = text.matchAll(/^ *▶ (.+)|^ *not ok \d+ - (.+)\n(?: +.*\n){1,5}? +failureType: 'subtestsFailed'/gm);
+  const groups = text.matchAll(/^ *▶ (.+)|^ *not ok \d+ - (.+)\n(?: .*\n){1,5}? +failureType: 'subtestsFailed'/gm);
   const suites = new Set([...groups].map(([, spec, tap]) => spec ?? tap));
   const tests = names.filter(
     (name) => !suites.has(name) && !names.some((other) => other.startsWith(`${name}/`) || other.endsWith(` > ${name}`)),

@@ -5,6 +5,7 @@ import { Tracking } from '../../commands/auto/tracking.ts';
 import { remoteOf } from '../../forge/remote.ts';
 import { Halt } from '../../project/halt.ts';
 import { withLock } from '../../project/lock.ts';
+import { readStop } from '../../project/requests.ts';
 import { createNotifier } from '../../report/notify.ts';
 import { followedRow } from '../../report/terminal/auto-rows.ts';
 import { loadFleet } from '../../run/fleet/config.ts';
@@ -57,6 +58,7 @@ export async function runAuto(root: string, flags: AutoFlags): Promise<number> {
       'info',
       `Following the label "${config.auto.label}" with ${count(workers.length, `${workers[0]?.agents[0].label} agent`)}: ${often}.`,
     );
+    say('info', `It builds on the default branch of ${remote.name}, so push what it needs from your checkout.`);
     for (const text of [given.protection.warning ?? [], given.notices].flat()) warn(text);
     try {
       const auto = { settings, remote, dailyMs, halt, tracking, show, warn, notify: notifier.post };
@@ -65,8 +67,13 @@ export async function runAuto(root: string, flags: AutoFlags): Promise<number> {
       progress.close();
       await notifier.finish(undefined);
     }
-    if (halt.end) say('info', `It has ended, since ${halt.end.reason}.`);
-    else if (flags.once) say('ok', 'The pass is made. `kelix status` shows where each task stands.');
-    return halt.end && flags.once ? 1 : 0;
+    return conclude(root, halt, flags);
   });
+}
+
+function conclude(root: string, { end }: Halt, { once }: AutoFlags): number {
+  if (end)
+    say('info', `It has ended, since ${end.reason}.${readStop(root) ? ' `kelix stop --clear` lifts that.' : ''}`);
+  else if (once) say('ok', 'The pass is made. `kelix status` shows where each task stands.');
+  return end && once ? 1 : 0;
 }

@@ -5,7 +5,7 @@ import { taskMarkdown } from '../../report/markdown/pull-request.ts';
 import { storiesOf } from '../../report/story.ts';
 import { judgedWork, toRead } from '../../report/verdicts.ts';
 import { viewOfAutoRun } from '../../report/view.ts';
-import { clip, some } from '../../util/text.ts';
+import { clip, count, some } from '../../util/text.ts';
 import type { Pass } from './context.ts';
 import { backlogFor, type Job, type JobRun } from './job.ts';
 import type { PullMark } from './pull-mark.ts';
@@ -39,8 +39,10 @@ export async function describeWork(pass: Pass, one: AutoTask, run: JobRun): Prom
     details: conversation ? undefined : story.details,
   }));
   const doubts = work.flatMap(({ reasons }) => reasons.filter(({ kind }) => kind === 'caveat' || kind === 'disputed'));
+  const { revisions } = job.mark;
+  const aboutCi = revisions ? `\nCI was red, so an agent has revised this ${count(revisions, 'time')}.\n` : '';
   return {
-    text: forPublic(pass, taskMarkdown(view, view.run, stories)) + closingLine(one),
+    text: forPublic(pass, taskMarkdown(view, view.run, stories)) + aboutCi + closingLine(one),
     mark: {
       ...job.mark,
       commit: job.sending ?? '',

@@ -55,14 +55,16 @@ export class Conversation {
     this.said.push(await this.issue.post(text, { question: key }));
   }
 
-  async tell(text: string): Promise<void> {
+  /** Gives the comment's id. */
+  async tell(text: string): Promise<string> {
     const mark = { status: true, accepted: this.accepted };
     const status = this.#status;
     if (!status) {
       this.#status = await this.issue.post(text, mark);
-      return;
+      return this.#status.id;
     }
     const isAsTold = status.body.startsWith(`${text}\n`) && markIn(statusMark, status.body)?.accepted === this.accepted;
     if (!isAsTold) this.#status = { id: status.id, body: await this.issue.edit(status.id, text, mark) };
+    return status.id;
   }
 }

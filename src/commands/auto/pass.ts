@@ -1,7 +1,7 @@
 import { cleanId } from '../../backlog/edit.ts';
 import { Spending } from '../../call/budget.ts';
 import { createSlots } from '../../checks/slots.ts';
-import { RateLimited } from '../../forge/api.ts';
+import { RateLimited, Refused } from '../../forge/api.ts';
 import { openForge } from '../../forge/find-forge.ts';
 import { branchesOn } from '../../forge/remote.ts';
 import { withholdFromAll } from '../../secrets/secrets.ts';
@@ -18,6 +18,7 @@ import { readBacklogOf, readyIn, withDone } from './from-backlog.ts';
 import { taskOfIssue } from './from-issue.ts';
 import type { Job } from './job.ts';
 import { exchangeShared } from './shared.ts';
+import { noteEnd } from './standing.ts';
 import type { AutoTask } from './task.ts';
 import { settleAuto } from './tidy.ts';
 import { work } from './work.ts';
@@ -77,13 +78,8 @@ async function readAll(pass: Pass): Promise<Waiting[]> {
     const merged = ready.map(({ task }) => task).filter(({ id }) => tracking.of(id)?.stage === 'merged');
     [backlog, hasMore] = [withDone(backlog, merged), merged.length > 0];
   }
-  for (const { id, pull } of tracking.state.tasks.filter((one) => !seen.has(one.id) && !hasEnded(one)))
-    await forTask(pass, id, async () => {
-      const { state = 'open' } = pull ? await forge.stateOf(pull) : {};
-      const stage = ({ open: 'stopped', closed: 'dropped', merged: 'merged' } as const)[state];
-      tracking.note(id, { stage, text: undefined, problem: undefined });
-      tracking.wait(id, undefined);
-    });
+  for (const gone of tracking.state.tasks.filter((one) => !seen.has(one.id) && !hasEnded(one)))
+    await forTask(pass, gone.id, () => noteEnd(pass, gone));
   const rankOf = ({ one, job }: Waiting) => (job.on ? 1000 : one.conversation ? one.task.priority : -1);
   return waiting.sort((a, b) => rankOf(b) - rankOf(a));
 }
@@ -121,7 +117,7 @@ async function workThrough(pass: Pass, waiting: Waiting[]): Promise<string | und
 }
 
 /** One task's trouble holds up no other, and the next pass tries again. */
-async function forTask({ tracking, halt }: Pass, id: string, attend: () => Promise<void>): Promise<void> {
+async function forTask({ tracking, halt, forge }: Pass, id: string, attend: () => Promise<void>): Promise<void> {
   try {
     if (!halt.end) await attend();
   } catch (error) {
@@ -131,5 +127,7 @@ async function forTask({ tracking, halt }: Pass, id: string, attend: () => Promi
       stage: stage === 'working' ? 'waiting' : stage,
       problem: halt.end ? undefined : error.message,
     });
+    // A token that may write nothing is the trouble of the whole pass.
+    if (error instanceof Refused && error.status === 403) await forge.tryWriting();
   }
 }

@@ -1,9 +1,9 @@
 import type { Comment, PullState } from '../../forge/forge.ts';
 import { withMark } from '../../forge/marks.ts';
 import { codeBlock, inert } from '../../report/markdown/syntax.ts';
-import { VERDICT_WORDS } from '../../report/verdicts.ts';
 import { scrub } from '../../secrets/secrets.ts';
-import { isSameAccount } from '../../sources/forge-issues.ts';
+import { editOn, isSameAccount } from '../../sources/forge-issues.ts';
+import { editOnLinear } from '../../sources/linear.ts';
 import type { Followed } from '../../state/auto.ts';
 import { clip } from '../../util/text.ts';
 import type { Pass } from './context.ts';
@@ -18,18 +18,35 @@ export async function noteStage(
   change: Pick<Followed, 'stage'> & Partial<Followed>,
 ): Promise<void> {
   tracking.note(task.id, { text: undefined, problem: undefined, ...change });
-  await conversation?.tell(describeStage(tracking.of(task.id) as Followed));
+  const id = await conversation?.tell(describeStage(tracking.of(task.id) as Followed));
+  if (id) tracking.note(task.id, { comment: { id, accepted: conversation?.accepted } });
 }
+
+/** For a task that is no longer listed. Its issue may be deleted or locked by now, which is no trouble of the task's. */
+export async function noteEnd({ tracking, forge, settings }: Pass, { id, pull, comment }: Followed): Promise<void> {
+  const { state = 'open' } = pull ? await forge.stateOf(pull) : {};
+  const stage = ({ open: 'stopped', closed: 'dropped', merged: 'merged' } as const)[state];
+  const edit = settings.config.auto.team ? editOnLinear : editOn(forge);
+  const text = describeStage({ ...(tracking.of(id) as Followed), stage, text: undefined });
+  if (comment) await edit(comment.id, text, { status: true, accepted: comment.accepted }).catch(() => {});
+  tracking.note(id, { stage, text: undefined, problem: undefined });
+  tracking.wait(id, undefined);
+}
+
+const VERDICTS = {
+  clear: '. The work is clear: tests and a review speak for all of it',
+  read: '. It says which lines a person should read',
+};
 
 function describeStage({ stage, text, pull, verdict }: Followed): string {
   const said = {
     waiting: 'Kelix will work on this.',
     working: 'Kelix is working on this.',
     asked: 'Kelix waits for an answer to its question.',
-    open: `Kelix has opened ${pull?.url} for this${verdict ? `. Its verdict: ${VERDICT_WORDS[verdict]}` : ''}.`,
+    open: `Kelix has opened ${pull?.url} for this${verdict ? VERDICTS[verdict] : ''}.`,
     merged: `${pull?.url} is merged.`,
     dropped: `${pull?.url} was closed without a merge, so Kelix has dropped this. To start over, take the label off and put it on again.`,
-    stopped: 'Kelix has stopped work on this.',
+    stopped: 'Kelix has stopped work on this. It goes on if the issue is open and has the label again.',
   }[stage];
   return text && stage !== 'asked' ? `${said} ${inert(text)}.` : said;
 }

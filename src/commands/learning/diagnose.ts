@@ -11,7 +11,7 @@ import { eventsOf } from '../../state/events.ts';
 import { readRun } from '../../state/journal.ts';
 import { KelixError } from '../../util/errors.ts';
 import { isWithin, MB, readUntrusted, writeAtomic } from '../../util/files.ts';
-import { oneLine, plain, tail } from '../../util/text.ts';
+import { clip, oneLine, plain } from '../../util/text.ts';
 import type { ScratchRequest } from '../scratch-copy.ts';
 import { withScratchCopy } from '../scratch-copy.ts';
 import type { LedgerRow } from './metrics.ts';
@@ -96,7 +96,7 @@ function evidenceOf(root: string, failures: LedgerRow[], room: number): string {
     ]),
   );
   const told = failures.map(({ run_id, iteration, task_id, failure }) => {
-    const output = tail(
+    const output = clip(
       journals.get(run_id)?.find((ended) => ended.iteration === iteration)?.output ?? '',
       Math.ceil(room / 2) || 1,
     );

@@ -10,7 +10,7 @@ import { oneLine, some } from '../../util/text.ts';
 export function describeUnrunHook({ root, top, commonDir, settings }: Checkout, checks: string[]): string | undefined {
   const folder = configuredPath(top, settings.get('core.hookspath') ?? join(commonDir, 'hooks'));
   const hook = relative(root, join(folder, 'pre-commit'));
-  const known = hookSteps(projectAt(root));
+  const known = hookSteps(projectAt(top));
   const steps = known.length || !readIfThere(join(root, hook)) ? known : [{ step: hook }];
   const unrun = steps.filter(
     ({ step, command }) => !checks.some((check) => check.includes(step) || isSameCommand(check, command ?? step)),

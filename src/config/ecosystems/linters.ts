@@ -7,7 +7,8 @@ const SCRIPT =
 /** It would mend what it finds, or never end. */
 const NO_CHECK = /--(fix|write|watch|apply)\b|\btsc\b.* -w\b/;
 
-const scriptsOf = (project: ProjectFiles) => parsePackageJson(project.read('package.json'))?.scripts ?? {};
+const scriptsOf = (project: ProjectFiles, folder = '.') =>
+  parsePackageJson(project.read(`${folder}/package.json`))?.scripts ?? {};
 
 /** The scripts that these run, with themselves. */
 function reachedFrom(names: string[], scripts: Record<string, string>): string[] {
@@ -20,16 +21,16 @@ function reachedFrom(names: string[], scripts: Record<string, string>): string[]
   return more.length ? reachedFrom([...names, ...more], scripts) : names;
 }
 
-/** `run` is the package manager's command for a script. What the test script does anyway is left out. */
-export function lintScripts(project: ProjectFiles, run: string): string[] {
-  const scripts = scriptsOf(project);
+/** The names of those in a folder's package.json. What the test script does anyway is left out. */
+export function lintScripts(project: ProjectFiles, folder = '.'): string[] {
+  const scripts = scriptsOf(project, folder);
   const covered = ['test'];
   const textOf = (names: string[]) => reachedFrom(names, scripts).map((name) => String(scripts[name] ?? ''));
   for (const name of Object.keys(scripts).filter((one) => SCRIPT.test(one))) {
     const steps = textOf(covered).flatMap((text) => [text, ...text.split(' && ')]);
     if (!steps.includes(String(scripts[name])) && !NO_CHECK.test(textOf([name]).join('\n'))) covered.push(name);
   }
-  return covered.slice(1).map((name) => `${run} ${name}`);
+  return covered.slice(1);
 }
 
 /** `before` is what puts the project's own programs on PATH. */
@@ -66,22 +67,36 @@ export function hookSteps(project: ProjectFiles): { step: string; command?: stri
     .split('\n')
     .map((line) => line.trim())
     .filter((line) => line && !/^#|husky\.sh|^(echo|set) /.test(line));
+  const scripts = scriptsOf(project);
+  const behind = (step: string) =>
+    reachedFrom(
+      step.split(' ').filter((word) => Object.hasOwn(scripts, word)),
+      scripts,
+    ).map((name) => scripts[name]);
+  const isCheck = (step: string) =>
+    !NEEDS_A_COMMIT.test(step) &&
+    !/staged/.test(behind(step).join()) &&
+    !NO_CHECK.test([step, ...behind(step)].join('\n'));
   const isScript = husky.some((line) => /^(if|for|cd|export) |\\$/.test(line));
   return [
     ...(project.has('.pre-commit-config.yaml') ? [{ step: 'pre-commit', command: 'pre-commit run --all-files' }] : []),
     ...(LEFTHOOK.some((name) => /^pre-commit:/m.test(project.read(name)))
       ? [{ step: 'lefthook', command: `${npx}lefthook run pre-commit --all-files` }]
       : []),
-    ...husky.map((step) => ({
-      step,
-      command: isScript || NEEDS_A_COMMIT.test(step) || NO_CHECK.test(step) ? undefined : asCommand(step),
-    })),
+    ...husky
+      .flatMap((line) => line.split(' && '))
+      .map((step) => ({
+        step,
+        command: !isScript && isCheck(step) ? asCommand(step) : undefined,
+      })),
   ];
 }
 
-/** Husky has the project's programs on PATH. */
+/** Husky has the project's programs on PATH. `npx` would download whatever package has a program's name. */
 const asCommand = (line: string): string =>
-  /^(npm|npx|pnpm|yarn|bunx?|node|make|sh|bash)\b|^\.?\//.test(line) ? line : `npx ${line}`;
+  /^(npm|npx|pnpm|yarn|bunx?|node|make|sh|bash)\b|^\.?\//.test(line)
+    ? line
+    : `PATH="$PWD/node_modules/.bin:$PATH" ${line}`;
 
 /** `pnpm lint` and `corepack pnpm run lint` are the same check. */
 export const isSameCommand = (a: string, b: string): boolean => bare(a) === bare(b);

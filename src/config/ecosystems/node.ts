@@ -1,5 +1,6 @@
 import { findExecutable } from '../../util/files.ts';
 import { isPlaceholderScript, type ProjectFiles, parsePackageJson } from './files.ts';
+import { lintScripts } from './linters.ts';
 
 // What the rows of npm, pnpm, Yarn and Bun have to work out.
 
@@ -18,14 +19,44 @@ export const programFor = (manager: string): string =>
 export const isBerry = (project: ProjectFiles): boolean =>
   project.inherits('.yarnrc.yml') || /^yarn@(?!1\.)/.test(String(manifestOf(project).packageManager));
 
-/** `inPackages` is the command for a workspace that has tests only in its packages. */
-export function testScript(project: ProjectFiles, command: string, inPackages: string): string[] {
+/** How a package manager runs a script: the project's own, and that of each package of its workspace. */
+export interface Manager {
+  program: string;
+  inPackages(script: string): string;
+}
+
+export function testScript(project: ProjectFiles, { program, inPackages }: Manager): string[] {
   const hasTests = (path?: string) => {
     const test = manifestOf(project, path).scripts?.test;
     return typeof test === 'string' && !isPlaceholderScript(test);
   };
-  if (hasTests()) return [command];
-  return packagesOf(project).some((folder) => hasTests(`${folder}/package.json`)) ? [inPackages] : [];
+  // `bun test` is Bun's own runner.
+  if (hasTests()) return [`${program} ${program === 'bun' ? 'run ' : ''}test`];
+  return packagesOf(project).some((folder) => hasTests(`${folder}/package.json`)) ? [inPackages('test')] : [];
+}
+
+export function linterScripts(project: ProjectFiles, { program, inPackages }: Manager): string[] {
+  const own = lintScripts(project).map((name) => `${program} run ${name}`);
+  return own.length
+    ? own
+    : [...new Set(packagesOf(project).flatMap((folder) => lintScripts(project, folder)))].map(inPackages);
+}
+
+export const NPM: Manager = { program: 'npm', inPackages: (script) => `npm run ${script} --workspaces --if-present` };
+export const BUN: Manager = { program: 'bun', inPackages: (script) => `bun run --filter '*' ${script}` };
+
+export function pnpm(): Manager {
+  const program = programFor('pnpm');
+  return { program, inPackages: (script) => `${program} -r run ${script}` };
+}
+
+/** Yarn 1 has no command that passes over a package without the script. */
+export function yarn(project: ProjectFiles): Manager {
+  const program = programFor('yarn');
+  return {
+    program,
+    inPackages: isBerry(project) ? (script) => `${program} workspaces foreach -A run ${script}` : NPM.inPackages,
+  };
 }
 
 function packagesOf(project: ProjectFiles): string[] {

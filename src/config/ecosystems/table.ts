@@ -1,6 +1,18 @@
 import type { ProjectFiles } from './files.ts';
-import { cargoLinters, lintScripts, pythonLinters } from './linters.ts';
-import { isBerry, needsInstall, programFor, rerunHooks, testScript, uses } from './node.ts';
+import { cargoLinters, pythonLinters } from './linters.ts';
+import {
+  BUN,
+  isBerry,
+  linterScripts,
+  NPM,
+  needsInstall,
+  pnpm,
+  programFor,
+  rerunHooks,
+  testScript,
+  uses,
+  yarn,
+} from './node.ts';
 import { isPython, pipLinters, pipSetup, pipTests, testsThrough, uvFlags, uvReinstall } from './python.ts';
 
 /** All that Kelix knows of one way to build and test a project. */
@@ -88,9 +100,6 @@ const JVM = {
 };
 const C = { language: 'C', sources: /\.(c|cc|cpp|cxx|h|hpp)$/ };
 
-/** Yarn 1 has no such command that passes over a package without tests. */
-const NPM_WORKSPACES = 'npm test --workspaces --if-present';
-
 const locked = (project: ProjectFiles, lockfile: string, flag: string) =>
   project.inherits(lockfile) ? ` ${flag}` : '';
 
@@ -103,8 +112,8 @@ export const ECOSYSTEMS: Ecosystem[] = [
     name: 'pnpm',
     isUsed: (project) => uses(project, 'pnpm', 'pnpm-lock.yaml'),
     setup: (project) => [`${programFor('pnpm')} install${locked(project, 'pnpm-lock.yaml', '--frozen-lockfile')}`],
-    checks: (project) => testScript(project, `${programFor('pnpm')} test`, `${programFor('pnpm')} -r test`),
-    linters: (project) => lintScripts(project, `${programFor('pnpm')} run`),
+    checks: (project) => testScript(project, pnpm()),
+    linters: (project) => linterScripts(project, pnpm()),
     install: command('(?:corepack )?pnpm (?:install|i)'),
     manifests: [...NODE.manifests, 'pnpm-*.yaml', '.pnpmfile.cjs'],
     litter: [...NODE.litter, '.pnpm-store/'],
@@ -121,13 +130,8 @@ export const ECOSYSTEMS: Ecosystem[] = [
     setup: (project) => [
       `${programFor('yarn')} install${locked(project, 'yarn.lock', isBerry(project) ? '--immutable' : '--frozen-lockfile')}`,
     ],
-    checks: (project) =>
-      testScript(
-        project,
-        `${programFor('yarn')} test`,
-        isBerry(project) ? `${programFor('yarn')} workspaces foreach -A run test` : NPM_WORKSPACES,
-      ),
-    linters: (project) => lintScripts(project, `${programFor('yarn')} run`),
+    checks: (project) => testScript(project, yarn(project)),
+    linters: (project) => linterScripts(project, yarn(project)),
     install: command('(?:corepack )?yarn(?: install)?'),
     manifests: [...NODE.manifests, 'yarn.lock', '.yarnrc*'],
     dependencies: [...NODE.dependencies, '**/.yarn', '**/.pnp.*'],
@@ -139,8 +143,8 @@ export const ECOSYSTEMS: Ecosystem[] = [
     name: 'Bun',
     isUsed: (project) => uses(project, 'bun', 'bun.lock', 'bun.lockb'),
     setup: () => ['bun install --frozen-lockfile'],
-    checks: (project) => [testScript(project, 'bun run test', "bun run --filter '*' test")[0] ?? 'bun test'],
-    linters: (project) => lintScripts(project, 'bun run'),
+    checks: (project) => [testScript(project, BUN)[0] ?? 'bun test'],
+    linters: (project) => linterScripts(project, BUN),
     install: command('bun (?:install|i)'),
     manifests: [...NODE.manifests, 'bun.lock*', 'bunfig.toml'],
     programs: ['bun'],
@@ -156,8 +160,8 @@ export const ECOSYSTEMS: Ecosystem[] = [
       if (lockfiles.some((name) => project.inherits(name))) return ['npm ci --include-workspace-root'];
       return needsInstall(project) ? ['npm install --no-package-lock'] : [];
     },
-    checks: (project) => testScript(project, 'npm test', NPM_WORKSPACES),
-    linters: (project) => lintScripts(project, 'npm run'),
+    checks: (project) => testScript(project, NPM),
+    linters: (project) => linterScripts(project, NPM),
     install: command('npm (?:ci|install|i)'),
     manifests: [...NODE.manifests, 'package-lock.json', 'npm-shrinkwrap.json'],
     programs: ['npm'],

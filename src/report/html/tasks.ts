@@ -88,7 +88,7 @@ ${added.length > 0 && html`<p><span class="muted">New files:</span> ${added.map(
 ${checks.map((check) => html`<p class="check ${toneOfCheck(check)}"><code>${check.command}</code> ${describeCheck(check)}</p>`)}
 ${[...flags, ...doubts, ...denials.map(({ command }) => `denied: ${command}`)].map((text) => html`<p class="check warn">${text}</p>`)}
 ${waiversOf([ended]).map((text) => html`<p class="check warn">${text}</p>`)}${earlierTests?.output && html`<pre>${earlierTests.output}</pre>`}${way && html`<p>The way through: <code class="command">${way}</code></p>`}
-${output && html`<pre>${tail(output, 2000)}</pre>`}${diff && diffBlock(diff, survivors)}${commit && diff?.cut && html`<p class="muted">The rest: <code>git show ${short(commit)}</code></p>`}</li>`;
+${output && html`<pre>${(ended.outcome === 'refused' ? clip : tail)(output, 2000)}</pre>`}${diff && diffBlock(diff, survivors)}${commit && diff?.cut && html`<p class="muted">The rest: <code>git show ${short(commit)}</code></p>`}</li>`;
 }
 
 const quote = (label: string, text: string | undefined) =>

@@ -12,7 +12,7 @@ const STAGES: Record<Followed['stage'], [words: string, tone: Tone]> = {
   waiting: ['waiting', 'info'],
   merged: ['merged', 'ok'],
   dropped: ['closed without a merge', 'info'],
-  stopped: ['stopped, since it is no longer asked for', 'info'],
+  stopped: ['stopped, since it is closed or has lost the label', 'info'],
 };
 const MOST_ENDED = 5;
 

@@ -41,8 +41,7 @@ export function compareRank(a: Task, b: Task, { phase }: Preference): number {
 /** These only propose a task, so one of theirs is ready by the owner's word. */
 const PROPOSERS = ['kelix', 'github', 'gitea', 'linear'];
 
-const isOwners = ({ by, status, parent }: Task): boolean =>
-  by === 'owner' || (PROPOSERS.includes(by) && status === 'ready' && !parent);
+const isOwners = ({ by, status }: Task): boolean => by === 'owner' || (PROPOSERS.includes(by) && status === 'ready');
 
 const isWanted = (task: Task, { autonomy }: Preference): boolean =>
   !task.broken && (task.status === 'ready' || (task.status === 'proposed' && autonomy === 'high'));

@@ -110,7 +110,8 @@ export const reasonForDrop = (task: NewTask): string | undefined =>
   isDropped(task) ? /^[^.:]*: (.*)\. `git show /s.exec(task.notes.diagnosis ?? '')?.[1] : undefined;
 
 /** The owner knows their own tasks by their ids, and those that an agent filed not at all. */
-export const nameOf = ({ id, title, by }: NewTask): string => (by === 'kelix' ? `${id} (${oneLine(title, 80)})` : id);
+export const nameOf = ({ id, title, by, parent }: NewTask): string =>
+  by === 'kelix' || parent ? `${id} (${oneLine(title, 80)})` : id;
 
 /** Starts the rationale of a task whose words are not the owner's own. */
 export const IMPORTED = 'imported from ';

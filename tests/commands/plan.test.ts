@@ -30,12 +30,12 @@ test('from a goal through plan, promote and run to a merged branch', { tags: 'lo
   expect(p.git('status', '--porcelain').replace(/^.. \.kelix.*\n?/gm, '')).toBe('');
   await p.expect(0, 'promote', '--all');
   await p.expect(0, 'run');
-  expect(p.calls().slice(2)).toEqual(['T1', 'A', 'B']);
-  expect(p.prompt(4)).toMatch(/- phase: P1[\s\S]*<phase_context>[\s\S]*Format\*\* — JSON, and sorted/);
-  expect(p.prompt(5)).toContain('- phase: P2');
+  expect(p.calls().slice(2)).toEqual(['A', 'B', 'T1']);
+  expect(p.prompt(3)).toMatch(/- phase: P1[\s\S]*<phase_context>[\s\S]*Format\*\* — JSON, and sorted/);
+  expect(p.prompt(4)).toContain('- phase: P2');
   await p.expect(0, 'merge');
   expect([p.read('out/B'), p.git('status', '--porcelain')]).toEqual(['B\n', '']);
-  expect(p.read('.kelix/STATE.md')).toMatch(/last_task: B\n- last_verified_commit: \w{40}\n- done: 3/);
+  expect(p.read('.kelix/STATE.md')).toMatch(/last_task: T1\n- last_verified_commit: \w{40}\n- done: 3/);
 });
 
 test('a draft that fails lint goes back once', async () => {

@@ -12,7 +12,7 @@ test('a subfolder with its own .kelix is a project of its own, from init to merg
     agent: `case $N in 1) echo >>../tools/check.sh;; 2) echo >>../web/.kelix/backlog.md;; esac
 ln -sf ../colour link; echo x >../common; echo "- a note" >>.kelix/memory/project.md; solve`,
   });
-  expect(await p.expect(0, 'init', '--agent', 'cmd', '--path', 'api')).toContain('api/.kelix');
+  expect(await p.expect(0, 'init', '--agent', 'cmd', '--path', 'api')).toContain(`in ${p.root}/api`);
   p.write(
     'api/.kelix/kelix.toml',
     `${p.toml.replace('sh verify.sh', 'sh ../tools/check.sh')}[loop]\nmax_attempts = 3\n`,

@@ -134,10 +134,17 @@ test.each([
   p.write('.kelix/phases/P1/CONTEXT.md', 'Not committed.');
   await p.expect(0, 'add', 'An uncommitted task', '--deps', 'T1');
   await p.expect(0, 'run', '--max-iterations', '1');
+  // A night gives a task's conflict to an agent, and only the owner's own to them.
+  if (amends) {
+    p.git('worktree', 'add', '-q', '../side', p.branch());
+    p.write('../side/shared', 'also mine\n');
+    p.git('-C', '../side', 'commit', '-qam', 'on the run branch');
+    p.git('worktree', 'remove', '../side');
+  }
   p.write('shared', 'mine\n');
   p.git('commit', '-qm', 'mine', ...(amends ? ['--amend'] : []), 'shared');
   const [start, finish, remove] = [...(await p.expect(1, command)).matchAll(/`(git [^`]+)`/g)].map(([, text]) => text);
-  const script = `${start}; echo both >shared && git add shared && ${finish} && cd '${p.root}' && ${remove}`;
+  const script = `${start}; for _ in 1 2; do echo both >shared && git add shared && ${finish} && break; done && cd '${p.root}' && ${remove}`;
   execFileSync('bash', ['-c', script], { cwd: p.root, env: { ...p.env, GIT_EDITOR: 'true' }, stdio: 'pipe' });
   await p.expect(0, 'merge');
   expect([p.read('shared'), await p.statuses()]).toEqual(['both\n', { T1: 'done', T2: 'ready' }]);

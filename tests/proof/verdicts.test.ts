@@ -78,7 +78,7 @@ test('the earlier tests on the new code, and the new tests on the old code, give
   const { tasks, attention } = await p.status();
   expect(tasks[0]).toMatchObject({ proof: 'proven', proven_by: ['new is yes'] });
   expect([tasks[1].proof, tasks[5].proof]).toEqual(['unproven', null]);
-  expect(attention.find(({ task }) => task === 'T4').output).toBe('not ok 1 - a is old');
+  expect(attention.find(({ task }) => task === 'T4').output).toMatch(/^FAILED a is old\n.*earlier-tests-004.log$/s);
   expect(await p.expect(0, 'status')).toMatch(
     /\| not ok 1 - a is old.*T2: case \(unproven\).*T1: case \(proven by new is yes\)/s,
   );

@@ -115,10 +115,15 @@ function turnedRed({ w, before, after }) {
   return faults.length && isGreen(w, w.root, before.local.get(w.base.name)) ? faults : [];
 }
 
+/** Work that conflicts with the base is for an agent to do anew. */
 function paidTwice({ w, memory, before, after }) {
+  const tips = [w.base.name, before.run?.name].map((name) => before.local.get(name));
+  const conflicts = (task) =>
+    !isOn(before, w.base, fileOf(task)) &&
+    spawnSync('git', ['merge-tree', '--write-tree', ...tips], { cwd: w.root }).status === 1;
   return after.calls
     .slice(before.calls.length)
-    .filter((task) => memory.isFinished(w, before, task))
+    .filter((task) => memory.isFinished(w, before, task) && !conflicts(task))
     .map((task) => `the agent was called for ${task}, which was finished`);
 }
 

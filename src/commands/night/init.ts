@@ -56,6 +56,8 @@ export function initProject(root: string, adapter: AdapterName, verify: string[]
     );
   if (adapter === 'mock' && !hadConfig) mkdirSync(join(root, '.kelix/mock'), { recursive: true });
   for (const [name, text] of exemptions(project)) files.set(`${PATHS.kelix}/${name}`, text);
+  // With the ignore rules that would be six. An agent makes this one when it has something to note.
+  if (files.size > 4) files.delete(PATHS.memory);
   const written = [...files].filter(([path]) => !existsSync(join(root, path)));
   for (const [path, text] of written) writeFile(join(root, path), text);
   return [...written.map(([path]) => path), ...addIgnoreRules(root)];

@@ -16,7 +16,7 @@ import { openSandbox } from '../sandbox/sandbox.ts';
 import type { RunEvent } from '../state/events.ts';
 import { type Listener, makeRunFolder, newRunId, stamp } from '../state/journal.ts';
 import { KelixError } from '../util/errors.ts';
-import { remove } from '../util/files.ts';
+import { removeLarge } from '../util/files.ts';
 
 /** A throwaway copy of the checkout with a run's guards, for work outside a run, such as planning. */
 export interface ScratchCopy {
@@ -62,7 +62,9 @@ export async function withScratchCopy<T>(
     const ask = createAsk(request, { workspace, runAgent, purpose, snapshot });
     return await work({ id, folder, workspace, path: workspace.open(purpose).worktree.path, snapshot, ask });
   } finally {
-    remove(workspaceOf(root, name));
+    request.progress?.update('removing the clean checkout');
+    await removeLarge(workspaceOf(root, name));
+    request.progress?.end();
   }
 }
 

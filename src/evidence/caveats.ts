@@ -7,7 +7,9 @@ const NOTHING = /^\W*(none|nothing|n\/a|no caveats?)\W*$/i;
 /** The lines of a last message that start with this word and a colon, or the first item of a list below one. */
 export function notesIn(answer: string, key: 'caveat' | 'disputed'): string[] {
   const line = new RegExp(`^[*#\`>\\- \\t]*${key}s?[*\` ]*:[*\`]* *(?:\\n\\s*[-*] +)?((?![*\`]+\\s*$)\\S.*)$`, 'gim');
-  return [...outsideCode(answer).matchAll(line)].map(([, text = '']) => oneLine(text, 600)).slice(0, 10);
+  const notes = [...outsideCode(answer).matchAll(line)].map(([, text = '']) => oneLine(text, 600));
+  // An agent may repeat its prompt, which shows the form of such a line.
+  return notes.filter((text) => !/^<(text|why)>/.test(text)).slice(0, 10);
 }
 
 /** Toward a goal there is no backlog to write in, and an agent may forget that there is one. */

@@ -22,6 +22,7 @@ describe('what the owner says', { tags: 'long' }, () => {
     expect(await p.expect(1, 'run')).toMatch(/added the subtask S1: choose a port.*S1 \(choose a port\) is blocked/s);
     const both = /80 or 8080\?\n.*the second/;
     expect(await p.expect(0, 'retry', 'S1', '--note', 'the second')).toMatch(both);
+    expect(await p.expect(0, 'status')).toContain('When it ended: only blocked tasks');
     await p.expect(0, 'run');
     expect(p.prompt(3)).toMatch(both);
   });

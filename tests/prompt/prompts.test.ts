@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { notesIn } from '../../src/evidence/caveats.ts';
 import { project } from '../support/project.ts';
 
 test('a prompt has no empty block, and no rule for a goal or a fleet that there is not', async () => {
@@ -23,4 +24,9 @@ test('a prompt is copied for editing, and a copy without edits gives way to the 
   p.write('.kelix/prompts/iteration.md', `Be brief.\n${p.read('.kelix/prompts/iteration.md')}`);
   expect(await p.expect(1, 'prompt', '--copy', 'iteration')).toContain('has your edits');
   expect(await p.expect(0, 'prompt')).toMatch(/Be brief.\nYou are one iteration/);
+});
+
+test('a prompt that an agent repeats holds no caveat', () => {
+  const quoted = readFileSync('assets/prompts/review-end.md', 'utf8').replace(/^/gm, '> ');
+  expect(notesIn(`${quoted}\nCAVEAT: a real one`, 'caveat')).toEqual(['a real one']);
 });

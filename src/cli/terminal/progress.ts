@@ -50,7 +50,7 @@ export async function openRounds() {
       panel.printAbove([{ tone: 'progress', text: `Checking ${what}…` }]);
     },
     update(doing) {
-      round &&= { ...round, doing };
+      round = { since: round?.since ?? Date.now(), doing };
     },
     end() {
       round = undefined;

@@ -150,7 +150,7 @@ async function takeOff(
       .map((one) =>
         block(
           one,
-          `${DROPPED}${reason && one.id === task.id ? `: ${reason}` : ''}. \`${showOf(one)}\` has its work, and \`kelix retry ${shellQuote(one.id)}\` has it done again.`,
+          `${DROPPED}${reason && one.id === task.id ? `: ${reason}` : ''}. \`${showOf(one)}\` has its work, and \`kelix retry ${shellQuote(one.id)}\` gives it to an agent again.`,
         ),
       ),
   ];

@@ -45,7 +45,10 @@ export function statusRows(view: View): Row[] {
 
 function nightRows(view: View): Row[] {
   const { run } = view;
-  const head = run ? runRows(run, view.news) : [row('info', 'No run yet.')];
+  const isOutdated = ['completed', 'blocked'].includes(run?.status ?? '') && startable(view).length > 0;
+  const head = run
+    ? runRows(isOutdated ? { ...run, reason: `when it ended: ${run.reason}` } : run, view.news)
+    : [row('info', 'No run yet.')];
   const work = judgedWork(view);
   return [
     ...verdictRows(work),
@@ -147,12 +150,13 @@ function phaseRows({ position }: View): Row[] {
   ];
 }
 
+const startable = ({ backlog, position, holds }: View): Task[] =>
+  selectable(backlog, { autonomy: 'normal', phase: position?.phase, held: idsOf(holds) });
+
 function taskRows(view: View, work: Judged[]): Row[] {
   const { backlog, backlogRun: run } = view;
   if (backlog.tasks.length === 0) return section('Tasks: none', [row('plain', `  Add some to ${view.planFile}.`)]);
-  const next = new Set(
-    selectable(backlog, { autonomy: 'normal', phase: view.position?.phase, held: idsOf(view.holds) }),
-  );
+  const next = new Set(startable(view));
   const rest = backlog.tasks.filter(
     (task) => !next.has(task) && (task.status === 'ready' || task.status === 'proposed'),
   );

@@ -32,7 +32,10 @@ export async function mergeClear(run: OpenRun, { work, commits, squash, terminal
     ...work.filter((one) => left.has(one)).map((one) => describeWork({ ...one, reasons: left.get(one) ?? [] })),
     '  `kelix report` shows that work, and `kelix merge` takes it.',
   ].join('\n');
-  if (taken.length === 0) return `No task is both clear and able to go by itself, so nothing was merged.\n${rest}`;
+  const why = work.some(({ verdict }) => verdict === 'clear')
+    ? 'No clear task can go without the rest'
+    : 'No task is clear';
+  if (taken.length === 0) return `${why}, so nothing was merged.\n${rest}`;
 
   const message = squash && (await mergeMessage(run, { head, tip, squash }));
   const commit = message

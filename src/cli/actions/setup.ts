@@ -152,7 +152,7 @@ function showNextSteps(
     !hasChecks && `Set [verify] commands in ${PATHS.config}.`,
     !passes && 'Run `kelix doctor`, which tries the checks.',
     !hasTasks && `Add tasks with \`kelix add "…"\`, or write them into ${PATHS.backlog}.`,
-    `Run \`kelix run\`. Its merge will commit ${PATHS.kelix}/ too, unless you have git ignore that.`,
+    `Run \`kelix run\`. A merge of its work commits ${PATHS.kelix}/ too, unless git ignores it.`,
   ].filter(Boolean);
   say('heading', 'Next');
   say('plain', steps.map((step, index) => `  ${index + 1}. ${step}`).join('\n'));

@@ -32,7 +32,7 @@ export async function mergeClear(run: OpenRun, { work, commits, squash, terminal
     ...work.filter((one) => left.has(one)).map((one) => describeWork({ ...one, reasons: left.get(one) ?? [] })),
     '  `kelix report` shows that work, and `kelix merge` takes it.',
   ].join('\n');
-  const why = work.some(({ verdict }) => verdict === 'clear')
+  const why = work.some(({ reasons }) => reasons.length === 0)
     ? 'No clear task can go without the rest'
     : 'No task is clear';
   if (taken.length === 0) return `${why}, so nothing was merged.\n${rest}`;

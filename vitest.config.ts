@@ -1,6 +1,6 @@
 import { defineConfig } from 'vitest/config';
 
-const TAGS = [{ name: 'long', description: 'Takes about ten seconds or more, and is left to `npm run test:long`.' }];
+const TAGS = [{ name: 'long', description: 'Takes more than about six seconds, and is left to `npm run test:long`.' }];
 
 const project = (name: string, include: string, exclude: string[] = []) => ({
   test: { name, include: [include], exclude, tags: TAGS, testTimeout: 120_000, hookTimeout: 60_000, maxConcurrency: 2 },

@@ -157,7 +157,7 @@ test("a preset with the original's command override runs that command", async ()
   expect(await p.expect(2, 'run', '--max-cost', '5')).toContain('does not report its cost');
 });
 
-test('a limit keeps the partial work, and costs no iteration or attempt', async () => {
+test('a limit keeps the partial work, and costs no iteration or attempt', { tags: 'long' }, async () => {
   const agent =
     'case $N in 1) touch partial; echo "usage limit reached, try again in 1s"; exit 1;; 2) echo "API Error: 529"; exit 1;; esac; echo "a 429 rate limit exceeded is now handled"; solve';
   const p = project({ agent, config: '[loop]\nmax_attempts = 1\ncircuit_breaker_threshold = 1' });

@@ -219,7 +219,7 @@ describe('with merge = "clear"', { tags: 'long' }, () => {
     const p = await withAuto({ merges: true });
     p.hub.file('Greet');
     p.hub.mishap = (request) => /^POST .*pulls$/.test(request) && [403, {}];
-    await p.pass();
+    await p.expect(1, 'auto', '--once');
     loseDisk(p);
     p.hub.mishap = () => {};
     for (const _ of [1, 2]) await p.pass();

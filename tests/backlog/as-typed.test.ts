@@ -26,7 +26,7 @@ test('a title and details come back from the backlog as they went in, with any l
   );
 });
 
-test('they go through add and reach the agent as typed', async () => {
+test('they go through add and reach the agent as typed', { tags: 'long' }, async () => {
   const p = project({ backlog: '# Backlog\n' });
   const typed = fc.sample(fc.tuple(titles, texts), { seed: 7, numRuns: 5 });
   typed.push(['Accept string | null in <task>', 'def f():\n    a()\n\n\tb()']);
@@ -46,7 +46,9 @@ test('typed details keep their indents and blank lines, and still match a stored
   expect(hasWording(two, stored('a\n\nb'))).toBe(true);
 });
 
-test('a field on its own line counts and can be changed, and a slip is named at the start', async () => {
+test('a field on its own line counts and can be changed, and a slip is named at the start', {
+  tags: 'long',
+}, async () => {
   const p = project({
     backlog: `- [ ] T1: one\n  - **Status:** Blocked\n- [ ] T2: two\ndeps: T3\n- [ ] T3: three
   details: the answer has\n    status: blocked\n  steps: two\n  verfy: true\n`,

@@ -7,7 +7,9 @@ const COUNTED = ['echo >>"$SPY/rounds"; test ! -e "$SPY/down" && sh verify.sh'];
 const rounds = (p) => p.read(`${p.spy}/rounds`).length;
 const CLASH = { 'tests/clash.test.sh': 'test ! -e out/T2 || { echo "FAIL T2 clashes"; exit 1; }\n' };
 
-test('merge leaves a green main green, names the test and the task, and its way on works', async () => {
+test('merge leaves a green main green, names the test and the task, and its way on works', {
+  tags: 'long',
+}, async () => {
   const p = project({ backlog: numbered(3), agent: '[ $N = 4 ] && { rm out/T2; touch out/T2b; claim; } || solve' });
   await p.expect(0, 'run');
   p.commit(CLASH);
@@ -55,7 +57,9 @@ test('checks that give no answer stop a merge, and blame no task', { tags: 'long
   expect(p.exists('out/T1')).toBe(false);
 });
 
-test('drop blames no task while the checks are red anyway, and then keeps the records on the branch', async () => {
+test('drop blames no task while the checks are red anyway, and then keeps the records on the branch', {
+  tags: 'long',
+}, async () => {
   const p = project({ backlog: numbered(2), checks: COUNTED });
   await p.expect(0, 'run');
   p.write(`${p.spy}/down`, '');

@@ -153,7 +153,7 @@ test('no imported text forges a task, a field or a note, and a second import add
   fc.assert(fc.property(fc.array(piece, { maxLength: 12 }), holds), { seed: 1, numRuns: 500 });
 });
 
-test('an agent gets the specs that are in no commit, and they land in none', async () => {
+test('an agent gets the specs that are in no commit, and they land in none', { tags: 'long' }, async () => {
   const p = project({
     backlog: '# Backlog\n',
     files: { '.gitignore': '.kiro/\n.env*\n', 'docs/known.md': 'committed\n' },

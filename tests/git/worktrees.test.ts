@@ -129,7 +129,7 @@ test('autocrlf: the branch holds LF, and merging leaves a clean tree', async () 
   ]);
 });
 
-test('isolation "branch" switches to the run branch, and "none" fast-forwards', async () => {
+test('isolation "branch" switches to the run branch, and "none" fast-forwards', { tags: 'long' }, async () => {
   const switched = project({ backlog: todo('T1'), config: '[git]\nisolation = "branch"' });
   switched.write('dirty', '');
   expect(await switched.expect(2, 'run')).toContain('clean tree');

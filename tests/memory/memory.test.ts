@@ -82,7 +82,7 @@ test('memory.enabled = false writes and shows nothing', async () => {
   ]);
 });
 
-test('distillation keeps only new candidates, and promoting one offers it', async () => {
+test('distillation keeps only new candidates, and promoting one offers it', { tags: 'long' }, async () => {
   const known = skill('deploy', 'Deploy the staging site with the rocket script');
   const candidates = {
     New_One: skill('New_One', 'Make fixtures'),

@@ -19,7 +19,9 @@ test('the sentinel may be dressed, but not part of a sentence', () => {
   expect(lines.map(saysComplete)).toEqual([true, true, true, true, false, false]);
 });
 
-test('indented boxes split a task, a subtask once more, and the next agent is told what was not kept', async () => {
+test('indented boxes split a task, a subtask once more, and the next agent is told what was not kept', {
+  tags: 'long',
+}, async () => {
   const p = project({
     agent: `${BELOW}case $N in
 1) below '  - [ ] A1: first\\n    details: of the first\\n  - [ ] A2: second\\n';;

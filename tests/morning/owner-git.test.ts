@@ -98,7 +98,7 @@ test.each([
       p.write('.kelix/backlog.md', numbered(2)),
     ],
   ],
-])('git stash -u in a night loses no task %s', async (_, prepare) => {
+])('git stash -u in a night loses no task %s', { tags: 'long' }, async (_, prepare) => {
   const p = project({ agent: '[ $ID = T1 ] && hold agent; solve' });
   prepare(p);
   const run = p.start(['run']);
@@ -114,7 +114,7 @@ test.each([
   ]);
 });
 
-test('a linked worktree has runs of its own', async () => {
+test('a linked worktree has runs of its own', { tags: 'long' }, async () => {
   const p = project();
   const linked = `${p.scratch}/linked`;
   p.git('worktree', 'add', '-qb', 'side', linked);

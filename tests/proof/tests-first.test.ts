@@ -39,7 +39,9 @@ test('failing tests are held over nights, and through a part of their code, and 
   expect(tasks[0].proof).toBe('proven');
 });
 
-test('only failing tests that a task waits for are held, and they are not done while that task is not', async () => {
+test('only failing tests that a task waits for are held, and they are not done while that task is not', {
+  tags: 'long',
+}, async () => {
   const p = project({
     backlog:
       '- [ ] T1: alone\n- [ ] T2: with code\n- [ ] T3: test\n- [ ] T4: lazy | deps: T3\n- [ ] T5: after | deps: T2\n',
@@ -54,7 +56,7 @@ test('only failing tests that a task waits for are held, and they are not done w
   expect((await p.status()).tasks[0].held).toBe(false);
 });
 
-test('held work that no longer fits on the tip is done again', async () => {
+test('held work that no longer fits on the tip is done again', { tags: 'long' }, async () => {
   const p = project({
     backlog: '- [ ] T1: test\n- [ ] T2: code | deps: T1\n',
     agent: `case $ID in T1) ${failing('a')};; T2) touch a;; esac; claim`,

@@ -7,7 +7,9 @@ import { stacked } from '../support/stacked.ts';
 const ONCE = '[loop]\nmax_attempts = 1';
 const outcomes = (p) => p.events('iteration_ended').map(({ task, outcome }) => `${task.id} ${outcome}`);
 
-test('candidates are checked at once on top of each other, are shown, and land in order as the checked commits', async () => {
+test('candidates are checked at once on top of each other, are shown, and land in order as the checked commits', {
+  tags: 'long',
+}, async () => {
   const p = stacked({ held: ['T1', 'T1T2'] });
   const fleet = p.fleet();
   await eventually(

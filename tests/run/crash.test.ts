@@ -99,7 +99,7 @@ test('after kill -9, a torn journal, a reused pid and stale git locks, the next 
   expect([p.calls(), p.landed('half'), isRunning(p.read(`${p.spy}/pid`))]).toEqual([['T1', 'T2', 'T2'], '', false]);
 });
 
-test('after a power cut, a tip whose objects are lost goes back to the branch', async () => {
+test('after a power cut, a tip whose objects are lost goes back to the branch', { tags: 'long' }, async () => {
   const p = project({ backlog: numbered(2), agent: '[ $N = 2 ] && hold never; solve' });
   const run = p.start(['run']);
   await p.reached('never');
@@ -114,7 +114,7 @@ test('after a power cut, a tip whose objects are lost goes back to the branch', 
   expect(p.subjects()).toEqual(['T1: make T1', 'T2: make T2']);
 });
 
-test('a run goes on from its branch when its private repository is lost', async () => {
+test('a run goes on from its branch when its private repository is lost', { tags: 'long' }, async () => {
   const p = project({ backlog: numbered(2) });
   await p.expect(0, 'run', '--max-iterations', '1');
   fs.rmSync(`${p.home}/.local`, { recursive: true });

@@ -22,7 +22,9 @@ test('a task sees its dependencies, memory never conflicts, and the report says 
   expect(await p.expect(0, 'status')).toMatch(/Workers\n.*a1 +builder, \d done/);
 });
 
-test('a conflict is redone on the new tip at no cost, and green apart but red together never lands twice', async () => {
+test('a conflict is redone on the new tip at no cost, and green apart but red together never lands twice', {
+  tags: 'long',
+}, async () => {
   const p = project({
     backlog: numbered(2),
     agent: `${TOGETHER}; echo $ID >>colours; solve`,

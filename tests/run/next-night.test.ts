@@ -59,7 +59,7 @@ test.each([
   expect(p.calls()).toEqual(['T1', next]);
 });
 
-test('a commit that the owner drops from the run branch is no longer done', async () => {
+test('a commit that the owner drops from the run branch is no longer done', { tags: 'long' }, async () => {
   const p = project({ backlog: numbered(2) });
   await p.expect(0, 'run');
   p.git('branch', '-f', p.branch(), `${p.branch()}~2`);
@@ -135,7 +135,7 @@ test('a detached run can be watched, Ctrl-C only detaches, and the machine is ke
   await eventually(() => !p.exists(`${p.spy}/awake`));
 });
 
-test('notify gets JSON on standard input, and its failure harms nothing', async () => {
+test('notify gets JSON on standard input, and its failure harms nothing', { tags: 'long' }, async () => {
   const agent = '[ $N = 1 ] && { echo "HTTP 429, retry after 5s"; exit 1; }; true';
   const p = project({
     backlog: '- [ ] T1: $(touch pwned)\n',

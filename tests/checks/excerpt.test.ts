@@ -55,6 +55,11 @@ test.each([
   expect(excerptOf([printed]).output).toMatch(kept);
 });
 
+test('the gist of a stack is its first place', () => {
+  const printed = 'Error: no price\n    at total (src/cart.js:3:9)\n    at /shop/a.test.js:1:1\nexit 1';
+  expect(gist(printed, 8)).toBe('Error: no price\n    in src/cart.js:3:9\nexit 1');
+});
+
 test("a hook of mocha's is shown, and is no test that could prove anything", () => {
   const { tests, output } = excerptOf([fixture('mocha').replace('adds the tax:', '"before all" hook for "a":')]);
   expect([tests, output]).toEqual([['rounds to cents'], expect.stringContaining('FAILED "before all" hook')]);

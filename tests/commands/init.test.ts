@@ -13,6 +13,7 @@ test.each([
     'npm test; npm run lint; npm run typecheck',
   ],
   [scripts({ test: 'npm run lint && tsc && ava', lint: 'xo', typecheck: 'tsc' }), 'npm test'],
+  [scripts({ test: 'x', lint: 'xo && npm run tsc', tsc: 'tsc' }), 'npm test; npm run lint'],
   [scripts({ pretest: 'npm run lint', test: 'x', lint: 'xo', 'format:check': 'prettier --write .' }), 'npm test'],
   [
     { ...scripts({}, { workspaces: ['packages/*'] }), ...inPackage },

@@ -26,9 +26,10 @@ export function lintScripts(project: ProjectFiles, folder = '.'): string[] {
   const scripts = scriptsOf(project, folder);
   const covered = ['test'];
   const textOf = (names: string[]) => reachedFrom(names, scripts).map((name) => String(scripts[name] ?? ''));
+  const steps = textOf(covered).flatMap((text) => [text, ...text.split(' && ')]);
   for (const name of Object.keys(scripts).filter((one) => SCRIPT.test(one))) {
-    const steps = textOf(covered).flatMap((text) => [text, ...text.split(' && ')]);
-    if (!steps.includes(String(scripts[name])) && !NO_CHECK.test(textOf([name]).join('\n'))) covered.push(name);
+    const isCovered = steps.includes(String(scripts[name])) || reachedFrom(covered, scripts).includes(name);
+    if (!isCovered && !NO_CHECK.test(textOf([name]).join('\n'))) covered.push(name);
   }
   return covered.slice(1);
 }

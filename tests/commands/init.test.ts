@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { detectChecks, detectLinters } from '../../src/config/ecosystems/detect.ts';
 import { projectAt } from '../../src/config/ecosystems/files.ts';
-import { writeFile } from '../../src/util/files.ts';
+import { filesUnder, writeFile } from '../../src/util/files.ts';
 import { eventually, project, scratchFolder } from '../support/project.ts';
 
 const scripts = (all, more) => ({ 'package.json': JSON.stringify({ scripts: all, ...more }) });
@@ -63,6 +63,16 @@ test('init writes few files, leaves out a red linter, and names a hook that no c
   expect(p.read('.kelix/kelix.toml')).toContain('commands = ["make test", "make typecheck"]\n');
   expect(p.git('status', '--porcelain', '-uall').split('\n')).toHaveLength(5);
 });
+
+test.each([[[]], [['runs/earlier/journal.jsonl']]])(
+  'init leaves no log of checks that pass, and keeps %j',
+  async (kept) => {
+    const p = project({ init: false, files: { Makefile: 'test:\n\ttrue\n' } });
+    for (const path of kept) p.write(`.kelix/${path}`, '');
+    await p.expect(0, 'init', '--agent', 'mock');
+    expect(filesUnder(`${p.root}/.kelix`, '.').filter((path) => /runs\/.*(log|jsonl)$/.test(path))).toEqual(kept);
+  },
+);
 
 test('init keeps tests that are red, and says so', async () => {
   const p = project({ init: false, files: { Makefile: 'test:\n\tfalse\nlint:\n\ttrue\n' } });

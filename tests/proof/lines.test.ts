@@ -22,6 +22,7 @@ test.each([
 test.each([
   ['code', 'src/snapshots/store.ts app/fixtures/league.rb BUILD VERSION docs/CODEOWNERS'],
   ['test', 'fixtures/app.js src/__fixtures__/a.ts src/fixtures/a.json src/test/fixtures/A.java'],
+  ['config', 'lefthook.yml .pre-commit-config.yaml rustfmt.toml'],
   ['docs', 'LICENSE LICENSE-MIT CHANGES NOTES.txt docs/a.txt'],
 ])('these paths are %s: %s', (kind, paths) => expect(new Set(paths.split(' ').map(kindOf))).toEqual(new Set([kind])));
 

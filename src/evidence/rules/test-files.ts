@@ -42,6 +42,7 @@ const RUNNER_CONFIG = [
   /^(biome\.jsonc?|tsconfig(\..+)?\.json|bunfig\.toml|pnpm-workspace\.yaml|turbo\.json)$/,
   /^(\.?pytest\.(ini|toml)|conftest\.py|tox\.ini|setup\.cfg|\.coveragerc|\.?ruff\.toml|\.?mypy\.ini|\.flake8|\.?pylintrc)$/,
   /^(\.rspec|\.rubocop\.yml|phpunit\.xml.*|\.golangci\.\w+|\.?clippy\.toml|nextest\.toml)$/,
+  /^(\.pre-commit-config\.yaml|\.?lefthook(-local)?\.ya?ml|\.?rustfmt\.toml)$/,
 ];
 
 /** Settings of a test runner, a linter or a type checker. */

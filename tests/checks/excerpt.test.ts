@@ -82,7 +82,7 @@ test('much output around the failures, and how it arrives, change nothing', () =
   );
 });
 
-test('the agent, the run, the log and doctor all name the failing test, and a status is no reason for a hint', {
+test('the agent, the run, the log and doctor all name the failing test', {
   tags: 'long',
 }, async () => {
   const spec = `const { test } = require('node:test');
@@ -91,14 +91,20 @@ for (let i = 0; i < 150; i++) test('fails without credentials ' + i, () => {});\
   const p = project({
     checks: ['node --test a.test.js'],
     files: { 'a.test.js': spec },
-    env: { DEPLOY_TOKEN: 'made-up' },
   });
   const night = await p.expect(1, 'run');
   const log = await p.expect(0, 'log', 'T1');
   p.commit({ out: '' });
   for (const text of [p.prompt(2), night, log, await p.expect(1, 'doctor')]) {
     expect(text).toMatch(/FAILED lets the owner in\n.*403 !== 200.*\.kelix\/runs\/\S+\.log/s);
-    expect(text).not.toMatch(/without credentials|guards are the cause/);
+    expect(text).not.toMatch(/without credentials/);
   }
-  expect(await p.expect(0, 'report', '--markdown')).not.toContain(p.root);
+});
+
+test.each([
+  ['403 !== 200', false],
+  ['npm error code E403', true],
+])('a check that prints "%s" gets a hint about the guards: %s', async (printed, hasHint) => {
+  const p = project({ checks: [`echo '${printed}'; false`], env: { DEPLOY_TOKEN: 'made-up' } });
+  expect((await p.expect(1, 'doctor')).includes('guards are the cause')).toBe(hasHint);
 });

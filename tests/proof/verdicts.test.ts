@@ -82,9 +82,9 @@ test('the earlier tests on the new code, and the new tests on the old code, give
   expect(await p.expect(0, 'status')).toMatch(
     /\| not ok 1 - a is old.*T2: case \(unproven\).*T1: case \(proven by new is yes\)/s,
   );
-  expect(await p.expect(0, 'report', '--markdown')).toMatch(
-    /T2: case \| done, to read \| unproven.*T1: case \| done, to read \| proven by new is yes/s,
-  );
+  const body = await p.expect(0, 'report', '--markdown');
+  expect(body).toMatch(/T2: case \| done, to read \| unproven.*T1: case \| done, to read \| proven by new is yes/s);
+  expect([body.includes('FAILED a is old'), body.includes(p.root)]).toEqual([true, false]);
 
   await p.expect(0, 'merge');
   await p.kelix('run', '--max-iterations', '1');

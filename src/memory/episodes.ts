@@ -60,14 +60,14 @@ export function recordEpisode(root: string, run: string, ended: EventOf<'iterati
   );
 }
 
-/** Work that the owner has taken off the branch must not go on as an example to follow. */
-export function markDropped(root: string, run: string, iterations: number[], reason: string): void {
+/** Work that was taken off the branch must not go on as an example to follow. */
+export function markDropped(root: string, run: string, iterations: number[], reason = ''): void {
   const file = join(root, PATHS.episodes);
   const lines = readIfThere(file)?.split('\n');
   const marked = lines?.map((line) => {
     const episode = line.includes(run) ? parseJson<Episode>(line) : undefined;
-    if (episode?.run !== run || !iterations.includes(episode.iteration)) return line;
-    const failure = `the owner took it off the branch${reason && ` (${reason})`}`;
+    if (episode?.run !== run || episode.outcome === 'dropped' || !iterations.includes(episode.iteration)) return line;
+    const failure = `it was taken off the branch${reason && ` (${reason})`}`;
     return JSON.stringify({ ...episode, verified: null, outcome: 'dropped', failure });
   });
   if (marked) writeAtomic(file, marked.join('\n'));

@@ -11,6 +11,15 @@ describe('what the owner says', { tags: 'long' }, () => {
     await p.expect(0, 'run');
     expect(p.prompt(3)).toMatch(/<task>.*dropped an earlier version of this work: The option: it is never used\n/s);
     expect(p.prompt(3).match(/T\d: make T\d -> \w+/g)).toEqual(['T1: make T1 -> DROPPED', 'T2: make T2 -> verified']);
+    expect(p.prompt(3)).toContain('off the branch (T1: The option');
+  });
+
+  test('by deleting the run branch reaches memory too', async () => {
+    const p = project();
+    await p.expect(0, 'run');
+    p.git('branch', '-D', p.branch());
+    await p.expect(0, 'run');
+    expect(p.prompt(2).match(/T1: make T1 -> \w+/g)).toEqual(['T1: make T1 -> DROPPED']);
   });
 
   test('in answer goes with its question, and a task that an agent filed has its title', async () => {

@@ -1,4 +1,5 @@
 import type { Runs } from '../../branch/runs.ts';
+import { markDropped } from '../../memory/episodes.ts';
 import { scrub } from '../../secrets/secrets.ts';
 import {
   type Journal,
@@ -21,8 +22,10 @@ export async function openRun(
 ): Promise<{ journal: Journal; continued: boolean }> {
   const { root, checkout, config, goal, fresh, runId } = settings;
   const record = await (runId ? runs.named(runId) : runs.lastFor(goal && scrub(goal)));
-  const isOpen = record && (await runs.standingOf(record)).run === 'open';
-  if (record && isOpen && !fresh && (await runs.startedHere(record.state)))
+  const standing = record && (await runs.standingOf(record));
+  // The owner may have thrown work away with git alone.
+  if (record && standing?.dropped.length) markDropped(root, record.state.id, standing.dropped);
+  if (record && standing?.run === 'open' && !fresh && (await runs.startedHere(record.state)))
     return { journal: withEpisodes(settings, await continueJournal(runs, record, listener)), continued: true };
   if (runId)
     throw new KelixError(

@@ -9,7 +9,7 @@ export function notesIn(answer: string, key: 'caveat' | 'disputed'): string[] {
   const line = new RegExp(`^[*#\`>\\- \\t]*${key}s?[*\` ]*:[*\`]* *(?:\\n\\s*[-*] +)?((?![*\`]+\\s*$)\\S.*)$`, 'gim');
   const notes = [...outsideCode(answer).matchAll(line)].map(([, text = '']) => oneLine(text, 600));
   // An agent may repeat its prompt, which shows the form of such a line.
-  return notes.filter((text) => !/^<(text|why)>/.test(text)).slice(0, 10);
+  return notes.filter((text) => !/^<(text|why)>(`|$)/.test(text)).slice(0, 10);
 }
 
 /** Toward a goal there is no backlog to write in, and an agent may forget that there is one. */

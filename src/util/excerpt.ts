@@ -25,7 +25,7 @@ const COUNTER =
 export const FOREIGN_FRAME = /[ (]node:[a-z_]+[/:]|^\s*(at|❯) .*(node_modules\/|\(index \d+\)|<anonymous>\)?$)/;
 const ERROR = /\berror\b(?!s)|\wError\b|\wException\b|^\s*[✖✗×●] |^not ok\b|panicked/i;
 /** Its first place says enough, and the whole would look like a crash of Kelix's. */
-const STACK = /^([ \t]+)at (?:[^(\n]*\()?(.+:\d+:\d+)\)?( \{)?$(?:\n[ \t]+at .+)*/gm;
+const STACK = /^([ \t]+)at (?!\d+:)(?:.*? \((.+:\d+:\d+)\)|(.+:\d+:\d+))(?: \{)?$(?:\n[ \t]+at .+)*/gm;
 const PLACE = /\w:\d+:\d+|\(\d+,\d+\)|^\s+\d+:\d+\s/;
 
 export function describeTests(tests: FailedTest[]): string {
@@ -70,7 +70,7 @@ export const withoutLog = (excerpt: string): string => excerpt.replace(new RegEx
 /** An excerpt in about this many lines, which the tests share. It leaves out the log, which is only on this machine. */
 export function gist(excerpt: string, most: number): string {
   const lines = excerpt
-    .replace(STACK, '$1in $2')
+    .replace(STACK, '$1in $2$3')
     .split('\n')
     .filter((line) => line.trim() && !isAfterword(line));
   const [named = ''] = /^(?:(?:FAILED | {2}|and \d+ more).*\n?)+/.exec(lines.join('\n')) ?? [];

@@ -58,6 +58,9 @@ test.each([
 test('the gist of a stack is its first place', () => {
   const printed = 'Error: no price\n    at total (src/cart.js:3:9)\n    at /shop/a.test.js:1:1\nexit 1';
   expect(gist(printed, 8)).toBe('Error: no price\n    in src/cart.js:3:9\nexit 1');
+  expect(gist('Error\n  at 10:30:00\n  at app/(auth)/a.js:1:7', 8)).toBe(
+    'Error\n  at 10:30:00\n  in app/(auth)/a.js:1:7',
+  );
 });
 
 test("a hook of mocha's is shown, and is no test that could prove anything", () => {

@@ -13,7 +13,7 @@ test.each([
     'npm test; npm run lint; npm run typecheck',
   ],
   [scripts({ test: 'npm run lint && tsc && ava', lint: 'xo', typecheck: 'tsc' }), 'npm test'],
-  [scripts({ test: 'x', lint: 'xo && npm run tsc', tsc: 'tsc' }), 'npm test; npm run lint'],
+  [scripts({ test: 'x', lint: 'xo && npm run tsc', tsc: 'tsc' }), 'npm test; npm run lint; npm run tsc'],
   [scripts({ pretest: 'npm run lint', test: 'x', lint: 'xo', 'format:check': 'prettier --write .' }), 'npm test'],
   [
     { ...scripts({}, { workspaces: ['packages/*'] }), ...inPackage },
@@ -64,13 +64,16 @@ test('init writes few files, leaves out a red linter, and names a hook that no c
   expect(p.git('status', '--porcelain', '-uall').split('\n')).toHaveLength(5);
 });
 
-test.each([[[]], [['runs/earlier/journal.jsonl']]])(
-  'init leaves no log of checks that pass, and keeps %j',
+test.each([[[]], [['.gitignore', 'other/journal.jsonl']]])(
+  'init leaves no log of checks that pass, and keeps what a night writes meanwhile: %j',
   async (kept) => {
-    const p = project({ init: false, files: { Makefile: 'test:\n\ttrue\n' } });
-    for (const path of kept) p.write(`.kelix/${path}`, '');
-    await p.expect(0, 'init', '--agent', 'mock');
-    expect(filesUnder(`${p.root}/.kelix`, '.').filter((path) => /runs\/.*(log|jsonl)$/.test(path))).toEqual(kept);
+    const Makefile = 'test:\n\ttouch $$SPY/at-test; until [ -e $$SPY/go ]; do sleep 0.1; done\n';
+    const p = project({ init: false, files: { Makefile } });
+    const child = p.start(['init', '--agent', 'mock']);
+    await p.reached('test');
+    for (const path of kept) p.write(`.kelix/runs/${path}`, '');
+    writeFile(`${p.spy}/go`, '');
+    expect([(await child.ended).code, filesUnder(`${p.root}/.kelix/runs`, '.').sort()]).toEqual([0, kept]);
   },
 );
 

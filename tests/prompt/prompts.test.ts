@@ -28,5 +28,5 @@ test('a prompt is copied for editing, and a copy without edits gives way to the 
 
 test('a prompt that an agent repeats holds no caveat', () => {
   const quoted = readFileSync('assets/prompts/review-end.md', 'utf8').replace(/^/gm, '> ');
-  expect(notesIn(`${quoted}\nCAVEAT: a real one`, 'caveat')).toEqual(['a real one']);
+  expect(notesIn(`${quoted}\nCAVEAT: <text> is not escaped`, 'caveat')).toEqual(['<text> is not escaped']);
 });

@@ -1,12 +1,10 @@
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { explainFailure, inBrief, missingTool } from '../../checks/causes.ts';
 import { checkJobFor, type Failure } from '../../checks/job.ts';
 import { runChecks } from '../../checks/run-checks.ts';
-import { PATHS } from '../../config/paths.ts';
 import { KelixError } from '../../util/errors.ts';
 import { gistWithLog, withLog } from '../../util/excerpt.ts';
-import { remove } from '../../util/files.ts';
+import { namesIn, remove } from '../../util/files.ts';
 import { duration, indent, slug } from '../../util/text.ts';
 import { type ScratchCopy, type ScratchRequest, withScratchCopy } from '../scratch-copy.ts';
 
@@ -17,14 +15,10 @@ type Say = (tone: 'ok' | 'warn' | 'fail', text: string) => void;
  * since without them broken work would land as verified. It throws if it cannot tell.
  */
 export function findRedLinters(request: ScratchRequest, linters: string[], say: Say): Promise<string[]> {
-  const runs = join(request.root, PATHS.runs);
-  const hadRuns = existsSync(runs);
   return withScratchCopy(request, 'init', async (copy) => {
     const red: string[] = [];
-    let hasFailure = false;
     for (const command of request.config.verify.commands) {
       const { failure, log, durationMs } = await tryCheck(request, copy, command);
-      hasFailure ||= Boolean(failure);
       if (!failure) say('ok', `It passes, in ${duration(durationMs)}.`);
       else if (linters.includes(command)) {
         red.push(command);
@@ -35,10 +29,15 @@ export function findRedLinters(request: ScratchRequest, linters: string[], say: 
         );
       } else say('fail', `No work can land until this passes: ${await explain(request, failure, log)}`);
     }
-    // Only a failure points to its log.
-    if (!hasFailure) remove(hadRuns ? copy.folder : runs);
+    if (namesIn(copy.folder).length === 0) removeLogFolder(copy.folder);
     return red;
   });
+}
+
+/** A night may have begun meanwhile, so the folder of all runs stays. */
+function removeLogFolder(folder: string): void {
+  remove(folder);
+  if (namesIn(dirname(folder)).length === 1) remove(join(dirname(folder), '.gitignore'));
 }
 
 async function tryCheck(request: ScratchRequest, { workspace, snapshot }: ScratchCopy, command: string) {
@@ -52,6 +51,7 @@ async function tryCheck(request: ScratchRequest, { workspace, snapshot }: Scratc
   const log = join(workspace.logFolder, job.log);
   if (signal.aborted) throw new KelixError('it was interrupted.');
   if (failure && failure.stage !== 'check') throw new KelixError(await explain(request, failure, log));
+  if (!failure) remove(log);
   return { failure, log, durationMs: checks[0]?.durationMs ?? 0 };
 }
 

@@ -24,14 +24,11 @@ function reachedFrom(names: string[], scripts: Record<string, string>): string[]
 /** The names of those in a folder's package.json. What the test script does anyway is left out. */
 export function lintScripts(project: ProjectFiles, folder = '.'): string[] {
   const scripts = scriptsOf(project, folder);
-  const covered = ['test'];
   const textOf = (names: string[]) => reachedFrom(names, scripts).map((name) => String(scripts[name] ?? ''));
-  const steps = textOf(covered).flatMap((text) => [text, ...text.split(' && ')]);
-  for (const name of Object.keys(scripts).filter((one) => SCRIPT.test(one))) {
-    const isCovered = steps.includes(String(scripts[name])) || reachedFrom(covered, scripts).includes(name);
-    if (!isCovered && !NO_CHECK.test(textOf([name]).join('\n'))) covered.push(name);
-  }
-  return covered.slice(1);
+  const steps = textOf(['test']).flatMap((text) => [text, ...text.split(' && ')]);
+  return Object.keys(scripts).filter(
+    (name) => SCRIPT.test(name) && !steps.includes(String(scripts[name])) && !NO_CHECK.test(textOf([name]).join('\n')),
+  );
 }
 
 /** `before` is what puts the project's own programs on PATH. */

@@ -6,7 +6,7 @@ import type { Repository } from '../git/repository.ts';
 import { scrub } from '../secrets/secrets.ts';
 import type { Journal } from '../state/journal.ts';
 import { KelixError } from '../util/errors.ts';
-import { gist } from '../util/excerpt.ts';
+import { gist, withLog } from '../util/excerpt.ts';
 import { indent, short } from '../util/text.ts';
 
 export interface Red {
@@ -104,5 +104,5 @@ const logOf = (commit: string) => `trial-${short(commit)}.log`;
 /** The telling lines of what failed, and where the rest is. It starts on a line of its own. */
 export function detailsOf({ failure, log }: Red): string {
   const lines = indent(gist(failure.output, 8), '  | ');
-  return `${lines && `\n${lines}`}\n  The log is ${log}`;
+  return `${lines && `\n${lines}`}\n  ${withLog('', log)}`;
 }

@@ -10,7 +10,7 @@ export interface FailedTest {
 export const HINT = "If Kelix's guards are the cause:";
 const LOG = 'The log is ';
 const FAILED = 'FAILED ';
-const MOST_TESTS = 5;
+export const MOST_TESTS = 5;
 const MOST_CHARS = 3600;
 
 /** A passing test's name may say anything, "fails" and "error" too. */

@@ -1,6 +1,6 @@
 import { createTail } from '../../process/log.ts';
 import { scrub } from '../../secrets/secrets.ts';
-import { describeOutput, describeTests, HINT } from '../../util/excerpt.ts';
+import { describeOutput, describeTests, HINT, MOST_TESTS } from '../../util/excerpt.ts';
 import { oneLine, plain } from '../../util/text.ts';
 import { messageOf } from './messages.ts';
 
@@ -57,7 +57,10 @@ export class PrintedFailures {
     const [, listed = ''] = text.split(/^ {2}\d+ failing$/m);
     const all = [...new Set([...names, ...[...listed.matchAll(MOCHA)].map(([, name = '']) => name)])];
     const tests = all.slice(0, MOST_NAMES).map((name) => oneLine(name, 200));
-    const failed = tests.map((name, at) => ({ name, message: at < 5 ? messageOf(all[at] ?? '', lines, all) : '' }));
+    const failed = tests.map((name, at) => ({
+      name,
+      message: at < MOST_TESTS ? messageOf(all[at] ?? '', lines, all) : '',
+    }));
     const rest = failed.some(({ message }) => message)
       ? lines.filter((line) => line.startsWith(HINT) || BESIDE_TESTS.test(line)).join('\n')
       : describeOutput(text);

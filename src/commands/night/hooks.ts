@@ -1,6 +1,6 @@
 import { join, relative } from 'node:path';
 import { projectAt } from '../../config/ecosystems/files.ts';
-import { hookSteps, isSameCommand } from '../../config/ecosystems/linters.ts';
+import { hookSteps, isSameCommand } from '../../config/ecosystems/hook-steps.ts';
 import { configuredPath } from '../../config/paths.ts';
 import type { Checkout } from '../../git/checkout.ts';
 import { readIfThere } from '../../util/files.ts';

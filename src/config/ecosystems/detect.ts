@@ -1,5 +1,5 @@
 import type { ProjectFiles } from './files.ts';
-import { hookSteps, isSameCommand } from './linters.ts';
+import { hookSteps, isSameCommand } from './hook-steps.ts';
 import { column, ECOSYSTEMS, type Ecosystem } from './table.ts';
 
 const ecosystemsOf = (project: ProjectFiles): Ecosystem[] =>

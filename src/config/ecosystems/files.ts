@@ -38,3 +38,6 @@ export const parsePackageJson = (text: string | undefined): PackageJson | undefi
   parseJson(normalised(text ?? ''));
 
 export const isPlaceholderScript = (script: string): boolean => script.includes('Error: no test specified');
+
+export const scriptsOf = (project: ProjectFiles, folder = '.') =>
+  parsePackageJson(project.read(`${folder}/package.json`))?.scripts ?? {};

@@ -1,4 +1,4 @@
-import { type ProjectFiles, parsePackageJson } from './files.ts';
+import { type ProjectFiles, scriptsOf } from './files.ts';
 
 const REPORT = 'build/junit.xml';
 
@@ -36,7 +36,7 @@ const RUNNERS: [runs: RegExp, how: string, report?: string][] = [
 
 /** What a project that is never all green needs: how to get a report, and the report's path. */
 function detectJunit(project: ProjectFiles, checks: string[]): { how: string; report: string } {
-  const scripts = Object.entries(parsePackageJson(project.read('package.json'))?.scripts ?? {});
+  const scripts = Object.entries(scriptsOf(project));
   const usesScripts = checks.some((check) => /\b(npm|pnpm|yarn|bun)\b/.test(check));
   const tests = usesScripts ? scripts.filter(([name]) => name.startsWith('test')).map(([, script]) => script) : [];
   const text = [...checks, ...tests].join('\n');

@@ -103,8 +103,13 @@ const C = { language: 'C', sources: /\.(c|cc|cpp|cxx|h|hpp)$/ };
 const locked = (project: ProjectFiles, lockfile: string, flag: string) =>
   project.inherits(lockfile) ? ` ${flag}` : '';
 
-const hasTarget = (project: ProjectFiles, target: string) =>
-  new RegExp(`^${target}\\s*:`, 'm').test(project.read('Makefile'));
+const mvn = (project: ProjectFiles) => (project.has('mvnw') ? './mvnw' : 'mvn');
+const gradle = (project: ProjectFiles) => (project.has('gradlew') ? './gradlew' : 'gradle');
+
+const makeTargets = (project: ProjectFiles, wanted: string[]) =>
+  wanted
+    .filter((target) => new RegExp(`^${target}\\s*:`, 'm').test(project.read('Makefile')))
+    .map((target) => `make ${target}`);
 
 export const ECOSYSTEMS: Ecosystem[] = [
   {
@@ -257,11 +262,11 @@ export const ECOSYSTEMS: Ecosystem[] = [
     ...JVM,
     name: 'Maven',
     isUsed: (project) => project.has('pom.xml'),
-    checks: (project) => [`${project.has('mvnw') ? './mvnw' : 'mvn'} -B test`],
+    checks: (project) => [`${mvn(project)} -B test`],
     linters: (project) =>
       ['spotless', 'checkstyle']
         .filter((tool) => project.read('pom.xml').includes(`${tool}-`))
-        .map((tool) => `${project.has('mvnw') ? './mvnw' : 'mvn'} -B ${tool}:check`),
+        .map((tool) => `${mvn(project)} -B ${tool}:check`),
     manifests: ['pom.xml'],
     output: ['/target/', '/*/target/'],
     programs: ['java'],
@@ -271,10 +276,10 @@ export const ECOSYSTEMS: Ecosystem[] = [
     ...JVM,
     name: 'Gradle',
     isUsed: (project) => project.list('.').some((name) => /^(build|settings)\.gradle(\.kts)?$/.test(name)),
-    checks: (project) => [`${project.has('gradlew') ? './gradlew' : 'gradle'} test`],
+    checks: (project) => [`${gradle(project)} test`],
     linters: (project) =>
       /spotless|checkstyle|ktlint|detekt/.test(project.read('build.gradle') + project.read('build.gradle.kts'))
-        ? [`${project.has('gradlew') ? './gradlew' : 'gradle'} check`]
+        ? [`${gradle(project)} check`]
         : [],
     manifests: ['*.gradle*'],
     output: ['/build/', '/*/build/'],
@@ -325,13 +330,8 @@ export const ECOSYSTEMS: Ecosystem[] = [
     ...C,
     name: 'Make',
     isUsed: (project) => project.has('Makefile'),
-    checks: (project) =>
-      ['test', 'check']
-        .filter((target) => hasTarget(project, target))
-        .map((target) => `make ${target}`)
-        .slice(0, 1),
-    linters: (project) =>
-      ['lint', 'typecheck'].filter((target) => hasTarget(project, target)).map((target) => `make ${target}`),
+    checks: (project) => makeTargets(project, ['test', 'check']).slice(0, 1),
+    linters: (project) => makeTargets(project, ['lint', 'typecheck']),
     manifests: ['Makefile'],
     output: ['*.o'],
   },

@@ -1,9 +1,9 @@
 import { parse } from 'csv-parse/sync';
 import { KelixError, messageOf } from '../../util/errors.ts';
-import { oneLine, some } from '../../util/text.ts';
+import { oneLine } from '../../util/text.ts';
 import type { Reading } from '../incoming.ts';
 import { columnOf } from './columns.ts';
-import { type Fields, fieldsOf, labelled, lacking, plainKey } from './fields.ts';
+import { type Fields, fieldsOf, labelled, lacking, plainKey, quotedKeys } from './fields.ts';
 import { isDone, isSet } from './states.ts';
 import { linked, standingIn, type Ticket } from './tickets.ts';
 
@@ -73,10 +73,7 @@ function columnsOf(header: string[], records: string[][]): { columns: string[]; 
   );
   if (at >= 0) return { columns: columns.with(at, 'status') };
   if (columns.some((column) => STATE_COLUMN.test(plainKey(column)))) return { columns };
-  const found = some(
-    [...new Set(header)].map((heading) => `"${oneLine(heading, 40)}"`),
-    20,
-  );
+  const found = quotedKeys(header);
   return { columns, caveat: `None of the columns ${found} says what is finished. If one does, name it "Status".` };
 }
 

@@ -20,10 +20,14 @@ export function fieldsOf(pairs: [key: string, values: string[]][]): Fields {
 
 export const labelled = (label: string, lines: string[]): string[] => lines.map((line) => `${label}: ${line}`);
 
+export function quotedKeys(keys: string[]): string {
+  const quoted = [...new Set(keys)].map((key) => `"${oneLine(key, 40)}"`);
+  return some(quoted, 20);
+}
+
 /** The refusal of a file that lacks the one column or key without which there is no task. */
 export function lacking(kind: 'column' | 'key', what: string, name: string, found: string[]): KelixError {
-  const names = [...new Set(found)].map((one) => `"${oneLine(one, 40)}"`);
   return new KelixError(
-    `its format is unknown: no ${kind} holds ${what}. It has ${names.length ? `the ${kind}s ${some(names, 20)}` : `no ${kind}s`}. Name the right ${kind} ${name}, and import it again.`,
+    `its format is unknown: no ${kind} holds ${what}. It has ${found.length ? `the ${kind}s ${quotedKeys(found)}` : `no ${kind}s`}. Name the right ${kind} ${name}, and import it again.`,
   );
 }
